@@ -1,0 +1,36 @@
+/* The stores are volatile so that no compiler turns these loops back into libc calls. */
+#include "bytes.h"
+
+#include <stdint.h>
+
+typedef uintptr_t __attribute__((may_alias)) bytes_word;
+
+void ktrace_copy(void *to, const void *from, size_t size)
+{
+    size_t done = 0;
+
+    if (((uintptr_t)to | (uintptr_t)from) % sizeof(bytes_word) == 0) {
+        for (; done < size / sizeof(bytes_word); done++) {
+            ((volatile bytes_word *)to)[done] = ((const bytes_word *)from)[done];
+        }
+        done *= sizeof(bytes_word);
+    }
+    for (; done < size; done++) {
+        ((volatile uint8_t *)to)[done] = ((const uint8_t *)from)[done];
+    }
+}
+
+void ktrace_zero(void *memory, size_t size)
+{
+    size_t done = 0;
+
+    if ((uintptr_t)memory % sizeof(bytes_word) == 0) {
+        for (; done < size / sizeof(bytes_word); done++) {
+            ((volatile bytes_word *)memory)[done] = 0;
+        }
+        done *= sizeof(bytes_word);
+    }
+    for (; done < size; done++) {
+        ((volatile uint8_t *)memory)[done] = 0;
+    }
+}

@@ -1,0 +1,19 @@
+# Each tests/unit/test_NAME.c is a cmocka program; tests/system/ drives the built commands.
+
+UNIT_TESTS := $(patsubst %.c,$(BUILD)/sanitized/%,$(wildcard tests/unit/test_*.c))
+
+$(UNIT_TESTS): %: %.o $(BUILD)/sanitized/common.a
+	$(call step,LD)
+	$(Q)$(COMPILER) $(SANITIZE) $(filter %.o,$^) $(filter %.a,$^) -lcmocka -pthread -o $@
+
+.PHONY: test test-unit test-system
+test: ## Install what is missing, then run every test
+	@scripts/need-packages.sh build test
+	@$(MAKE) -j$(shell nproc) all $(UNIT_TESTS) $(TOOLS:%=$(BUILD)/sanitized/bin/%)
+	@$(MAKE) test-unit test-system
+
+test-unit: $(UNIT_TESTS) ## Run the cmocka tests, under ASan and UBSan
+	@set -e; for test in $^; do $$test; done
+
+test-system: all $(TOOLS:%=$(BUILD)/sanitized/bin/%) ## Run the QEMU and tool tests; K=WORD picks some
+	KTRACE_BUILD=$(abspath $(BUILD)) pytest-3 -q $(if $(K),-k '$(K)')

@@ -1,0 +1,29 @@
+#!/bin/sh
+# Usage: need-packages.sh SET...
+# Installs the missing Debian packages of the sets in packages.txt. On other systems it only lists
+# what is missing.
+set -eu
+
+list=$(dirname "$0")/packages.txt
+missing=
+while read -r set package probe; do
+    case " $* " in *" $set "*) ;; *) continue ;; esac
+    case $probe in
+    dpkg) dpkg-query -Wf '${Status}' "$package" 2>/dev/null | grep -q 'ok installed' ||
+        ! command -v dpkg-query >/dev/null ;;
+    /*) test -e "$probe" ;;
+    *) command -v "$probe" >/dev/null ;;
+    esac || missing="$missing $package"
+done <"$list"
+[ -n "$missing" ] || exit 0
+
+if ! command -v apt-get >/dev/null; then
+    echo "Install your system's equivalents of these Debian packages:$missing" >&2
+    exit 1
+fi
+echo "Installing missing packages:$missing"
+as_root=
+[ "$(id -u)" = 0 ] || as_root=sudo
+$as_root apt-get -qq update
+# shellcheck disable=SC2086 # one word per package
+$as_root env DEBIAN_FRONTEND=noninteractive apt-get -qq install -y --no-install-recommends $missing
