@@ -1,0 +1,138 @@
+/* The library's private state, and what its core offers to the optional parts. */
+#ifndef KTRACE_STATE_H
+#define KTRACE_STATE_H
+
+#include "ktrace.h"
+#include "ring.h"
+
+#define KTRACE_MAIN 1U /* the bit of the instance `main`, which is instance 0 */
+
+/* The library's own events. */
+enum ktrace_builtin_event {
+    KTRACE_ID_FUNCTION = 1,
+    KTRACE_ID_FUNCTION_ARGUMENTS,
+    KTRACE_ID_ENTRY,
+    KTRACE_ID_ENTRY_ARGUMENTS,
+    KTRACE_ID_LATE_ENTRY,
+    KTRACE_ID_LATE_ENTRY_ARGUMENTS,
+    KTRACE_ID_EXIT,
+    KTRACE_ID_EXIT_RESULT,
+    KTRACE_ID_OVERRUN,
+    KTRACE_ID_STACK,
+    KTRACE_ID_IRQSOFF,
+    KTRACE_ID_WAKEUP,
+    KTRACE_ID_INSTRUMENTED_ENTRY,
+    KTRACE_ID_INSTRUMENTED_EXIT,
+};
+
+/* Written by its CPU alone, but for `instances`. */
+struct ktrace_cpu {
+    struct ktrace_thread_record thread;
+    uint32_t thread_words; /* 0 until there is a thread */
+    uint32_t instances;    /* those that have a ring for this CPU, and want its events */
+    uint32_t index;
+    uint32_t trigger_depth;
+    uintptr_t saved_interrupts; /* of the event being dispatched */
+    struct ktrace_call_stack *calls;
+    uint64_t last_clock;
+    uint64_t masked_since;
+    uintptr_t masked_at;
+} __attribute__((aligned(KTRACE_MAX_CPUS > 1 ? 128 : 8)));
+
+struct ktrace_instance {
+    struct ktrace_buffer *buffers[2]; /* live and spare */
+    uint32_t live;
+    uint32_t mode;
+    uint32_t tracer;
+    uint64_t skipped_cpus;
+};
+
+/* A word of instance bits that triggers change too. */
+typedef uint32_t ktrace_instances;
+
+struct ktrace_event_state {
+    ktrace_instances recorded;
+#if KTRACE_SETTINGS
+    uint16_t filtered;          /* the instances that filter it */
+    bool general;               /* it has rules, or a trigger can enable it */
+    struct ktrace_rule *before; /* filters, and triggers that act before the write */
+    struct ktrace_rule *after;
+#endif
+};
+
+struct ktrace_state {
+    struct ktrace_root *root;
+    struct ktrace_metadata *metadata;
+    const struct ktrace_event_list *list;
+    uint32_t cpu_count;
+    uint32_t last_serial;
+    uint64_t clock_hz;
+    ktrace_instances on;
+    ktrace_instances buffered; /* those with a buffer */
+    ktrace_instances general;  /* those whose events can never take the fast path */
+    bool frozen;
+    bool pin_boot;
+    void (*synchronize)(void);
+    void (*rerouted)(void); /* lets function tracing follow ktrace_reroute() */
+    struct ktrace_instance instances[KTRACE_MAX_INSTANCES];
+    struct ktrace_event_state events[KTRACE_MAX_EVENTS];
+    struct ktrace_cpu cpus[KTRACE_MAX_CPUS];
+};
+
+extern struct ktrace_state ktrace_state;
+
+/* A ring that fails ktrace_reserve(), for events that are off or not plain. */
+extern struct ktrace_ring ktrace_detour;
+
+/* Visits the index of each instance in `bits`. */
+#define KTRACE_EACH_INSTANCE(index, bits)                                                      \
+    for (uint32_t index = 0, rest_##index = (bits); rest_##index; index++, rest_##index >>= 1) \
+        if (rest_##index & 1)
+
+static inline struct ktrace_buffer *ktrace_live_buffer(uint32_t instance)
+{
+    const struct ktrace_instance *state = &ktrace_state.instances[instance];
+    return KTRACE_LOAD(state->buffers[KTRACE_LOAD(state->live) & 1]);
+}
+
+/* Sets the `mask` bits of a word to those of `value`, where triggers may change other bits. */
+static inline void ktrace_change_bits(uint32_t *word, uint32_t mask, uint32_t value)
+{
+#if KTRACE_TRIGGERS && KTRACE_MAX_CPUS > 1
+    __atomic_fetch_or(word, mask & value, __ATOMIC_RELEASE);
+    __atomic_fetch_and(word, ~mask | value, __ATOMIC_RELEASE);
+#else
+    const uintptr_t saved = ktrace_port_mask_interrupts();
+    KTRACE_RELEASE(*word, (*word & ~mask) | (value & mask));
+    ktrace_port_restore_interrupts(saved);
+#endif
+}
+
+/* extent.c */
+void ktrace_list_extent(struct ktrace_extent *extent, uint32_t kind, size_t size);
+void ktrace_unlist_extent(const struct ktrace_extent *extent);
+size_t ktrace_buffer_size(uint32_t slots);
+struct ktrace_buffer *ktrace_buffer_init(void *memory, uint32_t slots, const char *instance);
+
+/* control.c */
+void ktrace_reroute(void);
+void ktrace_set_on(ktrace_instances instances, bool on);
+void ktrace_rewind_buffer(struct ktrace_buffer *buffer);
+void ktrace_pin_buffer(struct ktrace_buffer *buffer);
+void ktrace_synchronize(void);
+
+/* The ring of an instance that is to take one CPU's events by the fast path, or the detour. */
+struct ktrace_ring *ktrace_plain_ring(ktrace_instances instance, uint32_t cpu);
+
+/* record.c. Both need interrupts masked. */
+void ktrace_dispatch(struct ktrace_hit *hit);
+void ktrace_write_to(ktrace_instances instances, struct ktrace_hit *hit);
+
+/* metadata.c */
+void ktrace_describe_builtin(enum ktrace_builtin_event id, const char *schema);
+size_t ktrace_metadata_room(void);
+
+/* instrument.c */
+void ktrace_describe_instrumented(void);
+
+#endif
