@@ -1,0 +1,70 @@
+/* Walks and lists a parsed config. */
+#include "bootopts/bootconfig_tree.h"
+
+static uint16_t next_in_tree(const struct bootconfig_node *nodes, uint16_t key)
+{
+    if (nodes[key].first_subkey) {
+        return nodes[key].first_subkey;
+    }
+    while (key && !nodes[key].next) {
+        key = nodes[key].parent;
+    }
+    return nodes[key].next;
+}
+
+uint16_t bootconfig_next_key(const struct bootconfig *config, uint16_t key)
+{
+    const struct bootconfig_node *nodes = config->nodes;
+    do {
+        key = next_in_tree(nodes, key);
+    } while (key && nodes[key].first_subkey && !nodes[key].first_value);
+    return key;
+}
+
+static void add_name(struct span_buffer *buffer, const struct bootconfig *config, uint16_t key)
+{
+    if (config->nodes[key].parent) {
+        add_name(buffer, config, config->nodes[key].parent);
+        span_add(buffer, SPAN("."));
+    }
+    span_add(buffer, bootconfig_text(config, key));
+}
+
+size_t bootconfig_key_name(const struct bootconfig *config, uint16_t key,
+                           char name[BOOTCONFIG_MAX_KEY])
+{
+    struct span_buffer buffer = {.capacity = BOOTCONFIG_MAX_KEY};
+    buffer.text = name;
+    add_name(&buffer, config, key);
+    return buffer.size;
+}
+
+/* A value with both kinds of quote was written bare, and reads back only that way. */
+static struct span quote_for(struct span value)
+{
+    if (span_find(value, '"') == value.size) {
+        return SPAN("\"");
+    }
+    return span_find(value, '\'') == value.size ? SPAN("'") : SPAN("");
+}
+
+size_t bootconfig_list(const struct bootconfig *config, char *list, size_t capacity)
+{
+    struct span_buffer buffer = {.capacity = capacity};
+    buffer.text = list;
+    for (uint16_t key = bootconfig_next_key(config, 0); key;
+         key = bootconfig_next_key(config, key)) {
+        add_name(&buffer, config, key);
+        span_add(&buffer, SPAN(" = "));
+        uint16_t item = config->nodes[key].first_value;
+        do {
+            const struct span value = bootconfig_text(config, item);
+            span_add(&buffer, quote_for(value));
+            span_add(&buffer, value);
+            span_add(&buffer, quote_for(value));
+            item = config->nodes[item].next;
+            span_add(&buffer, item ? SPAN(", ") : SPAN("\n"));
+        } while (item);
+    }
+    return buffer.size;
+}
