@@ -9,6 +9,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "bootopts/bootconfig.h"
+
 #define BOOTOPTS_CMDLINE_SIZE 8192
 #define BOOTOPTS_SETTINGS_SIZE 65536
 #define BOOTOPTS_ARGUMENTS_SIZE 8192
@@ -26,6 +28,7 @@ struct bootopts_input {
     void *context;
 };
 
+/* About 180 KiB, and needs no clearing. */
 struct bootopts {
     char cmdline[BOOTOPTS_CMDLINE_SIZE];   /* all sources joined, as the trace shows it */
     char settings[BOOTOPTS_SETTINGS_SIZE]; /* for ktrace_set(), defaults first */
@@ -37,6 +40,7 @@ struct bootopts {
     bool stop_on_warning;
     char boot_snapshot[BOOTOPTS_NAME_SIZE]; /* the instance, or empty */
     char panic_stage[BOOTOPTS_NAME_SIZE];   /* the init stage to panic in, or empty */
+    struct bootconfig config;               /* working space */
 };
 
 /* Never fails: whatever is wrong is a warning, and the rest applies. */
@@ -45,8 +49,11 @@ void bootopts_parse(struct bootopts *options, const struct bootopts_input *input
 /*
  * Rewrites the lines of a settings text that use a boot option's name, such as `ftrace_filter=f`
  * or `kernel.trace_event=sched`, and copies the others. Returns the size of the result, which is
- * more than `capacity` if it did not fit.
+ * more than `capacity` if it did not fit. The lines that set the kernel's switches come out blank.
  */
 size_t bootopts_translate(const char *text, size_t size, char *settings, size_t capacity);
+
+/* Acts on those lines: call it with the same text once its translation has been accepted. */
+void bootopts_set_switches(struct bootopts *options, const char *text, size_t size);
 
 #endif

@@ -1,0 +1,20 @@
+/* Splits a command line into `name=value` words. */
+#ifndef BOOTOPTS_WORDS_H
+#define BOOTOPTS_WORDS_H
+
+#include "bootopts/span.h"
+
+struct bootopts_word {
+    struct span name;
+    struct span value;
+    bool has_value;
+    bool adds; /* to a list */
+};
+
+/* Takes the next word, quotes and all, off `rest`. It is empty at the end. */
+struct span bootopts_next_word(struct span *rest);
+
+/* Cuts a word at its first `=`, and takes the quotes off the word or its value. */
+struct bootopts_word bootopts_split_word(struct span text);
+
+#endif
