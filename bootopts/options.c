@@ -104,9 +104,9 @@ static const char *refuse(const struct bootopts_use *use)
 }
 
 const struct bootopts_option bootopts_options[] = {
-    {"ktrace.bufsize", "ftrace.bufsize", "=MIB", apply_size, NULL,
+    {"ktrace.bufsize", NULL, "=MIB", apply_size, NULL,
      "Size of the trace buffer over all CPUs. 32 by default; 0 turns it off"},
-    {"ktrace.grpmask", "ftrace.grpmask", "=MASK", apply_mask, NULL,
+    {"ktrace.grpmask", NULL, "=MASK", apply_mask, NULL,
      "The [groups](events.md) to trace. 0 by default; `0xFFF` is all"},
     {"ktrace.mode", NULL, "=MODE", apply_setting, "ftrace.mode",
      "`oneshot` (the default) keeps the oldest; `circular` the newest and the boot"},
