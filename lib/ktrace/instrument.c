@@ -25,7 +25,7 @@ static KTRACE_UNTRACED void instrument_record(uint32_t id, const void *function)
     ktrace_instances wanted = 0;
     struct ktrace_hit hit;
 
-    KTRACE_EACH_INSTANCE (index, KTRACE_LOAD(ktrace_state.on)) {
+    KTRACE_EACH_BIT (index, KTRACE_LOAD(ktrace_state.on)) {
         wanted |= ktrace_state.instances[index].tracer == KTRACE_TRACER_GRAPH ? 1U << index : 0;
     }
     if (wanted != 0) {

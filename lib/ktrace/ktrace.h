@@ -144,7 +144,7 @@ void ktrace_set_at_boot(uint32_t cpus, const char *text, size_t size, struct ktr
 /* Appends the answer to an enum ktrace_query (docs/link.md). */
 int32_t ktrace_query(uint32_t query, struct ktrace_text *answer);
 
-/* Whether this CPU has a ring that is an eighth full of unread events. Any context. */
+/* Whether a ring of this CPU that is being drained is an eighth full again. Any context. */
 bool ktrace_backlog(void);
 
 /* Instances, filters, triggers and new sizes need memory. Events and modes do not. */

@@ -109,13 +109,14 @@ struct ktrace_ring {
     uint64_t boot_events;
     uint32_t tail_moves;
     uint32_t overwrite;
-    uint32_t pin; /* the slot to wrap to */
+    uint32_t pin;     /* the slot to wrap to */
+    uint32_t drained; /* a consuming read has been here since the last rewind */
 
     /* Constant. */
-    uint32_t slots;
     uint64_t blocks; /* distance from this ring */
+    uint32_t slots;
     uint32_t block_size;
-    uint32_t reserved[11];
+    uint32_t reserved[10];
 };
 
 /* A struct ktrace_ring for each CPU follows. */

@@ -112,10 +112,14 @@ static void reader_begin_ring(struct ktrace_reader *reader, const struct ktrace_
         reader->step = READER_NEXT_EXTENT;
         return;
     }
+    struct ktrace_ring *ring = ktrace_buffer_ring(buffer, reader->item);
     struct ktrace_position *end = &reader->ends[reader->item];
     const struct ktrace_counts *start = &reader->cursor.next.at;
 
-    ktrace_ring_seek(ktrace_buffer_ring(buffer, reader->item), &reader->cursor, end);
+    if (reader->flags & KTRACE_READ_CONSUME) {
+        KTRACE_STORE(ring->drained, 1);
+    }
+    ktrace_ring_seek(ring, &reader->cursor, end);
     if ((reader->flags & KTRACE_READ_CONTINUE) &&
         ktrace_counts_total(start) == ktrace_counts_total(&end->at)) {
         reader->item++;

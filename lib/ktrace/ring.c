@@ -64,6 +64,15 @@ static bool ring_open_block(struct ktrace_ring *ring, uint64_t now)
     return true;
 }
 
+void ktrace_ring_drop(struct ktrace_ring *ring, uint32_t count)
+{
+    for (; count > 0; count--) {
+        ring->closed = 1;
+        ring->deadline = 0;
+        ring_count(&ring->full);
+    }
+}
+
 static uint32_t ring_record_size(uint32_t words)
 {
     return 8 * (words + (words < KTRACE_RECORD_LONG ? 1 : 2));
@@ -99,9 +108,7 @@ ring_prepare(struct ktrace_ring *ring, const struct ktrace_cpu *cpu, uint32_t si
         (block->fill & KTRACE_FILL_BYTES) + thread_size + size > KTRACE_BLOCK_SIZE ||
         now - block->time + RING_TIME_SPAN >= 2 * RING_TIME_SPAN) {
         if (!ring_open_block(ring, now)) {
-            ring->closed = 1;
-            ring->deadline = 0;
-            ring_count(&ring->full);
+            ktrace_ring_drop(ring, 1);
             return 0;
         }
         block = ring->block.pointer;

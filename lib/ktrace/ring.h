@@ -88,9 +88,10 @@ static inline size_t ktrace_record_words(const uint64_t *record, size_t *header_
     return words == KTRACE_RECORD_LONG ? (uint16_t)record[1] : words;
 }
 
-/* The writer's side, in ring.c. ktrace_ring_write() runs on the ring's CPU, interrupts masked. */
+/* The writer's side, in ring.c. Writes and drops run on the ring's CPU, interrupts masked. */
 void ktrace_ring_init(struct ktrace_ring *ring, void *blocks, uint32_t slots);
 void ktrace_ring_write(struct ktrace_ring *ring, struct ktrace_hit *hit);
+void ktrace_ring_drop(struct ktrace_ring *ring, uint32_t count);
 
 /* The reader's side, in ring_read.c. These run on any CPU, one at a time. */
 struct ktrace_ring_cursor;

@@ -84,8 +84,8 @@ extern struct ktrace_state ktrace_state;
 /* A ring that fails ktrace_reserve(), for events that are off or not plain. */
 extern struct ktrace_ring ktrace_detour;
 
-/* Visits the index of each instance in `bits`. */
-#define KTRACE_EACH_INSTANCE(index, bits)                                                      \
+/* Visits the index of each bit that is set. */
+#define KTRACE_EACH_BIT(index, bits)                                                           \
     for (uint32_t index = 0, rest_##index = (bits); rest_##index; index++, rest_##index >>= 1) \
         if (rest_##index & 1)
 
