@@ -56,10 +56,15 @@ void ktrace_ring_end(const struct ktrace_ring *ring, struct ktrace_position *end
     /* Drops first: all those counted then lie before the end. */
     end->at.full = ktrace_counter_read(&ring->full);
     end->at.nested = ktrace_counter_read(&ring->nested);
-    /* This repeats only if the writer laps the ring meanwhile; ktrace_recover() vets dead rings. */
+    /*
+     * This repeats only if the writer opens a block meanwhile; ktrace_recover() vets dead rings.
+     * After a lap the slot may hold a block that is not yet the head, and a later end would lie
+     * before this one.
+     */
     while (!whole) {
         end->slot = KTRACE_ACQUIRE(ring->head); /* [fresh] */
-        whole = ring_copy_block(ring, end->slot, &head, NULL);
+        whole =
+            ring_copy_block(ring, end->slot, &head, NULL) && KTRACE_LOAD(ring->head) == end->slot;
     }
     end->sequence = head.sequence;
     end->fill = head.fill;
