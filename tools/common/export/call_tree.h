@@ -1,0 +1,34 @@
+/* Time by call path: what a flame graph shows. Paths start with the thread's name. */
+#ifndef TOOLS_EXPORT_CALL_TREE_H
+#define TOOLS_EXPORT_CALL_TREE_H
+
+#include "timeline.h"
+
+struct call_node {
+    char *name;
+    struct call_node *parent; /* NULL for a thread */
+    uint32_t depth;
+    uint64_t self;
+    uint64_t total;  /* set by call_tree_lay_out(), like `offset` */
+    uint64_t offset; /* where a flame graph puts it */
+    uint64_t filled;
+};
+
+struct call_tree {
+    ARRAY(struct call_node *) nodes; /* each after its parent */
+    struct map by_path;
+};
+
+struct call_node *call_tree_child(struct call_tree *tree, struct call_node *parent,
+                                  const char *name);
+void call_tree_begin(struct call_tree *tree, struct span *span);
+/* A call that was cut has no known length, and adds no time of its own. */
+void call_tree_end(const struct span *span, const struct span_end *end);
+/* Returns the time of all the threads together. */
+uint64_t call_tree_lay_out(struct call_tree *tree);
+void call_tree_free(struct call_tree *tree);
+
+/* Says on stderr how to get calls, if the trace has none. */
+void explain_missing_calls(const struct export_job *job);
+
+#endif

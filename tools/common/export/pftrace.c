@@ -1,0 +1,506 @@
+/*
+ * Perfetto's protobuf format. The schedule goes in ftrace bundles, which alone give Perfetto its
+ * CPU and thread-state tracks; all else goes in track events, which carry any name and arguments.
+ */
+#include <stdlib.h>
+
+#include "protobuf.h"
+#include "tracks.h"
+
+/* Field numbers, by message. */
+enum {
+    TRACE_PACKET = 1
+};
+enum {
+    PACKET_FTRACE = 1,
+    PACKET_PROCESS_TREE = 2,
+    PACKET_TIME = 8,
+    PACKET_SEQUENCE = 10,
+    PACKET_TRACK_EVENT = 11,
+    PACKET_INTERNED = 12,
+    PACKET_FLAGS = 13,
+    PACKET_SYSTEM = 45,
+    PACKET_TRACK = 60
+};
+enum {
+    INTERNED_CATEGORY = 1,
+    INTERNED_ANNOTATION = 3,
+    INTERNED_ID = 1,
+    INTERNED_NAME = 2
+};
+enum {
+    SYSTEM_UTSNAME = 1,
+    SYSTEM_CPUS = 8,
+    UTSNAME_SYSTEM = 1,
+    UTSNAME_MACHINE = 4
+};
+enum {
+    TRACK_UUID = 1,
+    TRACK_NAME = 2,
+    TRACK_THREAD = 4,
+    TRACK_PARENT = 5,
+    TRACK_COUNTER = 8
+};
+enum {
+    THREAD_PID = 1,
+    THREAD_TID = 2
+};
+enum {
+    TREE_PROCESS = 1,
+    TREE_THREAD = 2,
+    TREE_ID = 1,
+    TREE_NAME = 2,
+    TREE_CMDLINE = 3,
+    TREE_TGID = 3
+};
+enum {
+    EVENT_CATEGORY = 3,
+    EVENT_ANNOTATION = 4,
+    EVENT_TYPE = 9,
+    EVENT_TRACK = 11,
+    EVENT_NAME = 23,
+    EVENT_COUNTER = 30,
+    EVENT_FLOW = 47,
+    EVENT_FLOW_END = 48
+};
+enum {
+    ANNOTATION_NAME_ID = 1,
+    ANNOTATION_UNSIGNED = 3,
+    ANNOTATION_SIGNED = 4,
+    ANNOTATION_STRING = 6,
+    ANNOTATION_POINTER = 7,
+    ANNOTATION_NAME = 10
+};
+enum {
+    BUNDLE_CPU = 1,
+    BUNDLE_EVENT = 2
+};
+enum {
+    FTRACE_TIME = 1,
+    FTRACE_TID = 2,
+    FTRACE_SWITCH = 4,
+    FTRACE_IDLE = 13,
+    FTRACE_WAKEUP = 17,
+    FTRACE_WAKING = 20
+};
+enum {
+    SWITCH_PREVIOUS_NAME = 1,
+    SWITCH_PREVIOUS = 2,
+    SWITCH_PREVIOUS_PRIORITY = 3,
+    SWITCH_STATE = 4,
+    SWITCH_NEXT_NAME = 5,
+    SWITCH_NEXT = 6,
+    SWITCH_NEXT_PRIORITY = 7
+};
+enum {
+    WAKE_NAME = 1,
+    WAKE_TID = 2,
+    WAKE_SUCCESS = 4,
+    WAKE_CPU = 5
+};
+enum {
+    IDLE_STATE = 1,
+    IDLE_CPU = 2
+};
+
+enum event_type {
+    SLICE_BEGIN = 1,
+    SLICE_END = 2,
+    INSTANT = 3,
+    COUNTER = 4
+};
+
+#define SEQUENCE 1U
+#define STATE_CLEARED 1U
+#define PERFETTO_PREEMPTED 0x800U /* when the system is not Linux */
+#define COUNTER_TRACKS (UINT64_C(1) << 62)
+
+/* What an event's packets repeat, settled when it is first met. */
+struct interned {
+    uint64_t category;
+    uint64_t first_field;
+};
+
+struct pftrace {
+    struct timeline timeline;
+    struct buffer *out;
+    struct buffer scratch;
+    struct interned *interned; /* by schema */
+    uint64_t interned_count;
+    struct map counters;
+    uint64_t *priorities; /* of each CPU's running thread */
+    bool has_waking;
+};
+
+struct nesting {
+    size_t packet;
+    size_t outer;
+    size_t inner;
+    size_t payload;
+};
+
+static void put_interned(struct buffer *out, uint32_t table, uint64_t id, const char *name)
+{
+    const size_t entry = proto_open(out, table);
+
+    proto_number(out, INTERNED_ID, id);
+    proto_text(out, INTERNED_NAME, name);
+    proto_close(out, entry);
+}
+
+static size_t open_packet(struct buffer *out)
+{
+    const size_t packet = proto_open(out, TRACE_PACKET);
+
+    proto_number(out, PACKET_SEQUENCE, SEQUENCE);
+    return packet;
+}
+
+static const struct interned *intern(struct pftrace *writer, const struct schema *schema)
+{
+    struct interned *const interned = &writer->interned[schema->index];
+    struct buffer *const out = writer->out;
+
+    if (interned->category != 0) {
+        return interned;
+    }
+    const size_t packet = open_packet(out);
+    const size_t data = proto_open(out, PACKET_INTERNED);
+    interned->category = ++writer->interned_count;
+    put_interned(out, INTERNED_CATEGORY, interned->category, schema->group);
+    interned->first_field = writer->interned_count + 1;
+    ARRAY_FOR (field, schema->shown) {
+        put_interned(out, INTERNED_ANNOTATION, ++writer->interned_count, (*field)->name);
+    }
+    proto_close(out, data);
+    proto_close(out, packet);
+    return interned;
+}
+
+static void declare_track(struct pftrace *writer, const struct thread *thread, uint32_t track)
+{
+    const struct trace *const trace = writer->timeline.job->trace;
+    struct buffer *const out = writer->out;
+    const size_t packet = open_packet(out);
+    const size_t descriptor = proto_open(out, PACKET_TRACK);
+
+    proto_number(out, TRACK_UUID, track_number(thread, track));
+    if (track == LANE_KERNEL && thread->tid != 0) {
+        const size_t identity = proto_open(out, TRACK_THREAD);
+
+        proto_number(out, THREAD_PID, thread_pid(thread));
+        proto_number(out, THREAD_TID, thread->tid);
+        proto_close(out, identity);
+    } else {
+        proto_text(out, TRACK_NAME, track_name(trace, thread, track, &writer->scratch));
+    }
+    if (track == LANE_SPANS || track == LANE_CALLS) {
+        proto_number(out, TRACK_PARENT, track_number(thread, LANE_KERNEL));
+    }
+    proto_close(out, descriptor);
+    proto_close(out, packet);
+}
+
+static inline uint64_t use_track(struct pftrace *writer, struct thread *thread, uint32_t track)
+{
+    if (track_is_new(thread, track)) {
+        if ((track == LANE_SPANS || track == LANE_CALLS) && track_is_new(thread, LANE_KERNEL)) {
+            declare_track(writer, thread, LANE_KERNEL);
+        }
+        declare_track(writer, thread, track);
+    }
+    return track_number(thread, track);
+}
+
+static inline struct nesting open_event(struct buffer *out, uint64_t time, enum event_type type,
+                                        uint64_t track)
+{
+    struct nesting nesting = {.packet = open_packet(out)};
+
+    proto_number(out, PACKET_TIME, time);
+    nesting.outer = proto_open(out, PACKET_TRACK_EVENT);
+    proto_number(out, EVENT_TYPE, type);
+    proto_number(out, EVENT_TRACK, track);
+    return nesting;
+}
+
+static inline void close_event(struct buffer *out, struct nesting nesting)
+{
+    proto_close(out, nesting.outer);
+    proto_close(out, nesting.packet);
+}
+
+static void put_note(struct buffer *out, const char *name, const char *text)
+{
+    const size_t annotation = proto_open(out, EVENT_ANNOTATION);
+
+    proto_text(out, ANNOTATION_NAME, name);
+    proto_text(out, ANNOTATION_STRING, text);
+    proto_close(out, annotation);
+}
+
+/* A label is left out where it is the slice's name, and so is a depth, which the nesting shows. */
+static void put_fields(struct buffer *out, const struct trace_event *event, uint64_t name_id,
+                       bool with_label)
+{
+    static const uint32_t kinds[] = {[FIELD_UNSIGNED] = ANNOTATION_UNSIGNED,
+                                     [FIELD_SIGNED] = ANNOTATION_SIGNED,
+                                     [FIELD_HEX] = ANNOTATION_POINTER};
+    const struct schema *const schema = event->schema;
+
+    for (size_t i = 0; i < schema->shown.count; i++) {
+        const struct field *const field = schema->shown.items[i];
+
+        if (!with_label && (field == schema->attributes[ATTRIBUTE_LABEL] ||
+                            field == schema->attributes[ATTRIBUTE_DEPTH])) {
+            continue;
+        }
+        const size_t annotation = proto_open(out, EVENT_ANNOTATION);
+        proto_number(out, ANNOTATION_NAME_ID, name_id + i);
+        if (field->type <= FIELD_HEX && field->names == NULL) {
+            proto_number(out, kinds[field->type], event_number(event, field));
+        } else {
+            const size_t text = proto_open(out, ANNOTATION_STRING);
+
+            put_field(out, event, field);
+            proto_close(out, text);
+        }
+        proto_close(out, annotation);
+    }
+}
+
+static void on_begin(void *context, struct span *span, const struct trace_event *event)
+{
+    struct pftrace *const writer = context;
+    struct buffer *const out = writer->out;
+    const struct interned *const interned = intern(writer, event->schema);
+    const uint64_t track = use_track(writer, span->thread, span_lane(span->schema));
+    const struct nesting nesting = open_event(out, span->start, SLICE_BEGIN, track);
+
+    proto_number(out, EVENT_CATEGORY, interned->category);
+    proto_text(out, EVENT_NAME, span_title(span, &writer->scratch));
+    put_fields(out, event, interned->first_field, false);
+    close_event(out, nesting);
+}
+
+static void on_end(void *context, struct span *span, const struct span_end *end)
+{
+    struct pftrace *const writer = context;
+    struct buffer *const out = writer->out;
+    const uint64_t name_id =
+        end->event != NULL ? intern(writer, end->event->schema)->first_field : 0;
+    const struct nesting nesting =
+        open_event(out, end->time, SLICE_END, track_number(span->thread, span_lane(span->schema)));
+
+    if (end->event != NULL) {
+        put_fields(out, end->event, name_id, false);
+    } else {
+        put_note(out, "cut", end->cut);
+    }
+    close_event(out, nesting);
+}
+
+static struct nesting open_ftrace(struct buffer *out, uint32_t cpu, uint64_t time, uint32_t tid,
+                                  uint32_t type)
+{
+    struct nesting nesting = {.packet = open_packet(out)};
+
+    nesting.outer = proto_open(out, PACKET_FTRACE);
+    proto_number(out, BUNDLE_CPU, cpu);
+    nesting.inner = proto_open(out, BUNDLE_EVENT);
+    proto_number(out, FTRACE_TIME, time);
+    proto_number(out, FTRACE_TID, tid);
+    nesting.payload = proto_open(out, type);
+    return nesting;
+}
+
+static void close_ftrace(struct buffer *out, struct nesting nesting)
+{
+    proto_close(out, nesting.payload);
+    proto_close(out, nesting.inner);
+    close_event(out, nesting);
+}
+
+static void on_handover(void *context, const struct handover *handover)
+{
+    struct pftrace *const writer = context;
+    struct buffer *const out = writer->out;
+    uint64_t *const priority = &writer->priorities[handover->cpu];
+    const uint64_t state = handover->state == STATE_PREEMPTED       ? PERFETTO_PREEMPTED
+                           : *state_letters(handover->state) != '?' ? handover->state
+                                                                    : 1;
+
+    if (handover->next == NULL) {
+        return;
+    }
+    const struct nesting nesting =
+        open_ftrace(out, handover->cpu, handover->time, handover->previous->tid, FTRACE_SWITCH);
+    proto_text(out, SWITCH_PREVIOUS_NAME, handover->previous->name);
+    proto_number(out, SWITCH_PREVIOUS, handover->previous->tid);
+    proto_number(out, SWITCH_PREVIOUS_PRIORITY, *priority);
+    proto_number(out, SWITCH_STATE, state);
+    *priority =
+        handover->event != NULL ? event_attribute(handover->event, ATTRIBUTE_NEXT_PRIORITY) : 0;
+    proto_text(out, SWITCH_NEXT_NAME, handover->next->name);
+    proto_number(out, SWITCH_NEXT, handover->next->tid);
+    proto_number(out, SWITCH_NEXT_PRIORITY, *priority);
+    close_ftrace(out, nesting);
+}
+
+/* Only a waking makes a thread runnable in Perfetto. */
+static void put_wake(struct pftrace *writer, const struct point *point)
+{
+    const struct trace_event *const event = point->event;
+    const bool waking = event->schema->role == ROLE_WAKING || !writer->has_waking;
+    struct buffer *const out = writer->out;
+    const struct nesting nesting = open_ftrace(out, event->cpu, event->time, point->thread->tid,
+                                               waking ? FTRACE_WAKING : FTRACE_WAKEUP);
+
+    proto_text(out, WAKE_NAME, point->subject->name);
+    proto_number(out, WAKE_TID, point->subject->tid);
+    proto_number(out, WAKE_SUCCESS, 1);
+    proto_number(out, WAKE_CPU, event_attribute(event, ATTRIBUTE_CPU));
+    close_ftrace(out, nesting);
+}
+
+static void put_idle(struct buffer *out, const struct point *point)
+{
+    const struct trace_event *const event = point->event;
+    const struct nesting nesting =
+        open_ftrace(out, event->cpu, event->time, point->thread->tid, FTRACE_IDLE);
+
+    proto_number(out, IDLE_STATE, (uint32_t)event_attribute(event, ATTRIBUTE_VALUE));
+    proto_number(out, IDLE_CPU, event->cpu);
+    close_ftrace(out, nesting);
+}
+
+static void put_counter(struct pftrace *writer, const struct trace_event *event)
+{
+    struct buffer *const out = writer->out;
+    const char *const name = event_label(event, &writer->scratch);
+    const uint64_t track = COUNTER_TRACKS | hash_bytes(0, name, strlen(name)) >> 2;
+
+    if (map_put(&writer->counters, track, writer) == NULL) {
+        const size_t packet = open_packet(out);
+        const size_t descriptor = proto_open(out, PACKET_TRACK);
+
+        proto_number(out, TRACK_UUID, track);
+        proto_text(out, TRACK_NAME, name);
+        proto_close(out, proto_open(out, TRACK_COUNTER));
+        proto_close(out, descriptor);
+        proto_close(out, packet);
+    }
+    const struct nesting nesting = open_event(out, event->time, COUNTER, track);
+    proto_number(out, EVENT_COUNTER, event_attribute(event, ATTRIBUTE_VALUE));
+    close_event(out, nesting);
+}
+
+static void put_instant(struct pftrace *writer, const struct point *point)
+{
+    const struct trace_event *const event = point->event;
+    struct buffer *const out = writer->out;
+    const struct interned *const interned = intern(writer, event->schema);
+    const uint64_t track = use_track(writer, point->thread, point_track(point));
+    const struct nesting nesting = open_event(out, event->time, INSTANT, track);
+
+    proto_number(out, EVENT_CATEGORY, interned->category);
+    proto_text(out, EVENT_NAME, point_title(point, &writer->scratch));
+    put_fields(out, event, interned->first_field, point->unmatched);
+    if (point->unmatched) {
+        put_note(out, "cut", UNMATCHED_POINT);
+    } else if (event->schema->role == ROLE_LOST) {
+        put_note(out, "instance", event_instance(event));
+    } else if (point->flow != 0) {
+        proto_fixed64(out, event->schema->role == ROLE_FLOW_OUT ? EVENT_FLOW : EVENT_FLOW_END,
+                      point->flow);
+    }
+    close_event(out, nesting);
+}
+
+static void on_point(void *context, const struct point *point)
+{
+    struct pftrace *const writer = context;
+
+    switch (point->event->schema->role) {
+    case ROLE_WAKING:
+    case ROLE_WAKEUP:
+        put_wake(writer, point);
+        break;
+    case ROLE_IDLE:
+        put_idle(writer->out, point);
+        break;
+    case ROLE_COUNTER:
+        put_counter(writer, point->event);
+        break;
+    default:
+        put_instant(writer, point);
+    }
+}
+
+static void put_system(struct buffer *out, const struct trace *trace)
+{
+    const size_t packet = open_packet(out);
+
+    proto_number(out, PACKET_FLAGS, STATE_CLEARED);
+    const size_t system = proto_open(out, PACKET_SYSTEM);
+    const size_t utsname = proto_open(out, SYSTEM_UTSNAME);
+    proto_text(out, UTSNAME_SYSTEM, "ktrace");
+    proto_text(out, UTSNAME_MACHINE, trace->metadata.arch);
+    proto_close(out, utsname);
+    proto_number(out, SYSTEM_CPUS, trace->cpus);
+    proto_close(out, system);
+    proto_close(out, packet);
+}
+
+/* Last, so that each thread has its final name. One with no process is its own. */
+static void put_names(struct pftrace *writer, struct thread *thread)
+{
+    struct buffer *const out = writer->out;
+    struct process *const process = thread->process;
+    const size_t packet = open_packet(out);
+
+    proto_number(out, PACKET_TIME, writer->timeline.last_time);
+    const size_t tree = proto_open(out, PACKET_PROCESS_TREE);
+    if (process == NULL || !process->declared) {
+        const size_t entry = proto_open(out, TREE_PROCESS);
+
+        proto_number(out, TREE_ID, thread_pid(thread));
+        proto_text(out, TREE_CMDLINE, process != NULL ? process->name : thread->name);
+        proto_close(out, entry);
+    }
+    if (process != NULL) {
+        process->declared = true;
+    }
+    const size_t entry = proto_open(out, TREE_THREAD);
+    proto_number(out, TREE_ID, thread->tid);
+    proto_text(out, TREE_NAME, thread->name);
+    proto_number(out, TREE_TGID, thread_pid(thread));
+    proto_close(out, entry);
+    proto_close(out, tree);
+    proto_close(out, packet);
+}
+
+void export_pftrace(struct export_job *job)
+{
+    static const struct timeline_view view = {on_begin, on_end, on_handover, on_point};
+    const struct trace *const trace = job->trace;
+    struct pftrace writer = {
+        .out = &job->out,
+        .interned = alloc_zeroed(trace->metadata.schemas.count, sizeof(*writer.interned)),
+        .priorities = alloc_zeroed(trace->cpus, sizeof(*writer.priorities)),
+        .has_waking = trace_has(trace, job->selection, ROLE_WAKING, 0),
+    };
+
+    put_system(&job->out, trace);
+    timeline_run(&writer.timeline, job, &view, &writer);
+    ARRAY_FOR (thread, writer.timeline.threads.all) {
+        if ((*thread)->tid != 0 && export_flush(job)) {
+            put_names(&writer, *thread);
+        }
+    }
+    timeline_free(&writer.timeline);
+    map_clear(&writer.counters, NULL);
+    buffer_free(&writer.scratch);
+    free(writer.interned);
+    free(writer.priorities);
+}

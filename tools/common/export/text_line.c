@@ -1,0 +1,170 @@
+#include "text_line.h"
+
+#define NAME_WIDTH 16U
+#define ID_WIDTH 7U
+
+void text_style_free(struct text_style *style)
+{
+    for (size_t i = 0; i < TEXT_PREFIXES; i++) {
+        buffer_free(&style->prefixes[i].text);
+    }
+}
+
+static void make_prefix(struct text_prefix *prefix, const struct trace_event *event)
+{
+    const struct trace_thread *const thread = event->thread;
+    const char *const name = thread->name[0] == '\0' ? "<...>"
+                             : thread->id == 0       ? "<idle>"
+                                                     : thread->name;
+    struct buffer *const text = &prefix->text;
+
+    text->size = 0;
+    put_printable(text, name, strlen(name));
+    const size_t width = text->size;
+    text->size = 0;
+    put_repeated(text, ' ', width < NAME_WIDTH ? NAME_WIDTH - width : 0);
+    put_printable(text, name, strlen(name));
+    put_char(text, '-');
+    const size_t id_end = text->size + ID_WIDTH;
+    put_decimal(text, thread->id);
+    put_repeated(text, ' ', text->size < id_end ? id_end - text->size : 0);
+    put_text(text, " [");
+    put_padded(text, event->cpu, 3, '0');
+    put_text(text, "] ");
+    prefix->thread = thread->id;
+    prefix->cpu = event->cpu;
+    memcpy(prefix->name, thread->name, sizeof(prefix->name));
+}
+
+static void put_flags(struct buffer *out, const struct trace_event *event)
+{
+    char flags[] = {'?', '?', '?', '?', '?', ' '};
+    const struct field *const field =
+        event->schema->role == ROLE_FUNCTION ? schema_field(event->schema, "flags") : NULL;
+
+    if (field != NULL) {
+        const uint64_t recorded = event_number(event, field);
+
+        flags[0] = (recorded & FLAG_INTERRUPTS_OFF) != 0 ? 'd' : '.';
+        flags[2] = (recorded & FLAG_IN_INTERRUPT) != 0 ? 'h' : '.';
+    }
+    put_bytes(out, flags, sizeof(flags));
+}
+
+void put_seconds(struct buffer *out, uint64_t time, size_t width, bool nanoseconds)
+{
+    const uint64_t fraction = time % NANOSECONDS;
+
+    put_padded(out, time / NANOSECONDS, width, ' ');
+    /* A leading 1 keeps the zeros, and then makes way for the point. */
+    const size_t point = out->size;
+    put_decimal(out, nanoseconds ? NANOSECONDS + fraction : 1000000 + fraction / 1000);
+    out->data[point] = '.';
+}
+
+static void put_function(struct buffer *out, const struct trace_event *event)
+{
+    const struct field *const label = event->schema->attributes[ATTRIBUTE_LABEL];
+    const struct field *const caller = event->schema->attributes[ATTRIBUTE_CALLER];
+
+    put_field(out, event, label);
+    if (caller != NULL) {
+        put_text(out, " <-");
+        put_field(out, event, caller);
+    }
+    ARRAY_FOR (field, event->schema->shown) {
+        if (*field != label && *field != caller) {
+            put_named_field(out, event, *field);
+        }
+    }
+}
+
+static void put_switch(struct buffer *out, const struct trace_event *event)
+{
+    ARRAY_FOR (field, event->schema->shown) {
+        if (*field == event->schema->attributes[ATTRIBUTE_STATE]) {
+            put_char(out, ' ');
+            put_text(out, (*field)->name);
+            put_char(out, '=');
+            const char *const letters = state_letters(event_number(event, *field));
+            if (letters[0] != '?') {
+                put_text(out, letters);
+            } else {
+                put_field(out, event, *field);
+            }
+            put_text(out, " ==>");
+        } else {
+            put_named_field(out, event, *field);
+        }
+    }
+}
+
+void put_event_body(struct buffer *out, const struct trace_event *event)
+{
+    const struct schema *const schema = event->schema;
+
+    if (schema->role == ROLE_FUNCTION) {
+        put_function(out, event);
+        return;
+    }
+    put_text(out, schema->short_name);
+    put_char(out, ':');
+    if (schema->role == ROLE_SWITCH) {
+        put_switch(out, event);
+        return;
+    }
+    ARRAY_FOR (field, schema->shown) {
+        put_named_field(out, event, *field);
+    }
+}
+
+static void put_stack(struct buffer *out, const struct trace_event *event)
+{
+    const size_t depth = event_stack_depth(event);
+
+    put_text(out, "<stack trace>");
+    for (size_t frame = 0; frame < depth; frame++) {
+        put_text(out, "\n => ");
+        put_caller(out, event->trace, event_frame(event, frame));
+    }
+}
+
+static void put_loss(struct buffer *out, const struct trace_event *event)
+{
+    const struct field *const fields = event->schema->fields.items;
+
+    put_format(out, "CPU:%u [LOST ", event->cpu);
+    put_field(out, event, &fields[0]);
+    put_text(out, " EVENTS] ");
+    put_field(out, event, &fields[1]);
+    put_char(out, '\n');
+}
+
+void put_event_line(struct buffer *out, struct text_style *style, const struct trace_event *event)
+{
+    struct text_prefix *const prefix = &style->prefixes[event->cpu % TEXT_PREFIXES];
+
+    if (style->instances && strcmp(event_instance(event), "main") != 0) {
+        put_text(out, event_instance(event));
+        put_text(out, ": ");
+    }
+    if (event->schema->role == ROLE_LOST) {
+        put_loss(out, event);
+        return;
+    }
+    if (prefix->text.size == 0 || prefix->thread != event->thread->id ||
+        prefix->cpu != event->cpu ||
+        memcmp(prefix->name, event->thread->name, sizeof(prefix->name)) != 0) {
+        make_prefix(prefix, event);
+    }
+    put_bytes(out, prefix->text.data, prefix->text.size);
+    put_flags(out, event);
+    put_seconds(out, event->time, 5, style->nanoseconds);
+    put_text(out, ": ");
+    if (event->schema->role == ROLE_STACK) {
+        put_stack(out, event);
+    } else {
+        put_event_body(out, event);
+    }
+    put_char(out, '\n');
+}

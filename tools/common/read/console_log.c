@@ -1,0 +1,156 @@
+/* Finds the lines of a console dump among other output; docs/image-format.md has their form. */
+#include <inttypes.h>
+#include <stdlib.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+#include "buffer.h"
+#include "extract.h"
+#include "words.h"
+
+#define MARK "@KT1 "
+#define LINE_BYTES 72U
+#define LINE_CHARACTERS 128U
+#define READ_AHEAD (256U << 10)
+
+struct line {
+    uint32_t number;
+    uint32_t check;
+    size_t size;
+    uint8_t bytes[LINE_CHARACTERS];
+};
+
+struct dump {
+    int fd;
+    struct buffer pending;
+    uint64_t count; /* of dumps so far */
+    uint64_t next_number;
+    uint32_t last_check;
+    uint64_t missing_lines;
+    uint64_t late_lines; /* those before the first that the log has */
+    uint64_t damaged_lines;
+    uint64_t damaged_since; /* since the last sound line */
+};
+
+static bool parse_hex(const char *text, size_t digits, uint32_t *value)
+{
+    char prefixed[11] = "0x";
+    uint64_t number;
+
+    if (digits > 8 || strnlen(text, digits) != digits) {
+        return false;
+    }
+    memcpy(prefixed + 2, text, digits);
+    const bool valid = parse_whole_number(prefixed, &number);
+    *value = (uint32_t)number;
+    return valid;
+}
+
+static bool parse_line(char *rest, struct line *line)
+{
+    static const char base64[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+    const char *const number = take_word(&rest);
+    const char *data = take_word(&rest);
+    uint32_t bits = 0;
+    uint32_t bit_count = 0;
+
+    for (line->size = 0; *data != '\0' && *data != '='; data++) {
+        const char *const digit = strchr(base64, *data);
+
+        if (digit == NULL) {
+            return false;
+        }
+        bits = bits << 6 | (uint32_t)(digit - base64);
+        bit_count += 6;
+        if (bit_count >= 8) {
+            bit_count -= 8;
+            line->bytes[line->size++] = (uint8_t)(bits >> bit_count);
+        }
+    }
+    return parse_hex(number, strlen(number), &line->number) && parse_hex(rest, 8, &line->check) &&
+           ktrace_checksum(line->number, line->bytes, line->size) == line->check;
+}
+
+static void flush(struct dump *dump)
+{
+    spool_append(dump->fd, dump->pending.data, dump->pending.size);
+    dump->pending.size = 0;
+}
+
+static void take_line(struct dump *dump, const struct line *line)
+{
+    if (dump->count != 0 && line->number + 1 == dump->next_number &&
+        line->check == dump->last_check) {
+        return; /* a logger repeated it */
+    }
+    if (dump->count == 0 || line->number < dump->next_number) {
+        if (dump->count++ != 0) {
+            close(dump->fd);
+        }
+        dump->fd = spool_create();
+        dump->pending.size = 0;
+        dump->missing_lines = dump->damaged_lines = 0;
+        dump->late_lines = dump->next_number = line->number;
+        dump->damaged_since = MIN(dump->damaged_since, line->number);
+    }
+    /* A mark inside other text looks like a damaged line, but leaves no number missing. */
+    dump->damaged_lines += MIN(dump->damaged_since, line->number - dump->next_number);
+    dump->damaged_since = 0;
+    if (line->number != dump->next_number) {
+        dump->missing_lines += line->number - dump->next_number;
+        put_char(&dump->pending, '\0'); /* so that the gap shows even between whole chunks */
+    }
+    dump->next_number = (uint64_t)line->number + 1;
+    dump->last_check = line->check;
+    put_bytes(&dump->pending, line->bytes, line->size);
+    if (dump->pending.size >= READ_AHEAD) {
+        flush(dump);
+    }
+}
+
+static void report(struct trace *trace, const struct dump *dump)
+{
+    if (dump->count > 1) {
+        trace_note(trace, "the log holds %" PRIu64 " dumps; this is the last", dump->count);
+    }
+    if (dump->late_lines != 0) {
+        trace_damage(trace,
+                     "the log lacks the dump's first %" PRIu64 " lines (about %" PRIu64 " bytes)",
+                     dump->late_lines, dump->late_lines * LINE_BYTES);
+    }
+    if (dump->missing_lines != 0) {
+        trace_damage(trace,
+                     "skipped %" PRIu64 " damaged lines of the dump, and %" PRIu64
+                     " more are missing",
+                     dump->damaged_lines, dump->missing_lines - dump->damaged_lines);
+        trace->spliced = true;
+    }
+}
+
+int extract_from_console_log(struct trace *trace, int input)
+{
+    struct window window = window_on(input, file_size(input), READ_AHEAD);
+    struct dump dump = {.fd = -1};
+    uint64_t offset = 0;
+
+    while ((offset = window_find(&window, offset, MARK, strlen(MARK))) < window.limit) {
+        char text[LINE_CHARACTERS + 1] = {0};
+        struct line line;
+
+        offset += strlen(MARK);
+        const size_t size = MIN(LINE_CHARACTERS, window.limit - offset);
+        memcpy(text, window_get(&window, offset, size), size);
+        if (parse_line(text, &line)) {
+            take_line(&dump, &line);
+        } else {
+            dump.damaged_since++;
+        }
+    }
+    if (dump.count != 0) {
+        flush(&dump);
+        report(trace, &dump);
+    }
+    buffer_free(&dump.pending);
+    window_free(&window);
+    return dump.fd;
+}

@@ -1,0 +1,193 @@
+#include "cursor.h"
+
+#include <stdio.h>
+#include <sys/param.h>
+
+#define ALL_WINDOWS (8U << 20)
+
+void cursor_start(struct cursor *cursor, struct trace *trace, const struct trace_ring *ring)
+{
+    const size_t read_ahead = MIN(ALL_WINDOWS / trace->rings.count, 128U << 10);
+
+    *cursor = (struct cursor){
+        .event = {.trace = trace, .buffer = ring->buffer},
+        .trace = trace,
+        .ring = ring,
+        .window = window_on(trace->fd, 0, read_ahead),
+        .position = ring->first_position,
+        .has_written = ring->first_ticks != 0,
+        .last_ticks = ring->first_ticks,
+    };
+}
+
+void cursor_free(struct cursor *cursor)
+{
+    window_free(&cursor->window);
+    buffer_free(&cursor->padded);
+}
+
+static bool next_chunk(struct cursor *cursor, struct chunk *chunk)
+{
+    const struct trace_ring *const ring = cursor->ring;
+    uint32_t buffer;
+    uint32_t cpu;
+
+    for (;;) {
+        if (chunk_at(&cursor->window, cursor->offset, chunk)) {
+            cursor->offset = chunk->end;
+            if (chunk_ring(chunk, &buffer, &cpu) && buffer == ring->buffer->id &&
+                cpu == ring->cpu) {
+                return true;
+            }
+        } else if (cursor->next_stretch < ring->stretches.count) {
+            const struct stretch *const stretch = &ring->stretches.items[cursor->next_stretch++];
+
+            cursor->offset = stretch->start;
+            cursor->window.limit = stretch->end;
+            cursor->position.after_damage = stretch->after_damage;
+        } else {
+            return false;
+        }
+    }
+}
+
+static bool next_block(struct cursor *cursor)
+{
+    struct chunk chunk;
+
+    cursor->former_thread = cursor->thread;
+    while (next_chunk(cursor, &chunk)) {
+        position_reach(&cursor->position, &chunk, cursor->lost);
+        for (size_t cause = 0; cause < LOSS_CAUSES; cause++) {
+            cursor->losing |= cursor->lost[cause] != 0;
+        }
+        if (chunk.type == KTRACE_CHUNK_BLOCK) {
+            cursor->block_offset = chunk.offset;
+            cursor->records = chunk_records(&chunk);
+            return true;
+        }
+    }
+    cursor->records = (struct records){0};
+    return false;
+}
+
+static void take_thread(struct cursor *cursor, const struct record *record)
+{
+    uint8_t bytes[sizeof(struct ktrace_thread_record)] = {0};
+    struct trace_thread *const thread = &cursor->thread;
+    const bool big_endian = cursor->records.big_endian;
+
+    memcpy(bytes, record->payload, MIN(record->size, sizeof(bytes)));
+    thread->id = LOAD_MEMBER(bytes, struct ktrace_thread_record, id, big_endian);
+    thread->process = LOAD_MEMBER(bytes, struct ktrace_thread_record, process, big_endian);
+    memcpy(thread->name, bytes + offsetof(struct ktrace_thread_record, name),
+           sizeof(union ktrace_name));
+    memcpy(thread->process_name, bytes + offsetof(struct ktrace_thread_record, process_name),
+           sizeof(union ktrace_name));
+}
+
+static bool hold_next_record(struct cursor *cursor)
+{
+    for (bool opens_block = false;;) {
+        if (cursor->records.at == NULL || !records_next(&cursor->records, &cursor->held)) {
+            if (!next_block(cursor)) {
+                return false;
+            }
+            opens_block = true;
+        } else if (cursor->held.id == KTRACE_RECORD_THREAD) {
+            take_thread(cursor, &cursor->held);
+            cursor->resumed |= !opens_block;
+        } else {
+            cursor->position.expected.events++;
+            cursor->event.opens_block = opens_block;
+            return true;
+        }
+    }
+}
+
+void event_make_loss(struct trace_event *event, uint8_t payload[32], uint64_t count,
+                     const char *cause)
+{
+    const uint64_t stored = htole64(count);
+
+    event->schema = event->trace->metadata.lost_schema;
+    event->payload = payload;
+    event->size = 32;
+    event->big_endian = false;
+    memcpy(payload, &stored, sizeof(stored));
+    snprintf((char *)payload + sizeof(stored), event->size - sizeof(stored), "%s", cause);
+}
+
+/* A loss lies just after the ring's last event, or, if there was none, just before its next. */
+static bool give_loss(struct cursor *cursor)
+{
+    struct trace_event *const event = &cursor->event;
+    const struct trace *const trace = cursor->trace;
+
+    for (size_t cause = 0; cause < LOSS_CAUSES; cause++) {
+        if (cursor->lost[cause] == 0) {
+            continue;
+        }
+        event_make_loss(event, cursor->loss_payload, cursor->lost[cause], loss_cause_names[cause]);
+        cursor->lost[cause] = 0;
+        event->ticks = cursor->has_written ? cursor->last_ticks
+                       : cursor->holding   ? cursor->held.ticks
+                                           : trace->latest_ticks;
+        event->until = cursor->holding ? trace_time(trace, cursor->held.ticks) : UINT64_MAX;
+        event->thread =
+            cursor->former_thread.name[0] != '\0' ? &cursor->former_thread : &cursor->thread;
+        return true;
+    }
+    cursor->losing = false;
+    return false;
+}
+
+/* A record that is too short for its schema is shown with zeros for what it lacks. */
+static void pad_payload(struct cursor *cursor)
+{
+    struct trace_event *const event = &cursor->event;
+
+    if (cursor->padded.data == NULL) {
+        trace_damage(cursor->trace, "a %s record in the block at offset %llu is too short",
+                     event->schema->name, (unsigned long long)cursor->block_offset);
+    }
+    cursor->padded.size = 0;
+    put_bytes(&cursor->padded, event->payload, event->size);
+    put_repeated(&cursor->padded, '\0', event->schema->fixed_size - event->size);
+    event->payload = (const uint8_t *)cursor->padded.data;
+    event->size = cursor->padded.size;
+}
+
+bool cursor_next(struct cursor *cursor)
+{
+    struct trace_event *const event = &cursor->event;
+    const struct record *const record = &cursor->held;
+
+    event->cpu = cursor->ring->cpu;
+    cursor->holding = cursor->holding || hold_next_record(cursor);
+    if (cursor->losing && give_loss(cursor)) {
+        return true;
+    }
+    const struct schema *schema = cursor->trace->metadata.by_id[record->id];
+    if (!cursor->holding || schema == NULL) { /* NULL if the file changed since it was indexed */
+        return false;
+    }
+    while (schema->older != NULL && schema->defined_at > cursor->block_offset) {
+        schema = schema->older;
+    }
+    event->schema = schema;
+    event->thread = &cursor->thread;
+    event->payload = record->payload;
+    event->size = record->size;
+    event->ticks = record->ticks;
+    event->big_endian = cursor->records.big_endian;
+    event->resumed = cursor->resumed;
+    if (event->size < schema->fixed_size) {
+        pad_payload(cursor);
+    }
+    cursor->last_ticks = record->ticks;
+    cursor->has_written = true;
+    cursor->holding = false;
+    cursor->resumed = false;
+    return true;
+}

@@ -1,0 +1,83 @@
+/* One event, and its fields as numbers and as text. */
+#ifndef TOOLS_READ_EVENT_H
+#define TOOLS_READ_EVENT_H
+
+#include "buffer.h"
+#include "trace.h"
+
+#define STATE_RUNNABLE 0U
+#define STATE_DEAD 16U
+#define STATE_PREEMPTED 256U
+#define IDLE_EXIT 4294967295U
+/* In the `flags` of a function record. */
+#define FLAG_INTERRUPTS_OFF 1U
+#define FLAG_IN_INTERRUPT 8U
+
+struct trace_event {
+    const struct trace *trace;
+    const struct schema *schema;
+    const struct trace_buffer *buffer; /* NULL for a panic, which belongs to no instance */
+    const struct trace_thread *thread;
+    const uint8_t *payload; /* at least schema->fixed_size bytes */
+    size_t size;
+    uint64_t ticks;
+    uint64_t time;  /* in nanoseconds from the first instruction */
+    uint64_t until; /* for a loss: when the ring's records resume, or UINT64_MAX */
+    uint32_t cpu;
+    bool big_endian;
+    bool opens_block;
+    bool resumed; /* another thread may have run here since the ring's last event */
+};
+
+/* Sign-extended where the type is signed. A missing field, or one that is no number, gives 0. */
+static inline uint64_t event_number(const struct trace_event *event, const struct field *field)
+{
+    if (field == NULL || field->type > FIELD_SYMBOL) {
+        return 0;
+    }
+    const uint64_t value =
+        load_integer(event->payload + field->offset, field->size, event->big_endian);
+    if (field->type != FIELD_SIGNED && field->type != FIELD_SYMBOL) {
+        return value;
+    }
+    const size_t unused = (64 - 8 * field->size) & 63;
+    return (uint64_t)((int64_t)(value << unused) >> unused);
+}
+
+static inline uint64_t event_attribute(const struct trace_event *event, enum attribute attribute)
+{
+    return event_number(event, event->schema->attributes[attribute]);
+}
+
+static inline const char *event_instance(const struct trace_event *event)
+{
+    return event->buffer != NULL ? event->buffer->name : "main";
+}
+
+/* The bytes of a `comm` or `str` field, as recorded. */
+const char *event_string(const struct trace_event *event, const struct field *field, size_t *size);
+
+/* The printable name of a symbol or of a value in a table, or NULL. */
+const char *event_value_name(const struct trace_event *event, const struct field *field);
+
+/* Not counting the zero words at its end. */
+size_t event_stack_depth(const struct trace_event *event);
+uint64_t event_frame(const struct trace_event *event, size_t frame);
+
+/* A return address may lie just past its function, after a call that never returns. */
+const struct symbol *find_caller(const struct trace *trace, uint64_t return_address);
+void put_caller(struct buffer *out, const struct trace *trace, uint64_t return_address);
+
+/* Any field as printable text. */
+void put_field(struct buffer *out, const struct trace_event *event, const struct field *field);
+/* " name=value" */
+void put_named_field(struct buffer *out, const struct trace_event *event,
+                     const struct field *field);
+
+/* The event's label, or else its name. It lasts until `scratch` changes. */
+const char *event_label(const struct trace_event *event, struct buffer *scratch);
+
+/* Linux's letters for the state in which a thread leaves a CPU. */
+const char *state_letters(uint64_t state);
+
+#endif

@@ -1,0 +1,79 @@
+/* What an image says about itself in its metadata lines. All text here is printable. */
+#ifndef TOOLS_READ_METADATA_H
+#define TOOLS_READ_METADATA_H
+
+#include "ktrace/format.h"
+#include "schema.h"
+#include "symbols.h"
+
+#define EVENT_IDS (KTRACE_RECORD_ID_MASK + 1)
+#define CLOCK_HZ_LIMIT UINT64_C(18000000000) /* times 10^9, it still fits 64 bits */
+
+enum milestone {
+    MILESTONE_SCHEDULER,
+    MILESTONE_CPUS_ONLINE,
+    MILESTONE_USER,
+    MILESTONES,
+};
+
+extern const char *const milestone_names[MILESTONES];
+
+/* Strings in the order in which they came, each once. */
+struct text_set {
+    ARRAY(char *) list;
+    struct map by_hash;
+};
+
+struct group {
+    uint64_t mask;
+    char *name;
+};
+
+struct panic {
+    char *message; /* NULL if the target did not panic */
+    uint64_t ticks;
+    uint64_t cpu;
+    uint64_t thread;
+    ARRAY(uint64_t) backtrace;
+};
+
+struct metadata {
+    char *arch;
+    char *cmdline;
+    uint64_t clock_hz;
+    bool deterministic;
+    uint64_t lines_lost;
+    struct text_set warnings;
+    struct text_set tracer_stages;
+    struct group groups[64]; /* by the mask's lowest bit */
+    ARRAY(struct schema *) schemas;
+    const struct schema *by_id[EVENT_IDS];
+    const struct schema *lost_schema;
+    const struct schema *panic_schema;
+    const struct schema *backtrace_schema;
+    struct map name_tables;
+    struct symbols symbols;
+    char *anchor_name;
+    uint64_t anchor_address;
+    bool has_milestone[MILESTONES];
+    uint64_t milestone_ticks[MILESTONES];
+    uint64_t cost_ticks;
+    uint64_t cost_events;
+    struct panic panic;
+};
+
+void metadata_init(struct metadata *metadata);
+void metadata_free(struct metadata *metadata);
+
+/* Takes the lines of the chunk at `offset`. Returns how many were malformed. */
+size_t metadata_add(struct metadata *metadata, const uint8_t *text, size_t size, uint64_t offset);
+
+/* Gives an id that has no schema one that shows its words. */
+void metadata_add_unknown(struct metadata *metadata, uint32_t id);
+
+/* The names of a table's values; empty if there is no such table. */
+const struct map *metadata_name_table(struct metadata *metadata, const char *table);
+
+bool text_set_has(const struct text_set *set, const char *text);
+
+#endif

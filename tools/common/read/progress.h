@@ -1,0 +1,12 @@
+/* A line on a terminal that shows how far a long read has come. */
+#ifndef TOOLS_READ_PROGRESS_H
+#define TOOLS_READ_PROGRESS_H
+
+#include <stdint.h>
+
+/* Nothing shows until this is called, nor in the quarter second after. */
+void progress_enable(void);
+void progress_show(const char *activity, uint64_t done, uint64_t total);
+void progress_clear(void);
+
+#endif

@@ -1,0 +1,172 @@
+#include "schema.h"
+
+#include <stdlib.h>
+
+#include "buffer.h"
+#include "words.h"
+
+#define NEEDS(attribute) (1U << ATTRIBUTE_##attribute)
+
+static const struct {
+    const char *name;
+    uint32_t needs;
+} roles[ROLES] = {
+    [ROLE_BEGIN] = {"begin", 0},
+    [ROLE_END] = {"end", 0},
+    [ROLE_INSTANT] = {"instant", 0},
+    [ROLE_COUNTER] = {"counter", NEEDS(VALUE)},
+    [ROLE_FLOW_OUT] = {"flow_out", NEEDS(FLOW)},
+    [ROLE_FLOW_IN] = {"flow_in", NEEDS(FLOW)},
+    [ROLE_SWITCH] = {"switch", NEEDS(NEXT)},
+    [ROLE_WAKING] = {"waking", NEEDS(THREAD)},
+    [ROLE_WAKEUP] = {"wakeup", NEEDS(THREAD)},
+    [ROLE_NEW_THREAD] = {"new_thread", NEEDS(THREAD)},
+    [ROLE_RENAME] = {"rename", NEEDS(THREAD)},
+    [ROLE_EXEC] = {"exec", 0},
+    [ROLE_EXIT] = {"exit", 0},
+    [ROLE_IDLE] = {"idle", NEEDS(VALUE)},
+    [ROLE_ONLINE] = {"online", 0},
+    [ROLE_FAULT] = {"fault", 0},
+    [ROLE_LOG] = {"log", NEEDS(LABEL)},
+    [ROLE_FUNCTION] = {"function", NEEDS(LABEL)},
+    [ROLE_STACK] = {"stack", 0},
+    [ROLE_OVERRUN] = {"overrun", NEEDS(VALUE)},
+    [ROLE_LATENCY] = {"latency", NEEDS(VALUE) | NEEDS(SINCE)},
+};
+
+static const char *const kind_names[SPAN_KINDS] = {"span",    "stage", "interrupt",
+                                                   "syscall", "lock",  "call"};
+
+static const char *const attribute_names[ATTRIBUTES] = {
+    "label",   "depth",         "value",  "flow", "next",  "next_name",
+    "state",   "next_priority", "thread", "name", "cpu",   "process",
+    "address", "caller",        "since",  "time", "on_cpu"};
+
+static const struct {
+    const char *name;
+    enum field_type type;
+    size_t size;
+} types[] = {
+    {"u8", FIELD_UNSIGNED, 1},  {"u16", FIELD_UNSIGNED, 2}, {"u32", FIELD_UNSIGNED, 4},
+    {"u64", FIELD_UNSIGNED, 8}, {"s8", FIELD_SIGNED, 1},    {"s16", FIELD_SIGNED, 2},
+    {"s32", FIELD_SIGNED, 4},   {"s64", FIELD_SIGNED, 8},   {"x8", FIELD_HEX, 1},
+    {"x16", FIELD_HEX, 2},      {"x32", FIELD_HEX, 4},      {"x64", FIELD_HEX, 8},
+    {"sym", FIELD_SYMBOL, 8},   {"sym48", FIELD_SYMBOL, 6}, {"comm", FIELD_COMM, 16},
+    {"str", FIELD_STRING, 0},   {"stack", FIELD_STACK, 0},
+};
+
+static struct field *find_field(const struct schema *schema, const char *name)
+{
+    ARRAY_FOR (field, schema->fields) {
+        if (strcmp(field->name, name) == 0) {
+            return field;
+        }
+    }
+    return NULL;
+}
+
+const struct field *schema_field(const struct schema *schema, const char *name)
+{
+    return find_field(schema, name);
+}
+
+static void parse_fields(struct schema *schema, char **rest)
+{
+    size_t strings = 0;
+
+    while ((*rest)[strcspn(*rest, ":= ")] == ':') {
+        char *type = take_word(rest);
+        const char *const name = take_until(&type, ':');
+        size_t i = 0;
+
+        while (i < COUNT_OF(types) && strcmp(types[i].name, type) != 0) {
+            i++;
+        }
+        if (i == COUNT_OF(types) && schema->unknown_type == NULL) {
+            schema->unknown_type = type;
+        }
+        if (schema->unknown_type == NULL) {
+            const size_t offset = types[i].type == FIELD_STRING ? strings++ : schema->fixed_size;
+
+            ARRAY_PUSH(schema->fields, (struct field){.name = name,
+                                                      .name_size = strlen(name),
+                                                      .type = types[i].type,
+                                                      .size = types[i].size,
+                                                      .offset = offset});
+            schema->fixed_size += types[i].size;
+        }
+    }
+}
+
+static void parse_attribute(struct schema *schema, char *value)
+{
+    const char *const key = take_until(&value, '=');
+    const size_t attribute = find_word(key, attribute_names, ATTRIBUTES);
+
+    if (attribute < ATTRIBUTES) {
+        struct field *const field = find_field(schema, value);
+
+        schema->attributes[attribute] = field;
+        if (field != NULL && attribute == ATTRIBUTE_CALLER) {
+            field->is_return_address = true;
+        }
+    } else if (strcmp(key, "kind") == 0) {
+        schema->kind = (enum span_kind)(find_word(value, kind_names, SPAN_KINDS) % SPAN_KINDS);
+    } else if (strcmp(key, "names") == 0) {
+        struct field *const field = find_field(schema, take_until(&value, ':'));
+
+        if (field != NULL && field->type <= FIELD_HEX) {
+            field->table_name = value;
+        }
+    } else if (strcmp(key, "role") == 0) {
+        for (size_t role = 0; role < ROLES; role++) {
+            if (roles[role].name != NULL && strcmp(roles[role].name, value) == 0) {
+                schema->role = (enum role)role;
+            }
+        }
+    }
+}
+
+struct schema *schema_parse(const char *line)
+{
+    struct schema *const schema = alloc_zeroed(1, sizeof(*schema));
+    char *rest = alloc_printable(line, strlen(line));
+
+    for (char *at = rest; (at = strpbrk(at, "\"\\")) != NULL;) {
+        *at = '_';
+    }
+    schema->line = alloc_text(line, strlen(line));
+    schema->words = rest;
+    schema->group = take_word(&rest);
+    schema->name = take_word(&rest);
+    schema->name_hash = hash_bytes(0, schema->name, strlen(schema->name));
+    const char *const slash = strchr(schema->name, '/');
+    schema->short_name = slash != NULL ? slash + 1 : schema->name;
+    parse_fields(schema, &rest);
+    while (*rest != '\0') {
+        parse_attribute(schema, take_word(&rest));
+    }
+    for (size_t i = 0; i < ATTRIBUTES; i++) {
+        if ((roles[schema->role].needs >> i & 1) != 0 && schema->attributes[i] == NULL) {
+            schema->role = ROLE_NONE;
+        }
+    }
+    ARRAY_FOR (field, schema->fields) {
+        const bool misplaced = field->type == FIELD_STRING && schema->unknown_type != NULL;
+
+        if (field != schema->attributes[ATTRIBUTE_TIME] &&
+            field != schema->attributes[ATTRIBUTE_ON_CPU] && !misplaced) {
+            ARRAY_PUSH(schema->shown, field);
+        }
+    }
+    return schema;
+}
+
+void schema_free(struct schema *schema)
+{
+    free(schema->fields.items);
+    free(schema->shown.items);
+    free(schema->words);
+    free(schema->line);
+    free(schema);
+}
