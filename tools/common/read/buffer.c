@@ -1,6 +1,5 @@
 #include "buffer.h"
 
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -18,10 +17,29 @@ void buffer_free(struct buffer *buffer)
     *buffer = (struct buffer){0};
 }
 
+void buffer_drop(struct buffer *buffer, size_t size)
+{
+    if (size > 0) {
+        buffer->size -= size;
+        memmove(buffer->data, buffer->data + size, buffer->size);
+    }
+}
+
 void put_repeated(struct buffer *buffer, char character, size_t count)
 {
     memset(buffer_room(buffer, count), character, count);
     buffer->size += count;
+}
+
+void put_format_list(struct buffer *buffer, const char *format, va_list arguments)
+{
+    va_list again;
+
+    va_copy(again, arguments);
+    const size_t size = (size_t)vsnprintf(NULL, 0, format, arguments);
+    vsnprintf(buffer_room(buffer, size + 1), size + 1, format, again);
+    va_end(again);
+    buffer->size += size;
 }
 
 void put_format(struct buffer *buffer, const char *format, ...)
@@ -29,12 +47,8 @@ void put_format(struct buffer *buffer, const char *format, ...)
     va_list arguments;
 
     va_start(arguments, format);
-    const size_t size = (size_t)vsnprintf(NULL, 0, format, arguments);
+    put_format_list(buffer, format, arguments);
     va_end(arguments);
-    va_start(arguments, format);
-    vsnprintf(buffer_room(buffer, size + 1), size + 1, format, arguments);
-    va_end(arguments);
-    buffer->size += size;
 }
 
 static size_t count_bits(uint64_t value)

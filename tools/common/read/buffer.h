@@ -2,6 +2,7 @@
 #ifndef TOOLS_READ_BUFFER_H
 #define TOOLS_READ_BUFFER_H
 
+#include <stdarg.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <string.h>
@@ -14,6 +15,8 @@ struct buffer {
 
 void buffer_grow(struct buffer *buffer, size_t more);
 void buffer_free(struct buffer *buffer);
+/* Removes the first `size` bytes. */
+void buffer_drop(struct buffer *buffer, size_t size);
 
 /* Where up to `more` bytes may be written; the caller then adds to `size`. */
 static inline char *buffer_room(struct buffer *buffer, size_t more)
@@ -49,6 +52,9 @@ static inline void put_text(struct buffer *buffer, const char *text)
 }
 
 void put_repeated(struct buffer *buffer, char character, size_t count);
+/* These two leave a zero byte after the contents. */
+void put_format_list(struct buffer *buffer, const char *format, va_list arguments)
+    __attribute__((format(printf, 2, 0)));
 void put_format(struct buffer *buffer, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 

@@ -1,0 +1,126 @@
+#include "capture.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <libgen.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "user_text.h"
+
+static FILE *spool_in(const char *folder)
+{
+    struct buffer name = {0};
+    put_format(&name, "%s/.ktrace-spool-XXXXXX", folder);
+    const int fd = mkostemp(name.data, O_CLOEXEC);
+    if (fd >= 0) {
+        unlink(name.data);
+    }
+    buffer_free(&name);
+    return fd >= 0 ? fdopen(fd, "w+b") : NULL;
+}
+
+const char *temporary_folder(void)
+{
+    const char *folder = getenv("TMPDIR");
+    return folder != NULL && *folder != '\0' ? folder : P_tmpdir;
+}
+
+FILE *spool_beside(const char *beside)
+{
+    char *copy = beside != NULL ? copy_text(beside) : NULL;
+    const char *folder = copy != NULL ? dirname(copy) : temporary_folder();
+    FILE *spool = spool_in(folder);
+    if (spool == NULL) {
+        report("cannot make a temporary file in %s: %s", folder, strerror(errno));
+    }
+    free(copy);
+    return spool;
+}
+
+enum trace_status capture_open(struct capture *capture, const char *path, const char *fallback)
+{
+    *capture = (struct capture){.path = path, .format = trace_format_for_path(path, fallback)};
+    if (capture->format == NULL) {
+        return TRACE_USAGE;
+    }
+    if (!output_file_open(&capture->output, path)) {
+        return TRACE_FAILED;
+    }
+    capture->spool = spool_beside(capture->output.temporary);
+    if (capture->spool == NULL) {
+        output_file_discard(&capture->output);
+        return TRACE_FAILED;
+    }
+    return TRACE_DONE;
+}
+
+static void spool_chunk(void *context, const struct image_chunk *chunk)
+{
+    struct capture *capture = context;
+    struct ktrace_block_info block;
+
+    fwrite(chunk->bytes, 1, chunk->size, capture->spool);
+    capture->bytes += chunk->size;
+    if (image_chunk_holds(chunk, KTRACE_CHUNK_BLOCK, &block, sizeof block)) {
+        capture->events += block.events;
+    }
+}
+
+struct chunk_sink capture_sink(struct capture *capture)
+{
+    return (struct chunk_sink){spool_chunk, capture};
+}
+
+void capture_restart(struct capture *capture)
+{
+    rewind(capture->spool);
+    if (ftruncate(fileno(capture->spool), 0) == 0) {
+        capture->bytes = 0;
+        capture->events = 0;
+    }
+}
+
+enum trace_status capture_write(struct capture *capture)
+{
+    const struct conversion conversion = {.input = fileno(capture->spool),
+                                          .input_name = capture->path,
+                                          .format = capture->format,
+                                          .output = capture->output.stream,
+                                          .deterministic = capture->deterministic};
+    struct trace_summary summary = {0};
+    enum trace_status status = TRACE_FAILED;
+
+    if (fflush(capture->spool) != 0 || ferror(capture->spool)) {
+        report("cannot spool the trace for %s: %s", capture->path, strerror(errno));
+    } else {
+        status = trace_convert(&conversion, &summary);
+    }
+    if (status != TRACE_FAILED && !output_file_commit(&capture->output)) {
+        status = TRACE_FAILED;
+    }
+    if (status != TRACE_FAILED && !capture->quiet) {
+        report("wrote %s: %" PRIu64 " events, %" PRIu64 " lost", capture->path, summary.kept,
+               summary.lost);
+    }
+    capture_discard(capture);
+    return status;
+}
+
+void capture_discard(struct capture *capture)
+{
+    output_file_discard(&capture->output);
+    fclose(capture->spool);
+}
+
+enum trace_status capture_finish(struct capture *capture, bool well)
+{
+    if (capture->bytes == 0) {
+        capture_discard(capture);
+        return TRACE_FAILED;
+    }
+    const enum trace_status written = capture_write(capture);
+    return well ? written : TRACE_FAILED;
+}

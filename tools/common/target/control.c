@@ -1,0 +1,206 @@
+#include "control.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "user_text.h"
+#include "waiting.h"
+
+void target_show_messages(const struct target *target, const char *place, bool as_warnings)
+{
+    static const char error[] = "error: ";
+    char *const copy = copy_text(target->reply);
+    char *cursor = copy;
+
+    for (const char *line; (line = next_line(&cursor)) != NULL;) {
+        if (*line == ' ' || *line == '\t') {
+            print_plain(stderr, line);
+            fputc('\n', stderr);
+            continue;
+        }
+        const bool demoted = as_warnings && strncmp(line, error, strlen(error)) == 0;
+        report("%s%s%s%s", place != NULL ? place : "", place != NULL ? ": " : "",
+               demoted ? "warning: " : "", demoted ? line + strlen(error) : line);
+    }
+    free(copy);
+}
+
+bool target_set(struct target *target, const char *settings, uint32_t flags)
+{
+    const int32_t result = target_request(target, KTRACE_FRAME_SET, (int32_t)flags, settings);
+    if (result < 0 && *target->reply == '\0') {
+        return target_report(target);
+    }
+    target_show_messages(target, NULL, false);
+    return result >= 0;
+}
+
+bool target_query(struct target *target, enum ktrace_query query, struct buffer *text)
+{
+    text->size = 0;
+    if (target_call(target, KTRACE_FRAME_QUERY, query, NULL) < 0) {
+        return false;
+    }
+    put_format(text, "%s", target->reply);
+    return true;
+}
+
+static void add_prefix(struct buffer *text, const char *instance)
+{
+    const bool is_main = strcmp(instance, "main") == 0;
+    put_format(text, "ftrace.%s%s%s", is_main ? "" : "instance.", is_main ? "" : instance,
+               is_main ? "" : ".");
+}
+
+void add_setting(struct buffer *settings, const char *instance, const char *format, ...)
+{
+    va_list arguments;
+
+    add_prefix(settings, instance);
+    va_start(arguments, format);
+    put_format_list(settings, format, arguments);
+    va_end(arguments);
+    put_char(settings, '\n');
+}
+
+char *setting_value(struct buffer *settings, const char *instance, const char *key)
+{
+    struct buffer start = {0};
+    char *value = NULL;
+
+    add_prefix(&start, instance);
+    put_format(&start, "%s=", key);
+    for (const char *line = buffer_text(settings); *line != '\0' && value == NULL;) {
+        const char *end = strchrnul(line, '\n');
+        /* A key may start with ktrace as well as ftrace. */
+        if (strncmp(line + 1, start.data + 1, start.size - 1) == 0) {
+            value = alloc_text(line + start.size, (size_t)(end - line) - start.size);
+        }
+        line = end + (*end != '\0');
+    }
+    buffer_free(&start);
+    return value;
+}
+
+/* Naming an instance in a setting would create it. */
+static bool check_exists(struct target *target, const char *instance)
+{
+    struct buffer settings = {0};
+    const bool answered = target_query(target, KTRACE_QUERY_SETTINGS, &settings);
+    char *value = setting_value(&settings, instance, "tracing_on");
+    const bool exists = value != NULL;
+
+    free(value);
+    buffer_free(&settings);
+    return exists || (answered && report("the target has no instance '%s'", instance));
+}
+
+bool target_change(struct target *target, const char *instance, const char *setting)
+{
+    struct buffer text = {0};
+
+    add_setting(&text, instance != NULL ? instance : "main", "%s", setting);
+    const bool changed = (instance == NULL || check_exists(target, instance)) &&
+                         target_set(target, buffer_text(&text), 0);
+    buffer_free(&text);
+    return changed;
+}
+
+bool target_counts(struct target *target, const char *instance, struct instance_counts *counts)
+{
+    enum {
+        CPU,
+        BYTES,
+        WRITTEN,
+        KEPT,
+        OVERWRITTEN,
+        DROPPED,
+        COLUMNS
+    };
+    struct buffer text = {0};
+    const bool answered = target_query(target, KTRACE_QUERY_COUNTS, &text);
+    char *cursor = text.data;
+
+    *counts = (struct instance_counts){0};
+    for (char *line; (line = next_line(&cursor)) != NULL;) {
+        if (strcmp(strsep(&line, " "), instance) != 0 || line == NULL) {
+            continue;
+        }
+        uint64_t column[COLUMNS];
+        for (size_t i = 0; i < COLUMNS; i++) {
+            column[i] = strtoull(line, &line, 10);
+        }
+        counts->bytes += column[BYTES];
+        counts->written += column[WRITTEN];
+        counts->kept += column[KEPT];
+        counts->lost += column[OVERWRITTEN] + column[DROPPED];
+    }
+    buffer_free(&text);
+    return answered;
+}
+
+bool target_claim(struct target *target, const char *instance, const char *cleanup)
+{
+    if (!target->facts.served) {
+        return true;
+    }
+    struct buffer claim = {0};
+    put_format(&claim, "%s\n%s (process %d)\n%s", instance, program_invocation_short_name,
+               (int)getpid(), cleanup);
+    const int32_t result = target_call(target, HOST_FRAME_CLAIM, 0, claim.data);
+    buffer_free(&claim);
+    return result >= 0;
+}
+
+void target_release(struct target *target)
+{
+    if (target->facts.served) {
+        target_request(target, HOST_FRAME_RELEASE, 0, NULL);
+    }
+}
+
+static void check_program(struct target *target, struct program_queue *programs)
+{
+    const int32_t state = target_call(target, KTRACE_FRAME_JOB, programs->job, NULL);
+    programs->running = state > 0;
+    programs->failed = state < 0;
+    const long status = state == 0 ? strtol(target->reply, NULL, 10) : 0;
+    if (status != 0) {
+        report("'%s' failed with exit status %ld", programs->commands[programs->started - 1],
+               status);
+        programs->failed = true;
+    }
+}
+
+bool programs_advance(struct target *target, struct program_queue *programs)
+{
+    if (programs->running) {
+        check_program(target, programs);
+    }
+    if (!programs->running && !programs->failed && programs->started < programs->count) {
+        const char *command = programs->commands[programs->started++];
+        programs->job = target_request(target, KTRACE_FRAME_RUN, 0, command);
+        programs->running = programs->job >= 0;
+        programs->failed = !programs->running;
+        if (programs->failed) {
+            report("cannot run '%s': %.*s", command, (int)strcspn(target->reply, "\n"),
+                   target->reply);
+        }
+    }
+    return programs->running;
+}
+
+bool target_run(struct target *target, const char *command)
+{
+    struct program_queue program = {.commands = &command, .count = 1};
+
+    while (programs_advance(target, &program) && !interrupted()) {
+        target_wait(target, NEVER);
+        target->activity = false;
+    }
+    return !program.failed;
+}

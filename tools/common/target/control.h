@@ -1,0 +1,60 @@
+/* Settings, queries, claims and programs on a target. Failures are reported on stderr. */
+#ifndef TOOLS_TARGET_CONTROL_H
+#define TOOLS_TARGET_CONTROL_H
+
+#include "target.h"
+
+/* Applies settings, and shows the target's messages. `flags` are enum ktrace_set_flag. */
+bool target_set(struct target *target, const char *settings, uint32_t flags);
+
+/* Shows the messages of the last reply to a `set`, each after `place` unless that is NULL. */
+void target_show_messages(const struct target *target, const char *place, bool as_warnings);
+
+/* Replaces the contents of `text`, and ends them with a zero byte. */
+bool target_query(struct target *target, enum ktrace_query query, struct buffer *text);
+
+/* Adds a line to a settings text: the instance's prefix, a dot, and the rest as given. */
+void add_setting(struct buffer *settings, const char *instance, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+
+/* Finds an instance's key in the text of the settings query. The caller frees it; NULL if absent.
+ */
+char *setting_value(struct buffer *settings, const char *instance, const char *key);
+
+/* Applies one setting to `main`, for NULL, or to an instance that must already exist. */
+bool target_change(struct target *target, const char *instance, const char *setting);
+
+/* One instance's line of the counts query, summed over its CPUs. */
+struct instance_counts {
+    uint64_t bytes;
+    uint64_t written;
+    uint64_t kept;
+    uint64_t lost;
+};
+
+bool target_counts(struct target *target, const char *instance, struct instance_counts *counts);
+
+/*
+ * Keeps other claimants off an instance, and has the server apply `cleanup` if this client vanishes
+ * before target_release(). A target with no server has one client at a time, and gets neither.
+ */
+bool target_claim(struct target *target, const char *instance, const char *cleanup);
+void target_release(struct target *target);
+
+/* Programs that run one after another, until one fails. Set the first two fields. */
+struct program_queue {
+    const char *const *commands;
+    size_t count;
+    size_t started;
+    bool running;
+    bool failed;
+    int32_t job;
+};
+
+/* Starts the next program if its turn has come. Returns true while one runs. */
+bool programs_advance(struct target *target, struct program_queue *programs);
+
+/* Runs one program to its end, or until an interrupt. */
+bool target_run(struct target *target, const char *command);
+
+#endif

@@ -1,0 +1,187 @@
+#include "pass.h"
+
+#include <byteswap.h>
+#include <string.h>
+
+#include "user_text.h"
+
+/* Dumping the memory of a large guest takes a while. */
+#define RECOVER_TIMEOUT_MS 300000
+
+bool image_next_chunk(const char *image, size_t size, size_t *offset, struct image_chunk *chunk)
+{
+    struct ktrace_chunk header;
+    if (size - *offset < sizeof header) {
+        return false;
+    }
+    memcpy(&header, image + *offset, sizeof header);
+    const bool swapped = header.magic == bswap_32(KTRACE_CHUNK_MAGIC);
+    const size_t length = swapped ? bswap_32(header.length) : header.length;
+    if ((!swapped && header.magic != KTRACE_CHUNK_MAGIC) || length > KTRACE_CHUNK_LIMIT ||
+        length > size - *offset - sizeof header) {
+        return false;
+    }
+    *chunk = (struct image_chunk){.type = swapped ? bswap_32(header.type) : header.type,
+                                  .swapped = swapped,
+                                  .bytes = image + *offset,
+                                  .size = sizeof header + length};
+    *offset += chunk->size;
+    return true;
+}
+
+bool image_chunk_holds(const struct image_chunk *chunk, uint32_t type, void *info, size_t size)
+{
+    if (chunk->type != type || chunk->swapped || chunk->size < sizeof(struct ktrace_chunk) + size) {
+        return false;
+    }
+    memcpy(info, chunk->bytes + sizeof(struct ktrace_chunk), size);
+    return true;
+}
+
+static void add_to_buffer(void *context, const struct image_chunk *chunk)
+{
+    put_bytes(context, chunk->bytes, chunk->size);
+}
+
+struct chunk_sink sink_to_buffer(struct buffer *buffer)
+{
+    return (struct chunk_sink){add_to_buffer, buffer};
+}
+
+void sink_make_chunk(struct chunk_sink sink, uint32_t type, const void *payload, size_t size)
+{
+    const struct ktrace_chunk header = {KTRACE_CHUNK_MAGIC, type, (uint32_t)size,
+                                        ktrace_checksum(type, payload, size)};
+    struct buffer bytes = {0};
+
+    put_bytes(&bytes, &header, sizeof header);
+    put_bytes(&bytes, payload, size);
+    sink.take(sink.context, &(struct image_chunk){type, false, bytes.data, bytes.size});
+    buffer_free(&bytes);
+}
+
+/* Stops at the end chunk, as each further request would add events to the trace. */
+static int32_t read_chunks(struct target *target, struct chunk_sink sink)
+{
+    struct buffer pending = {0};
+    struct image_chunk chunk = {0};
+    int32_t status = KTRACE_OK;
+
+    while (chunk.type != KTRACE_CHUNK_END) {
+        status = target_request(target, KTRACE_FRAME_READ, (int32_t)target->facts.max_reply, NULL);
+        if (status >= 0 && (target->reply_size == 0 ||
+                            pending.size > sizeof(struct ktrace_chunk) + KTRACE_CHUNK_LIMIT)) {
+            target->reply = "what the target sent is not a whole trace";
+            status = KTRACE_ERR_BAD_STATE;
+        }
+        if (status < 0) {
+            break;
+        }
+        put_bytes(&pending, target->reply, target->reply_size);
+        size_t offset = 0;
+        while (image_next_chunk(pending.data, pending.size, &offset, &chunk)) {
+            sink.take(sink.context, &chunk);
+        }
+        buffer_drop(&pending, offset);
+    }
+    if (status < 0 && chunk.size > 0) {
+        sink_make_chunk(sink, KTRACE_CHUNK_END, "", 0);
+    }
+    buffer_free(&pending);
+    return status < 0 ? status : KTRACE_OK;
+}
+
+int32_t target_read_pass(struct target *target, const char *instance, uint32_t flags,
+                         struct chunk_sink sink)
+{
+    const int32_t status =
+        target_request(target, KTRACE_FRAME_READ_BEGIN, (int32_t)flags, instance);
+    return status < 0 ? status : read_chunks(target, sink);
+}
+
+struct instance_filter {
+    const char *instance;
+    struct chunk_sink sink;
+    bool wanted;
+};
+
+static void filter_instance(void *context, const struct image_chunk *chunk)
+{
+    struct instance_filter *filter = context;
+    struct ktrace_ring_info ring;
+
+    if (image_chunk_holds(chunk, KTRACE_CHUNK_RING, &ring, sizeof ring)) {
+        filter->wanted =
+            strncmp(ring.info.instance, filter->instance, KTRACE_INSTANCE_NAME_SIZE) == 0;
+    } else if (chunk->type == KTRACE_CHUNK_HISTOGRAM) {
+        struct buffer line = {0};
+        put_format(&line, "instance %s\n", filter->instance);
+        filter->wanted = memmem(chunk->bytes, chunk->size, line.data, line.size) != NULL;
+        buffer_free(&line);
+    } else if (chunk->type != KTRACE_CHUNK_BLOCK && chunk->type != KTRACE_CHUNK_ROWS) {
+        filter->wanted = true;
+    }
+    if (filter->wanted) {
+        filter->sink.take(filter->sink.context, chunk);
+    }
+}
+
+int32_t target_recover_pass(struct target *target, const char *instance, struct chunk_sink sink)
+{
+    if (!target->facts.served) {
+        target->reply = "only a guest of `ktrace-ctl boot --serve` gives its memory over the link; "
+                        "for any other QEMU use `ktrace-ctl recover --qmp SOCKET`";
+        return KTRACE_ERR_NOT_SUPPORTED;
+    }
+    const int64_t timeout_ms = target->timeout_ms;
+    const int32_t fault = target->fault;
+    target->timeout_ms = RECOVER_TIMEOUT_MS;
+    target->fault = 0;
+    int32_t status = target_request(target, HOST_FRAME_RECOVER, 0, NULL);
+    target->timeout_ms = timeout_ms;
+    if (status >= 0) {
+        struct instance_filter filter = {instance, sink, true};
+        const struct chunk_sink filtered = {filter_instance, &filter};
+        status = read_chunks(target, instance != NULL ? filtered : sink);
+    }
+    if (target->fault == 0) {
+        target->fault = fault;
+    }
+    return status;
+}
+
+bool target_salvage_pass(struct target *target, const char *instance, struct chunk_sink sink)
+{
+    if (target->fault == HOST_ERR_REBOOTED) {
+        return (target_hello(target) &&
+                target_read_pass(target, instance, KTRACE_READ_PREVIOUS, sink) >= 0) ||
+               target_report(target);
+    }
+    if (target->fault == HOST_ERR_CLOSED || !target->facts.served) {
+        return false;
+    }
+    return target_recover_pass(target, instance, sink) >= 0 || target_report(target);
+}
+
+uint32_t target_cpus(struct target *target)
+{
+    struct ktrace_header header = {0};
+    struct image_chunk chunk;
+    size_t offset = 0;
+
+    if (target_call(target, KTRACE_FRAME_READ_BEGIN, 0, NULL) < 0 ||
+        target_call(target, KTRACE_FRAME_READ, sizeof(struct ktrace_chunk) + sizeof header, NULL) <
+            0) {
+        return 0;
+    }
+    if (image_next_chunk(target->reply, target->reply_size, &offset, &chunk)) {
+        const bool swapped = chunk.swapped;
+        chunk.swapped = false;
+        image_chunk_holds(&chunk, KTRACE_CHUNK_HEADER, &header, sizeof header);
+        header.cpus = swapped ? bswap_16(header.cpus) : header.cpus;
+    }
+    if (header.cpus == 0) {
+        report("the target's trace does not start with a header");
+    }
+    return header.cpus;
+}

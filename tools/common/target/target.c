@@ -1,0 +1,299 @@
+#include "target.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <termios.h>
+#include <unistd.h>
+
+#include "user_text.h"
+#include "waiting.h"
+
+#define HELLO_RETRY_MS 300
+#define POLL_WITHOUT_NOTICES_MS 50
+
+static int32_t fail(struct target *target, int32_t status, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+
+static int32_t fail(struct target *target, int32_t status, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(target->fault_text, sizeof target->fault_text, format, arguments);
+    va_end(arguments);
+    target->reply = target->fault_text;
+    target->reply_size = strlen(target->fault_text);
+    if (status <= HOST_ERR_HALTED) {
+        target->fault = status;
+    }
+    return status;
+}
+
+static void take_notice(struct target *target, const struct ktrace_frame *notice)
+{
+    target->activity = true;
+    if (notice->argument == KTRACE_NOTICE_READY && target->facts.max_reply != 0) {
+        fail(target, HOST_ERR_REBOOTED, TARGET_REBOOTED_TEXT);
+    } else if (notice->argument == HOST_NOTICE_HALTED) {
+        fail(target, HOST_ERR_HALTED, "%s", (const char *)notice->payload);
+    } else if (notice->argument == HOST_NOTICE_CLOSING) {
+        target->closing = true;
+    }
+}
+
+/* Returns true at the reply to the latest request. Replies to earlier clients are passed over. */
+static bool take_frames(struct target *target, struct ktrace_frame *frame)
+{
+    while (stream_next(&target->stream, frame)) {
+        if (frame->payload == NULL) {
+            continue;
+        }
+        if (frame->type == KTRACE_FRAME_NOTICE) {
+            take_notice(target, frame);
+        } else if (frame->type > KTRACE_FRAME_REPLY && frame->tag == target->tag) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static void exchange(struct target *target, int64_t deadline)
+{
+    struct frame_stream *stream = &target->stream;
+    const bool sent = stream_send(stream);
+    struct pollfd link = {.fd = stream->fd, .events = stream_events(stream)};
+    const bool ready = poll(&link, 1, wait_ms(deadline)) > 0;
+    if (ready ? !stream_receive(stream) : !sent) {
+        fail(target, HOST_ERR_CLOSED, "the target closed the link");
+    }
+}
+
+static int32_t await_reply(struct target *target, int64_t timeout_ms)
+{
+    struct ktrace_frame frame;
+    int64_t deadline = now_ms() + timeout_ms;
+
+    while (target->fault == 0) {
+        const size_t had = target->stream.parser.have;
+        exchange(target, deadline);
+        if (take_frames(target, &frame)) {
+            target->reply = (const char *)frame.payload;
+            target->reply_size = frame.length;
+            return frame.argument > HOST_ERR_HALTED
+                       ? frame.argument
+                       : fail(target, frame.argument, "%s", target->reply);
+        }
+        const size_t have = target->stream.parser.have;
+        if (have > KTRACE_FRAME_HEADER_SIZE && have != had) {
+            deadline = now_ms() + timeout_ms; /* a slow line, not a dead one */
+        } else if (target->fault == 0 && now_ms() >= deadline) {
+            fail(target, HOST_ERR_SILENT, "the target did not answer in %g s%s",
+                 (double)target->timeout_ms / 1000,
+                 target->facts.served ? "; if it hangs, `ktrace-ctl recover` takes its trace" : "");
+        }
+    }
+    target->reply = target->fault_text;
+    return target->fault;
+}
+
+static void queue_request(struct target *target, uint8_t type, int32_t argument, const char *text)
+{
+    const struct ktrace_frame frame = {.type = type,
+                                       .tag = ++target->tag,
+                                       .argument = argument,
+                                       .length = (uint32_t)strlen(text),
+                                       .payload = (const uint8_t *)text};
+    stream_queue(&target->stream, &frame);
+}
+
+int32_t target_request(struct target *target, uint8_t type, int32_t argument, const char *text)
+{
+    text = text != NULL ? text : "";
+    if (target->fault == 0) {
+        if (strlen(text) > target->facts.max_request) {
+            return fail(target, KTRACE_ERR_BUFFER_TOO_SMALL,
+                        "the request has %zu bytes, and this target takes at most %u", strlen(text),
+                        target->facts.max_request);
+        }
+        queue_request(target, type, argument, text);
+    }
+    return await_reply(target, target->timeout_ms);
+}
+
+bool target_report(const struct target *target)
+{
+    const char *why = *target->reply != '\0' ? target->reply : "the target refused the request";
+    return report("%.*s", (int)strlen(why) - (why[strlen(why) - 1] == '\n'), why);
+}
+
+int32_t target_call(struct target *target, uint8_t type, int32_t argument, const char *text)
+{
+    const int32_t result = target_request(target, type, argument, text);
+    if (result < 0) {
+        target_report(target);
+    }
+    return result;
+}
+
+static uint32_t fact(const char *hello, const char *key)
+{
+    const size_t size = strlen(key);
+    for (const char *at = hello; (at = strstr(at, key)) != NULL; at += size) {
+        if ((at == hello || at[-1] == '\n') && at[size] == ' ') {
+            return (uint32_t)strtoul(at + size, NULL, 0);
+        }
+    }
+    return 0;
+}
+
+void target_parse_facts(const char *hello, struct target_facts *facts)
+{
+    const uint32_t max_reply = fact(hello, "max_reply");
+    *facts = (struct target_facts){
+        .max_request = fact(hello, "max_request"),
+        .max_reply = max_reply < TARGET_LONGEST_REPLY ? max_reply : TARGET_LONGEST_REPLY,
+        .channels = fact(hello, "channels"),
+        .notices = fact(hello, "notices"),
+        .boot_id = fact(hello, "boot_id"),
+        .failed = fact(hello, "failed"),
+        .served = fact(hello, "served"),
+    };
+}
+
+bool target_hello(struct target *target)
+{
+    static const uint8_t zeros[1024];
+    const int64_t deadline = now_ms() + target->timeout_ms;
+    int32_t result;
+
+    target->facts = (struct target_facts){0};
+    for (int64_t patience = HELLO_RETRY_MS;; patience += patience / 2) {
+        const int64_t left = deadline - now_ms();
+        target->fault = 0;
+        queue_request(target, KTRACE_FRAME_HELLO, 0, "");
+        result = await_reply(target, patience < left ? patience : left);
+        if (result != HOST_ERR_SILENT || now_ms() >= deadline || interrupted()) {
+            break;
+        }
+        /* Either end may be waiting for the rest of a frame that a dead client left. */
+        target->stream.parser.have = 0;
+        put_bytes(&target->stream.unsent, zeros, sizeof zeros);
+    }
+    if (result < 0) {
+        return false;
+    }
+    target_parse_facts(target->reply, &target->facts);
+    if (target->facts.max_reply == 0) {
+        fail(target, HOST_ERR_CLOSED, "the target's hello does not give max_reply");
+    }
+    return target->fault == 0;
+}
+
+void target_attach(struct target *target, int fd, int64_t timeout_ms)
+{
+    *target = (struct target){.timeout_ms = timeout_ms, .tag = (uint16_t)(getpid() * 251)};
+    stream_open(&target->stream, fd, TARGET_LONGEST_REPLY);
+}
+
+/* A serial line has one reader, so its users take turns. It keeps the speed that stty gave it. */
+static int open_serial(const char *path)
+{
+    struct termios mode;
+    const int fd = open(path, O_RDWR | O_NOCTTY | O_NONBLOCK | O_CLOEXEC);
+    if (fd < 0) {
+        return -1;
+    }
+    if (flock(fd, LOCK_EX | LOCK_NB) != 0 || tcgetattr(fd, &mode) != 0) {
+        const int error = errno == EWOULDBLOCK ? EBUSY : errno;
+        close(fd);
+        errno = error;
+        return -1;
+    }
+    cfmakeraw(&mode);
+    mode.c_cflag |= CLOCAL | CREAD;
+    mode.c_iflag &= ~(tcflag_t)IXOFF;
+    tcsetattr(fd, TCSANOW, &mode);
+    tcflush(fd, TCIFLUSH);
+    return fd;
+}
+
+bool target_connect(struct target *target, const char *path, int64_t timeout_ms)
+{
+    struct stat status;
+    const bool exists = stat(path, &status) == 0;
+    const int fd = exists && S_ISCHR(status.st_mode) ? open_serial(path) : unix_connect(path);
+
+    target->stream.fd = -1;
+    if (fd < 0) {
+        const bool wrong_kind =
+            exists && !S_ISSOCK(status.st_mode) && (errno == ENOTTY || !S_ISCHR(status.st_mode));
+        fail(target, HOST_ERR_CLOSED, "cannot reach the target %s: %s", path,
+             wrong_kind ? "it is neither a socket nor a serial device" : strerror(errno));
+        return false;
+    }
+    target_attach(target, fd, timeout_ms);
+    if (!target_hello(target)) {
+        if (target->reply != target->fault_text) {
+            fail(target, HOST_ERR_CLOSED, "the target refused the hello: %s", target->reply);
+        }
+        target_close(target);
+        return false;
+    }
+    return true;
+}
+
+const char *target_path(const char *flag)
+{
+    const char *path = flag != NULL ? flag : getenv("KTRACE_TARGET");
+    return path != NULL && *path != '\0' ? path : NULL;
+}
+
+bool target_open(struct target *target, const char *flag, int64_t timeout_ms)
+{
+    const char *path = target_path(flag);
+    if (path == NULL) {
+        target->stream.fd = -1;
+        return report(TARGET_MISSING_TEXT);
+    }
+    return target_connect(target, path, timeout_ms) || target_report(target);
+}
+
+void target_close(struct target *target)
+{
+    stream_close(&target->stream);
+}
+
+static void await_notices(struct target *target, int64_t deadline)
+{
+    struct ktrace_frame late_reply;
+    exchange(target, target->stream.unparsed_size > 0 ? 0 : deadline);
+    while (take_frames(target, &late_reply)) {
+    }
+}
+
+void target_take_notices(struct target *target)
+{
+    await_notices(target, 0);
+}
+
+int64_t target_poll_ms(const struct target *target)
+{
+    return target->facts.notices ? LONGEST_WAIT_MS : POLL_WITHOUT_NOTICES_MS;
+}
+
+void target_wait(struct target *target, int64_t deadline)
+{
+    const int64_t again = now_ms() + target_poll_ms(target);
+    const bool was_interrupted = interrupted();
+
+    deadline = again < deadline ? again : deadline;
+    while (!target->activity && target->fault == 0 && interrupted() == was_interrupted &&
+           now_ms() < deadline) {
+        await_notices(target, deadline);
+    }
+}

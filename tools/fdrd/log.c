@@ -1,0 +1,151 @@
+#include "log.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+#include "common/target/user_text.h"
+
+static void pause_for(struct log *log, const char *reason)
+{
+    if (!log->paused) {
+        report("warning: %s: paused: %s", log->config->saveto, reason);
+    }
+    log->paused = true;
+}
+
+static bool open_file(struct log *log)
+{
+    const int fd = open(log->config->saveto, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
+    struct stat status;
+
+    if (fd < 0) {
+        return false;
+    }
+    if (log->fd >= 0) {
+        close(log->fd);
+    }
+    log->fd = fd;
+    log->size = fstat(fd, &status) == 0 ? (uint64_t)status.st_size : 0;
+    log->stuck = !S_ISREG(status.st_mode);
+    return true;
+}
+
+bool log_open(struct log *log, const struct instance_config *config, const char *logrotate_folder)
+{
+    struct buffer policy = {0};
+
+    put_format(&policy, "%s/%s", logrotate_folder, config->name);
+    *log = (struct log){.config = config, .rotation = {config->saveto, policy.data, 0}, .fd = -1};
+    return rotate_log(&log->rotation) &&
+           (open_file(log) || report("cannot open %s: %s", config->saveto, strerror(errno)));
+}
+
+void log_close(struct log *log)
+{
+    if (log->fd >= 0) {
+        fsync(log->fd);
+        close(log->fd);
+    }
+    free(log->rotation.policy);
+    buffer_free(&log->pending);
+}
+
+void log_reopen(struct log *log)
+{
+    /* What is pending continues the open file. */
+    if (log_flush(log) && !open_file(log)) {
+        pause_for(log, strerror(errno));
+    }
+}
+
+bool log_flush(struct log *log)
+{
+    size_t done = 0;
+
+    while (done < log->pending.size) {
+        const ssize_t written = write(log->fd, log->pending.data + done, log->pending.size - done);
+        if (written <= 0) {
+            pause_for(log, strerror(errno));
+            /* Take back our own half-written line or chunk, and no more. */
+            if (done > 0 && ftruncate(log->fd, lseek(log->fd, 0, SEEK_CUR) - (off_t)done) != 0) {
+                buffer_drop(&log->pending, done);
+                log->size += done;
+            }
+            return false;
+        }
+        done += (size_t)written;
+    }
+    log->size += done;
+    log->pending.size = 0;
+    return true;
+}
+
+static bool follow_path(struct log *log)
+{
+    struct stat named;
+    struct stat opened;
+
+    if (stat(log->config->saveto, &named) != 0 || fstat(log->fd, &opened) != 0 ||
+        named.st_ino != opened.st_ino || named.st_dev != opened.st_dev) {
+        return open_file(log);
+    }
+    if (S_ISREG(opened.st_mode)) {
+        log->size = (uint64_t)opened.st_size;
+    }
+    return true;
+}
+
+static bool has_free_space(const struct log *log)
+{
+    struct statvfs disk;
+    return fstatvfs(log->fd, &disk) != 0 ||
+           (uint64_t)disk.f_bavail * 100 >= log->config->minfree * disk.f_blocks;
+}
+
+bool log_ready(struct log *log)
+{
+    if (!has_free_space(log)) {
+        char reason[80];
+        snprintf(reason, sizeof reason, "less than %" PRIu64 "%% of its disk is free (minfree)",
+                 log->config->minfree);
+        pause_for(log, reason);
+        return false;
+    }
+    const bool had_pending = log->pending.size > 0;
+    if (!log_flush(log)) {
+        return false;
+    }
+    if (!follow_path(log)) {
+        pause_for(log, strerror(errno));
+        return false;
+    }
+    if (log->paused) {
+        report("%s: resumed%s", log->config->saveto, had_pending ? " with what was held back" : "");
+    }
+    log->paused = false;
+    return true;
+}
+
+bool log_is_full(const struct log *log, size_t more)
+{
+    return !log->paused && !log->stuck && log_length(log) > 0 &&
+           log_length(log) + more > log->config->max_size;
+}
+
+void log_rotate(struct log *log)
+{
+    if (!log_flush(log)) {
+        return;
+    }
+    if (rotate_log(&log->rotation)) {
+        log_reopen(log);
+    } else {
+        log->stuck = true;
+    }
+}

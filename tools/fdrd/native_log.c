@@ -1,0 +1,162 @@
+#include "native_log.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* What closing a file takes. */
+#define ENDING_SIZE (2 * sizeof(struct ktrace_chunk) + sizeof(struct ktrace_ring_info))
+
+static void put_ring(struct native_log *native, struct ktrace_ring_info ring, uint16_t flags)
+{
+    ring.flags = flags;
+    sink_make_chunk(sink_to_buffer(&native->log->pending), KTRACE_CHUNK_RING, &ring, sizeof ring);
+}
+
+static uint64_t total(const struct ktrace_counts *counts)
+{
+    return counts->events + counts->full + counts->nested;
+}
+
+/* A pass is begun only once it has something to say, so that an idle target adds nothing. */
+static void begin_pass(struct native_log *native)
+{
+    struct buffer *out = &native->log->pending;
+
+    if (native->in_pass) {
+        return;
+    }
+    if (log_length(native->log) > 0 && native->metadata_in_file == 0) {
+        log_rotate(native->log); /* it holds another boot */
+    }
+    const bool is_new = log_length(native->log) == 0;
+    if (is_new) {
+        native->metadata_in_file = 0;
+        native->has_blocks = false;
+    }
+    put_bytes(out, buffer_text(&native->header), native->header.size);
+    put_bytes(out, buffer_text(&native->metadata) + native->metadata_in_file,
+              native->metadata.size - native->metadata_in_file);
+    native->metadata_in_file = native->metadata.size;
+    native->in_pass = true;
+    if (is_new) {
+        ARRAY_FOR (ring, native->ended) {
+            put_ring(native, *ring, 0);
+            put_ring(native, *ring, KTRACE_RING_END);
+        }
+        native->preamble_size = log_length(native->log);
+    }
+}
+
+static void note_ring_end(struct native_log *native, const struct ktrace_ring_info *ended)
+{
+    native->in_ring = false;
+    ARRAY_FOR (ring, native->ended) {
+        if (ring->buffer == ended->buffer && ring->cpu == ended->cpu) {
+            *ring = *ended;
+            return;
+        }
+    }
+    ARRAY_PUSH(native->ended, *ended);
+}
+
+static void end_pass(struct native_log *native)
+{
+    if (native->in_ring) {
+        put_ring(native, native->ring, KTRACE_RING_END);
+        note_ring_end(native, &native->ring);
+    }
+    if (native->in_pass) {
+        sink_make_chunk(sink_to_buffer(&native->log->pending), KTRACE_CHUNK_END, "", 0);
+        native->in_pass = false;
+        log_flush(native->log);
+    }
+}
+
+/* Moves the open ring on to `at`. All before that counts as consumed in the next file. */
+static void advance_ring(struct native_log *native, const struct ktrace_counts *at, uint64_t kept)
+{
+    const uint64_t passed = total(at) - total(&native->ring.at);
+
+    native->ring.consumed += passed;
+    native->lost += passed - kept;
+    native->ring.at = *at;
+}
+
+/* Metadata may be most of a small maximum size, and must not leave the files without events. */
+static bool is_full(const struct native_log *native, size_t more)
+{
+    const struct log *log = native->log;
+    return native->has_blocks && log_is_full(log, more + ENDING_SIZE) &&
+           log_length(log) + more - native->preamble_size > log->config->max_size / 2;
+}
+
+static void take_block(struct native_log *native, const struct image_chunk *chunk,
+                       struct ktrace_block_info block)
+{
+    if (is_full(native, chunk->size)) {
+        end_pass(native);
+        log_rotate(native->log);
+        begin_pass(native);
+        put_ring(native, native->ring, 0);
+        native->in_ring = true;
+    }
+    put_bytes(&native->log->pending, chunk->bytes, chunk->size);
+    native->has_blocks = true;
+    block.at.events += block.events;
+    advance_ring(native, &block.at, block.events);
+}
+
+static void take_ring(struct native_log *native, const struct ktrace_ring_info *ring)
+{
+    begin_pass(native);
+    put_ring(native, *ring, ring->flags);
+    if (ring->flags & KTRACE_RING_END) {
+        advance_ring(native, &ring->at, 0);
+        note_ring_end(native, &native->ring);
+    } else {
+        native->ring = *ring;
+        native->in_ring = true;
+    }
+}
+
+static void take_chunk(void *context, const struct image_chunk *chunk)
+{
+    struct native_log *native = context;
+    struct ktrace_ring_info ring;
+    struct ktrace_block_info block;
+
+    if (chunk->type == KTRACE_CHUNK_HEADER) {
+        native->header.size = 0;
+        put_bytes(&native->header, chunk->bytes, chunk->size);
+    } else if (chunk->type == KTRACE_CHUNK_METADATA) {
+        if (!memmem(buffer_text(&native->metadata), native->metadata.size, chunk->bytes,
+                    chunk->size)) {
+            put_bytes(&native->metadata, chunk->bytes, chunk->size);
+        }
+    } else if (chunk->type == KTRACE_CHUNK_END) {
+        if (native->metadata.size > native->metadata_in_file) {
+            begin_pass(native);
+        }
+        end_pass(native);
+    } else if (image_chunk_holds(chunk, KTRACE_CHUNK_RING, &ring, sizeof ring)) {
+        take_ring(native, &ring);
+    } else if (image_chunk_holds(chunk, KTRACE_CHUNK_BLOCK, &block, sizeof block)) {
+        take_block(native, chunk, block);
+    } else {
+        begin_pass(native);
+        put_bytes(&native->log->pending, chunk->bytes, chunk->size);
+    }
+}
+
+struct chunk_sink native_log_sink(struct native_log *native)
+{
+    return (struct chunk_sink){take_chunk, native};
+}
+
+void native_log_reset(struct native_log *native)
+{
+    buffer_free(&native->header);
+    buffer_free(&native->metadata);
+    free(native->ended.items);
+    *native = (struct native_log){.log = native->log};
+}

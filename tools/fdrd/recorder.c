@@ -1,0 +1,252 @@
+#include "recorder.h"
+
+#include <fnmatch.h>
+#include <inttypes.h>
+
+#include "common/target/control.h"
+#include "common/target/user_text.h"
+#include "common/target/waiting.h"
+#include "setup.h"
+
+#define TEXT_BATCH_BYTES 65536
+#define RECONNECT_MS 200
+#define HUNG_AFTER_MS 10000
+#define PROBE_TIMEOUT_MS 1000
+
+static void take_line(void *context, const struct live_line *line)
+{
+    struct recorder *recorder = context;
+    struct log *log = &recorder->log;
+
+    if (log_is_full(log, line->size)) {
+        log_rotate(log);
+    }
+    put_bytes(&log->pending, line->text, line->size);
+    if (log->pending.size >= TEXT_BATCH_BYTES && !log->paused) {
+        log_flush(log);
+    }
+    recorder->lost += line->lost ? line->events : 0;
+}
+
+static struct chunk_sink pass_sink(struct recorder *recorder)
+{
+    return recorder->is_native ? native_log_sink(&recorder->native)
+                               : sink_to_buffer(&recorder->image);
+}
+
+static void finish_pass(struct recorder *recorder)
+{
+    struct buffer *image = &recorder->image;
+
+    if (image->size > 0 && !live_text_pass(recorder->live, image->data, image->size)) {
+        report("warning: %s: part of the trace was damaged", recorder->config->name);
+    }
+    image->size = 0;
+    log_flush(&recorder->log);
+}
+
+static bool drain(struct recorder *recorder, uint32_t flags)
+{
+    if (!recorder->has_metadata) {
+        flags &= ~(uint32_t)KTRACE_READ_CONTINUE;
+    }
+    const int32_t status =
+        target_read_pass(&recorder->target, recorder->config->name, flags, pass_sink(recorder));
+    recorder->has_metadata = status >= 0;
+    finish_pass(recorder);
+    return status >= 0;
+}
+
+static void forget_boot(struct recorder *recorder)
+{
+    recorder->lost += recorder->native.lost;
+    native_log_reset(&recorder->native);
+    if (recorder->live != NULL) {
+        live_text_destroy(recorder->live);
+        recorder->live = NULL;
+    }
+    recorder->has_metadata = false;
+}
+
+static void detach(struct recorder *recorder)
+{
+    target_close(&recorder->target);
+    recorder->state = RECORDER_DETACHED;
+}
+
+/* An instance with no log is left for others to harvest, so it is not claimed. */
+static bool attach(struct recorder *recorder)
+{
+    const struct instance_config *config = recorder->config;
+    struct target *target = &recorder->target;
+
+    if (!target_connect(target, recorder->target_path, HUNG_AFTER_MS) ||
+        target_request(target, KTRACE_FRAME_QUERY, KTRACE_QUERY_TRACERS, NULL) < 0) {
+        if (!recorder->said_waiting) {
+            report("%s: waiting: %s", config->name, target->reply);
+        }
+        recorder->said_waiting = true;
+        detach(recorder);
+        return true;
+    }
+    if ((config->saveto != NULL && !target_claim(target, config->name, "")) ||
+        !setup_instance(target, config, 0)) {
+        const bool target_died = target->fault != 0;
+        detach(recorder);
+        return target_died;
+    }
+    forget_boot(recorder);
+    recorder->live = live_text_create(take_line, recorder);
+    recorder->state = RECORDER_RECORDING;
+    recorder->said_waiting = false;
+    /* The target sends notices only about rings that have been drained before. */
+    if (config->saveto != NULL && log_ready(&recorder->log)) {
+        drain(recorder, PASS_STREAMING);
+    }
+    report("%s: recording%s%s", config->name, config->saveto != NULL ? " to " : "",
+           config->saveto != NULL ? config->saveto : "");
+    return true;
+}
+
+/* The last events are the ones that matter, so they are saved even below minfree. */
+static void mourn(struct recorder *recorder)
+{
+    struct target *target = &recorder->target;
+
+    report("%s: %s", recorder->config->name, target->reply);
+    if (recorder->config->saveto != NULL &&
+        target_salvage_pass(target, recorder->config->name, pass_sink(recorder))) {
+        report("%s: saved what the target left", recorder->config->name);
+    }
+    finish_pass(recorder);
+    recorder->state = RECORDER_BEREAVED;
+    if (target->fault != HOST_ERR_HALTED && target->fault != HOST_ERR_SILENT) {
+        detach(recorder);
+    }
+}
+
+static void await_revival(struct recorder *recorder)
+{
+    struct target *target = &recorder->target;
+
+    if (target->fault == HOST_ERR_SILENT) {
+        target->fault = 0;
+        target->timeout_ms = PROBE_TIMEOUT_MS;
+        const bool revived =
+            target_request(target, KTRACE_FRAME_QUERY, KTRACE_QUERY_TRACERS, NULL) >= 0;
+        target->timeout_ms = HUNG_AFTER_MS;
+        /* Recovery consumed nothing. What it saved must not come twice; the rest is a gap. */
+        if (revived && (recorder->config->saveto == NULL ||
+                        target_change(target, recorder->config->name, "rewind"))) {
+            report("%s: the target answers again", recorder->config->name);
+            recorder->state = RECORDER_RECORDING;
+        }
+    } else if (target->fault != HOST_ERR_HALTED) {
+        detach(recorder);
+    }
+}
+
+/* Without `remove`, the instance goes on recording for whoever comes next. */
+static bool wind_up(struct recorder *recorder)
+{
+    const struct instance_config *config = recorder->config;
+    struct target *target = &recorder->target;
+
+    if (config->saveto != NULL && !log_ready(&recorder->log)) {
+        return report("%s: not saved, as the log is paused; the instance stays on the target",
+                      config->name);
+    }
+    return target_change(target, config->name, "tracing_on=0") &&
+           (config->saveto == NULL || drain(recorder, KTRACE_READ_CONSUME | KTRACE_READ_CONTINUE) ||
+            target_report(target)) &&
+           target_change(target, config->name, "remove");
+}
+
+static void record(struct recorder *recorder)
+{
+    struct target *target = &recorder->target;
+
+    if (target->fault == 0 && target->closing) {
+        wind_up(recorder);
+        report("%s: the target is powering off", recorder->config->name);
+        detach(recorder);
+        return;
+    }
+    if (target->fault == 0 && recorder->config->saveto != NULL && log_ready(&recorder->log) &&
+        !drain(recorder, PASS_STREAMING) && target->fault == 0) {
+        report("%s: %s", recorder->config->name, target->reply); /* someone removed it */
+        detach(recorder);
+    } else if (target->fault != 0) {
+        target->reply = target->fault_text;
+        mourn(recorder);
+    }
+}
+
+bool recorder_turn(struct recorder *recorder)
+{
+    struct target *target = &recorder->target;
+    bool well = true;
+
+    if (recorder->state != RECORDER_DETACHED) {
+        target_take_notices(target);
+    }
+    const bool news = recorder->state != RECORDER_DETACHED &&
+                      (target->activity || target->fault == HOST_ERR_CLOSED);
+    if (!news && now_ms() < recorder->next_turn) {
+        return true;
+    }
+    target->activity = false;
+    if (recorder->state == RECORDER_RECORDING) {
+        record(recorder);
+    } else if (recorder->state == RECORDER_BEREAVED) {
+        await_revival(recorder);
+    } else {
+        well = attach(recorder);
+    }
+    if (recorder->log.pending.size > 0) {
+        log_ready(&recorder->log);
+    }
+    recorder->next_turn =
+        now_ms() + (recorder->state == RECORDER_DETACHED ? RECONNECT_MS : target_poll_ms(target));
+    return well;
+}
+
+bool recorder_open(struct recorder *recorder, const struct instance_config *config,
+                   const char *target_path, const char *logrotate_folder)
+{
+    *recorder = (struct recorder){
+        .config = config, .target_path = target_path, .target.stream.fd = -1, .log.fd = -1};
+    recorder->native.log = &recorder->log;
+    if (config->saveto == NULL) {
+        return true;
+    }
+    recorder->is_native = fnmatch("*.ktrace", config->saveto, FNM_CASEFOLD) == 0;
+    return log_open(&recorder->log, config, logrotate_folder);
+}
+
+bool recorder_close(struct recorder *recorder)
+{
+    bool whole = true;
+
+    if (recorder->state == RECORDER_RECORDING) {
+        target_take_notices(&recorder->target);
+        whole = recorder->target.fault != 0 || wind_up(recorder);
+        if (recorder->target.fault != 0) {
+            recorder->target.reply = recorder->target.fault_text;
+            mourn(recorder);
+        }
+    }
+    if (!log_flush(&recorder->log)) {
+        whole = report("%s: %zu bytes could not be written", recorder->config->saveto,
+                       recorder->log.pending.size);
+    }
+    forget_boot(recorder);
+    if (recorder->lost > 0) {
+        report("%s: %" PRIu64 " events were lost, each marked in the log", recorder->config->name,
+               recorder->lost);
+    }
+    detach(recorder);
+    log_close(&recorder->log);
+    buffer_free(&recorder->image);
+    return whole;
+}

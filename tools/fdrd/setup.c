@@ -1,0 +1,88 @@
+#include "setup.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "common/target/control.h"
+#include "common/target/user_text.h"
+
+#define SMALLEST_RING_BYTES 8192
+
+struct setup {
+    struct target *target;
+    const struct instance_config *config;
+    struct buffer events;
+    struct buffer line;     /* the settings of one line of the file */
+    struct buffer accepted; /* those of all that the target takes */
+};
+
+/* A line applies whole or not at all, so an event with a bad filter is not left on unfiltered. */
+static void try_line(struct setup *setup, uint32_t number)
+{
+    struct buffer place = {0};
+
+    if (target_request(setup->target, KTRACE_FRAME_SET, KTRACE_SET_CHECK,
+                       buffer_text(&setup->line)) >= 0) {
+        put_text(&setup->accepted, setup->line.data);
+    } else if (setup->target->fault == 0) {
+        put_format(&place, "%s:%u", setup->config->file, number);
+        target_show_messages(setup->target, place.data, true);
+    }
+    setup->line.size = 0;
+    buffer_free(&place);
+}
+
+static void check_module(struct setup *setup, const struct directive *directive)
+{
+    struct buffer start = {0};
+
+    put_format(&start, "\n%s/", directive->subsystem);
+    if (strstr(buffer_text(&setup->events), start.data) == NULL &&
+        strncmp(setup->events.data, start.data + 1, start.size - 1) != 0) {
+        report("%s:%u: warning: cannot load '%s': the target has no modules, and no such built-in "
+               "subsystem",
+               setup->config->file, directive->line, directive->subsystem);
+    }
+    buffer_free(&start);
+}
+
+static void add_probe(struct setup *setup, const struct directive *directive)
+{
+    const char *name = setup->config->name;
+    const char *event = directive->event;
+
+    if (directive->filter != NULL) {
+        add_setting(&setup->line, name, "event.%s%s%s.filter=%s", directive->subsystem,
+                    event != NULL ? "." : "", event != NULL ? event : "", directive->filter);
+    }
+    add_setting(&setup->line, name, "events+=%s%s:%s",
+                directive->kind == DIRECTIVE_DISABLE ? "!" : "", directive->subsystem,
+                event != NULL ? event : "*");
+    try_line(setup, directive->line);
+}
+
+bool setup_instance(struct target *target, const struct instance_config *config, uint32_t flags)
+{
+    struct setup setup = {.target = target, .config = config};
+    bool good = target_query(target, KTRACE_QUERY_EVENTS, &setup.events);
+
+    add_setting(&setup.accepted, config->name, "reset");
+    /* Whether or not anyone drains it, the ring must hold the last events before a crash. */
+    add_setting(&setup.accepted, config->name, "mode=circular");
+    add_setting(&setup.accepted, config->name, "tracing_on=1");
+    if (good && config->ring_bytes > 0) {
+        add_setting(&setup.line, config->name, "buffer_size=%" PRIu64,
+                    config->ring_bytes > SMALLEST_RING_BYTES ? config->ring_bytes
+                                                             : SMALLEST_RING_BYTES);
+        try_line(&setup, config->line);
+    }
+    for (size_t i = 0; good && i < config->directives.count; i++) {
+        const struct directive *directive = &config->directives.items[i];
+        (directive->kind == DIRECTIVE_MODPROBE ? check_module : add_probe)(&setup, directive);
+    }
+    good = good && target_set(target, buffer_text(&setup.accepted), flags);
+    buffer_free(&setup.events);
+    buffer_free(&setup.line);
+    buffer_free(&setup.accepted);
+    return good;
+}

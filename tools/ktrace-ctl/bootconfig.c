@@ -1,0 +1,125 @@
+#include "bootopts/bootconfig.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "commands.h"
+#include "common/output_file.h"
+#include "common/target/user_text.h"
+
+#define INITRD_LIMIT (1U << 30)
+
+static struct bootconfig tree;
+
+static bool parse(const char *path, const char *text, size_t size)
+{
+    struct bootconfig_error error;
+    return bootconfig_parse(&tree, text, size, &error) ||
+           report("%s:%u:%u: %s", path, error.line, error.column, error.message);
+}
+
+bool attach_bootconfig(const char *path, struct buffer *initrd)
+{
+    struct buffer text = {0};
+    uint8_t trailer[BOOTCONFIG_MAX_TRAILER];
+    size_t trailer_size = 0;
+
+    if (load_file(path, USER_FILE_LIMIT, &text) && parse(path, text.data, text.size)) {
+        trailer_size = bootconfig_make_trailer(initrd->size, text.data, text.size, trailer);
+        if (trailer_size == 0) {
+            report("%s: with its padding it is over %d bytes", path, BOOTCONFIG_MAX_SIZE);
+        }
+        put_bytes(initrd, text.data, text.size);
+        put_bytes(initrd, trailer, trailer_size);
+    }
+    buffer_free(&text);
+    return trailer_size > 0;
+}
+
+static bool load_initrd(const char *path, struct buffer *initrd, struct bootconfig_attached *found)
+{
+    if (!load_file(path, INITRD_LIMIT, initrd)) {
+        return false;
+    }
+    *found = bootconfig_find((const uint8_t *)initrd->data, initrd->size);
+    return found->damage == NULL || report("%s: %s", path, found->damage);
+}
+
+static bool list_config(const char *path)
+{
+    struct buffer file = {0};
+    struct bootconfig_attached found;
+    bool good = load_initrd(path, &file, &found);
+
+    if (good && found.text == NULL && file.size > BOOTCONFIG_MAX_SIZE) {
+        good = report("%s: no bootconfig is attached, and it is over the %d bytes of a config",
+                      path, BOOTCONFIG_MAX_SIZE);
+    } else if (good) {
+        good = found.text != NULL ? parse(path, found.text, found.size)
+                                  : parse(path, file.data, file.size);
+    }
+    if (good) {
+        const size_t size = bootconfig_list(&tree, NULL, 0);
+        char *list = alloc_zeroed(size + 1, 1);
+        fwrite(list, 1, bootconfig_list(&tree, list, size), stdout);
+        free(list);
+    }
+    buffer_free(&file);
+    return good;
+}
+
+static bool replace_file(const char *path, struct buffer *contents)
+{
+    struct output_file output;
+    struct stat former;
+
+    if (!output_file_open(&output, path)) {
+        return false;
+    }
+    if (output.temporary != NULL && stat(path, &former) == 0) {
+        fchmod(fileno(output.stream), former.st_mode & ACCESSPERMS); /* initrds hold secrets */
+    }
+    fwrite(contents->data, 1, contents->size, output.stream);
+    return output_file_commit(&output);
+}
+
+/* A NULL `config` only removes the one that is there. */
+static bool replace_config(const char *path, const char *config)
+{
+    struct buffer initrd = {0};
+    struct bootconfig_attached found;
+    bool good = load_initrd(path, &initrd, &found);
+
+    if (good && config == NULL && found.text == NULL) {
+        report("note: %s has no bootconfig", path);
+    } else if (good) {
+        initrd.size = found.initrd_size;
+        good =
+            (config == NULL || attach_bootconfig(config, &initrd)) && replace_file(path, &initrd);
+    }
+    buffer_free(&initrd);
+    return good;
+}
+
+enum trace_status command_bootconfig(const struct options *options)
+{
+    const char *const *words = options->operands.words;
+    const size_t count = options->operands.count;
+    const int actions = (options->attach != NULL) + options->remove;
+
+    if (count == 1 && actions <= 1) {
+        return status_of(actions == 0 ? list_config(words[0])
+                                      : replace_config(words[0], options->attach));
+    }
+    if (actions == 0 && count == 2 && strcmp(words[0], "list") == 0) {
+        return status_of(list_config(words[1]));
+    }
+    if (actions == 0 && count == 2 && strcmp(words[0], "remove") == 0) {
+        return status_of(replace_config(words[1], NULL));
+    }
+    if (actions == 0 && count == 3 && strcmp(words[0], "attach") == 0) {
+        return status_of(replace_config(words[2], words[1]));
+    }
+    return usage_error("bootconfig takes `list FILE`, `attach CONFIG INITRD` or `remove INITRD`");
+}

@@ -1,0 +1,26 @@
+/* Each command returns the exit status. */
+#ifndef KTRACE_CTL_COMMANDS_H
+#define KTRACE_CTL_COMMANDS_H
+
+#include "common/read/buffer.h"
+#include "options.h"
+
+enum trace_status command_boot(const struct options *options);
+enum trace_status command_bootconfig(const struct options *options);
+enum trace_status command_start(const struct options *options);
+enum trace_status command_stop(const struct options *options);
+enum trace_status command_record(const struct options *options);
+enum trace_status command_read(const struct options *options);
+enum trace_status command_recover(const struct options *options);
+enum trace_status command_pipe(const struct options *options);
+enum trace_status command_rewind(const struct options *options);
+enum trace_status command_status(const struct options *options);
+enum trace_status command_list(const struct options *options);
+enum trace_status command_set(const struct options *options);
+enum trace_status command_run(const struct options *options);
+enum trace_status command_poweroff(const struct options *options);
+
+/* Checks the bootconfig file and adds it to an initrd that has none. Errors are reported. */
+bool attach_bootconfig(const char *path, struct buffer *initrd);
+
+#endif

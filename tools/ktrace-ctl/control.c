@@ -1,0 +1,157 @@
+/* The commands that ask the target one thing. */
+#include "common/target/control.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "commands.h"
+#include "common/target/user_text.h"
+#include "common/target/waiting.h"
+
+static bool apply(const struct options *options, const char *settings, uint32_t flags)
+{
+    struct target target;
+    const bool applied = target_open(&target, options->target, options->timeout_ms) &&
+                         target_set(&target, settings, flags);
+    target_close(&target);
+    return applied;
+}
+
+static bool ask(const struct options *options, enum ktrace_query query, struct buffer *answer)
+{
+    struct target target;
+    const bool answered = target_open(&target, options->target, options->timeout_ms) &&
+                          target_query(&target, query, answer);
+    target_close(&target);
+    return answered;
+}
+
+static bool add_settings_file(const char *path, struct buffer *settings)
+{
+    struct buffer text = {0};
+    const bool loaded = load_text(path, &text);
+    put_format(settings, "%s\n", buffer_text(&text));
+    buffer_free(&text);
+    return loaded;
+}
+
+enum trace_status command_set(const struct options *options)
+{
+    struct buffer settings = {0};
+
+    if (options->file == NULL && options->operands.count == 0) {
+        return usage_error("set needs KEY=VALUE, -f FILE, or - for standard input");
+    }
+    bool good = options->file == NULL || add_settings_file(options->file, &settings);
+    for (size_t i = 0; good && i < options->operands.count; i++) {
+        const char *word = options->operands.words[i];
+        if (strcmp(word, "-") == 0) {
+            good = add_settings_file(word, &settings);
+        } else {
+            put_format(&settings, "%s\n", word);
+        }
+    }
+    good = good && apply(options, settings.data,
+                         (options->lenient ? KTRACE_SET_LENIENT : 0U) |
+                             (options->check ? KTRACE_SET_CHECK : 0U));
+    buffer_free(&settings);
+    return status_of(good);
+}
+
+enum trace_status command_rewind(const struct options *options)
+{
+    struct target target;
+    const bool done = target_open(&target, options->target, options->timeout_ms) &&
+                      target_change(&target, options->instance, "rewind");
+    target_close(&target);
+    return status_of(done);
+}
+
+static void print_counts(char *counts)
+{
+    char headings[] = "INSTANCE CPU BYTES WRITTEN KEPT OVERWRITTEN DROPPED CONSUMED BOOT";
+
+    for (char *line = headings; line != NULL; line = next_line(&counts)) {
+        struct buffer row = {0};
+        put_format(&row, "%-16s", strsep(&line, " "));
+        for (int width = 3; line != NULL; width = 11) {
+            put_format(&row, " %*s", width, strsep(&line, " "));
+        }
+        print_plain(stdout, row.data);
+        putchar('\n');
+        buffer_free(&row);
+    }
+}
+
+enum trace_status command_status(const struct options *options)
+{
+    struct buffer text = {0};
+    const bool answered =
+        ask(options, options->counts ? KTRACE_QUERY_COUNTS : KTRACE_QUERY_SETTINGS, &text);
+
+    if (answered && options->counts) {
+        print_counts(text.data);
+    } else if (answered) {
+        print_plain(stdout, text.data);
+    }
+    buffer_free(&text);
+    return status_of(answered);
+}
+
+enum trace_status command_list(const struct options *options)
+{
+    static const char *const subjects[] = {[KTRACE_QUERY_EVENTS] = "events",
+                                           [KTRACE_QUERY_FUNCTIONS] = "functions",
+                                           [KTRACE_QUERY_GROUPS] = "categories",
+                                           [KTRACE_QUERY_TRACERS] = "tracers"};
+    const char *subject = options->operands.count > 0 ? options->operands.words[0] : "events";
+    enum ktrace_query query = KTRACE_QUERY_EVENTS;
+    struct buffer text = {0};
+
+    while (strcmp(subject, subjects[query]) != 0) {
+        if (query++ == KTRACE_QUERY_TRACERS) {
+            return usage_error("list takes events, functions, categories or tracers, not '%s'",
+                               subject);
+        }
+    }
+    if (!ask(options, query, &text)) {
+        return TRACE_FAILED;
+    }
+    const bool categories = query == KTRACE_QUERY_GROUPS;
+    fputs(categories ? "kernel\nkernel:retain\n" : "", stdout);
+    char *cursor = text.data;
+    for (char *line; (line = next_line(&cursor)) != NULL;) {
+        fputs(categories ? "kernel:" : "", stdout);
+        print_plain(stdout, options->verbose ? line : strsep(&line, " "));
+        putchar('\n');
+    }
+    buffer_free(&text);
+    return TRACE_DONE;
+}
+
+enum trace_status command_run(const struct options *options)
+{
+    struct buffer command = {0};
+    struct target target;
+
+    if (options->operands.count == 0) {
+        return usage_error("run needs 'PROGRAM ARGS'");
+    }
+    for (size_t i = 0; i < options->operands.count; i++) {
+        put_format(&command, "%s%s", i > 0 ? " " : "", options->operands.words[i]);
+    }
+    const bool done = target_open(&target, options->target, options->timeout_ms) &&
+                      target_run(&target, command.data);
+    target_close(&target);
+    buffer_free(&command);
+    return status_of(done);
+}
+
+enum trace_status command_poweroff(const struct options *options)
+{
+    struct target target;
+    const bool done = target_open(&target, options->target, options->timeout_ms) &&
+                      target_call(&target, KTRACE_FRAME_POWEROFF, 0, NULL) >= 0;
+    target_close(&target);
+    return status_of(done);
+}

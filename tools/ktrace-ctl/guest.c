@@ -1,0 +1,198 @@
+#include "guest.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "common/target/target.h"
+#include "common/target/user_text.h"
+#include "common/target/waiting.h"
+
+#define POWEROFF_TIMEOUT_MS 1000
+
+static bool starts_with(const char *line, const char *prefix)
+{
+    return strncmp(line, prefix, strlen(prefix)) == 0;
+}
+
+/* A reset may cut a reply short. With no room for payloads, the parser never waits for one. */
+static void expect_boot(struct guest *guest)
+{
+    guest->state = GUEST_BOOTING;
+    guest->panic[0] = '\0';
+    guest->link.parser.have = 0;
+    guest->link.parser.capacity = 0;
+}
+
+static void take_console_line(struct guest *guest, const char *line)
+{
+    if (guest->verbose) {
+        print_plain(stderr, line);
+        fputc('\n', stderr);
+    } else if (starts_with(line, "warning: ")) {
+        report("guest %s", line);
+    }
+    if (strstr(line, "@KT1 ") == NULL) {
+        snprintf(guest->last_lines[guest->line_count++ % GUEST_LINES_KEPT], GUEST_LINE_SIZE, "%s",
+                 line);
+    }
+    if (starts_with(line, "ktrace kernel: boot ")) {
+        expect_boot(guest);
+    } else if (starts_with(line, "panic: ") && guest->panic[0] == '\0') {
+        snprintf(guest->panic, sizeof guest->panic, "%s", line + strlen("panic: "));
+    } else if (strcmp(line, "halted") == 0 && guest->panic[0] != '\0') {
+        guest->state = GUEST_HALTED;
+    }
+}
+
+static void take_qemu_line(struct guest *guest, const char *line)
+{
+    /* An idle guest under --deterministic always draws this one. */
+    if (guest->verbose || strstr(line, "icount sleep disabled and no active timers") == NULL) {
+        report("%s", line);
+    }
+}
+
+static void read_lines(struct guest *guest, struct line_reader *reader,
+                       void (*take_line)(struct guest *guest, const char *line))
+{
+    char bytes[65536];
+    ssize_t size;
+
+    do {
+        size = reader->fd >= 0 ? read(reader->fd, bytes, sizeof bytes) : -1;
+        for (ssize_t i = 0; i < size; i++) {
+            if (bytes[i] == '\n') {
+                reader->line[reader->size] = '\0';
+                reader->size = 0;
+                take_line(guest, reader->line);
+            } else if (bytes[i] != '\r' && bytes[i] != '\0' && reader->size < GUEST_LINE_SIZE - 1) {
+                reader->line[reader->size++] = bytes[i];
+            }
+        }
+    } while (size == sizeof bytes);
+    if (size == 0) {
+        close(reader->fd);
+        reader->fd = -1;
+    }
+}
+
+bool guest_start(struct guest *guest, const struct options *options, struct buffer *initrd)
+{
+    *guest = (struct guest){.verbose = options->verbose};
+    if (!qemu_start(&guest->qemu, options, initrd)) {
+        return false;
+    }
+    guest->qmp.fd = guest->qemu.qmp;
+    guest->console.fd = guest->qemu.console;
+    guest->messages.fd = guest->qemu.messages;
+    fcntl(guest->console.fd, F_SETFL, O_NONBLOCK);
+    fcntl(guest->messages.fd, F_SETFL, O_NONBLOCK);
+    stream_open(&guest->link, guest->qemu.link, TARGET_LONGEST_REPLY);
+    expect_boot(guest);
+    return true;
+}
+
+void guest_poll_fds(const struct guest *guest, struct pollfd fds[GUEST_POLL_FDS])
+{
+    fds[0] = (struct pollfd){.fd = guest->link.fd, .events = stream_events(&guest->link)};
+    fds[1] = (struct pollfd){.fd = guest->console.fd, .events = POLLIN};
+    fds[2] = (struct pollfd){.fd = guest->messages.fd, .events = POLLIN};
+}
+
+void guest_pump(struct guest *guest)
+{
+    stream_send(&guest->link);
+    if (guest->link.fd >= 0 && !stream_receive(&guest->link)) {
+        stream_close(&guest->link);
+    }
+    /* After the link, so that a boot's first line is always seen before its ready notice. */
+    read_lines(guest, &guest->console, take_console_line);
+    read_lines(guest, &guest->messages, take_qemu_line);
+    if (guest->messages.fd < 0) {
+        guest->state = GUEST_GONE;
+    }
+}
+
+bool guest_next_frame(struct guest *guest, struct ktrace_frame *frame)
+{
+    while (stream_next(&guest->link, frame)) {
+        if (frame->type == KTRACE_FRAME_NOTICE && frame->argument == KTRACE_NOTICE_READY &&
+            guest->state == GUEST_BOOTING) {
+            guest->state = GUEST_READY;
+            guest->link.parser.capacity = TARGET_LONGEST_REPLY;
+        }
+        if (frame->payload != NULL) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static void await_change(struct guest *guest, int64_t deadline)
+{
+    struct pollfd fds[GUEST_POLL_FDS];
+    struct ktrace_frame frame;
+
+    guest_poll_fds(guest, fds);
+    poll(fds, GUEST_POLL_FDS, wait_ms(deadline));
+    guest_pump(guest);
+    while (guest_next_frame(guest, &frame)) {
+    }
+}
+
+void guest_await_boot(struct guest *guest, int64_t deadline)
+{
+    while (guest->state == GUEST_BOOTING && now_ms() < deadline && !interrupted()) {
+        await_change(guest, deadline);
+    }
+}
+
+void guest_show_last_lines(const struct guest *guest)
+{
+    const size_t count = guest->line_count;
+
+    if (count == 0) {
+        report("the guest printed nothing on its console");
+    } else if (!guest->verbose) {
+        report("the console's last lines:");
+        for (size_t i = count > GUEST_LINES_KEPT ? count - GUEST_LINES_KEPT : 0; i < count; i++) {
+            fputs("    ", stderr);
+            print_plain(stderr, guest->last_lines[i % GUEST_LINES_KEPT]);
+            fputc('\n', stderr);
+        }
+    }
+}
+
+void guest_report(const struct guest *guest, int64_t timeout_ms)
+{
+    if (guest->panic[0] != '\0') {
+        report("the kernel panicked: %s", guest->panic);
+    } else if (guest->state == GUEST_GONE) {
+        report("QEMU ended unexpectedly");
+    } else {
+        report("timed out after %g s (--timeout): the guest hangs, or needs longer",
+               (double)timeout_ms / 1000);
+    }
+    guest_show_last_lines(guest);
+}
+
+void guest_end(struct guest *guest)
+{
+    const int64_t deadline = now_ms() + POWEROFF_TIMEOUT_MS;
+
+    if (guest->state == GUEST_READY && guest->link.fd >= 0) {
+        stream_queue(&guest->link, &(struct ktrace_frame){.type = KTRACE_FRAME_POWEROFF});
+        while (guest->state == GUEST_READY && now_ms() < deadline) {
+            await_change(guest, deadline);
+        }
+    }
+    kill(guest->qemu.pid, SIGKILL);
+    while (waitpid(guest->qemu.pid, NULL, 0) < 0 && errno == EINTR) {
+    }
+    guest->state = GUEST_GONE;
+    stream_close(&guest->link);
+}

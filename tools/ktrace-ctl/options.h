@@ -1,0 +1,64 @@
+/* The command line. All commands share one set of flags, and each says which of them it takes. */
+#ifndef KTRACE_CTL_OPTIONS_H
+#define KTRACE_CTL_OPTIONS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "common/target/user_text.h"
+
+struct word_list {
+    const char **words;
+    size_t count;
+};
+
+/* A flag that was not given leaves its field zero, unless a default is named here. */
+struct options {
+    struct word_list operands;
+    const char *target;
+    int64_t timeout_ms; /* the command's default */
+    const char *output;
+    struct word_list runs;
+    const char *instance;
+    int64_t duration_ms; /* -1 */
+    bool verbose;
+    bool help;
+
+    const char *arch;   /* x86_64 */
+    uint64_t cpus;      /* 4 */
+    uint64_t memory_mb; /* 512 */
+    struct word_list append;
+    const char *bootconfig;
+    const char *kernel;
+    const char *serve;
+    bool deterministic;
+
+    struct word_list categories;
+    uint64_t buffer_mb;
+    const char *mode; /* as the settings spell it */
+    bool background;
+
+    const char *config;
+    struct word_list events;
+    struct word_list functions;
+    struct word_list graph_filters;
+    struct word_list graph_roots;
+    uint64_t depth;
+
+    bool previous;
+    bool consume;
+    bool counts;
+    const char *qmp;
+    const char *file;
+    bool lenient;
+    bool check;
+    const char *attach;
+    bool remove;
+};
+
+/* `accepted` holds long names, each between blanks. argv[0] is the command. Errors are reported. */
+bool options_parse(struct options *options, const char *accepted, int argc, char **argv);
+void options_free(struct options *options);
+
+#endif

@@ -1,0 +1,269 @@
+/* `record`: Perfetto's spelling of the settings, in an instance that lasts one recording. */
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "commands.h"
+#include "common/target/control.h"
+#include "common/target/user_text.h"
+#include "common/target/waiting.h"
+#include "session.h"
+#include "traceconfig.h"
+
+#define DEFAULT_TOTAL_KB 32768
+#define SMALLEST_RING_KB 8
+
+struct recording {
+    struct target target;
+    struct recording_plan plan;  /* the config's and the flags' together */
+    struct recording_plan typed; /* the flags' alone, in which a wrong name is an error */
+    char instance[KTRACE_INSTANCE_NAME_SIZE];
+    struct buffer settings;
+    struct buffer cleanup;
+};
+
+static bool add_typed(struct word_list lists, struct buffer *plan_list, struct buffer *typed_list)
+{
+    bool good = true;
+
+    for (size_t i = 0; good && i < lists.count; i++) {
+        char *const copy = copy_text(lists.words[i]);
+        char *rest = NULL;
+        const char *item = strtok_r(copy, ", ", &rest);
+        for (good = item != NULL; good && item != NULL; item = strtok_r(NULL, ", ", &rest)) {
+            good = is_pattern(item);
+            put_format(plan_list, "%s ", item);
+            put_format(typed_list, "%s ", item);
+        }
+        if (!good) {
+            usage_error("'%s' is not a list of names or globs", lists.words[i]);
+        }
+        free(copy);
+    }
+    return good;
+}
+
+static bool take_flags(struct recording *recording, const struct options *options)
+{
+    struct recording_plan *plan = &recording->plan;
+    struct recording_plan *typed = &recording->typed;
+
+    typed->graph = options->graph_filters.count > 0 || options->graph_roots.count > 0;
+    plan->graph |= typed->graph;
+    if (plan->graph && options->functions.count > 0) {
+        usage_error("a recording has one tracer: --functions or the graph");
+        return false;
+    }
+    if (options->depth > 0 && !plan->graph) {
+        usage_error("--depth needs --graph or --graph-roots");
+        return false;
+    }
+    plan->depth = options->depth > 0 ? options->depth : plan->depth;
+    if (options->buffer_mb > 0) {
+        plan->total_kb = options->buffer_mb * 1024;
+        plan->per_cpu_kb = 0;
+    }
+    if (options->mode != NULL) {
+        plan->streaming = strcmp(options->mode, "streaming") == 0;
+        plan->discard = strcmp(options->mode, "oneshot") == 0;
+    }
+    return add_typed(options->events, &plan->events, &typed->events) &&
+           add_typed(options->operands, &plan->events, &typed->events) &&
+           add_typed(options->functions, &plan->functions, &typed->functions) &&
+           add_typed(options->graph_filters, &plan->functions, &typed->functions) &&
+           add_typed(options->graph_roots, &plan->roots, &typed->roots);
+}
+
+static enum trace_status make_plan(struct recording *recording, const struct options *options)
+{
+    struct buffer text = {0};
+    const bool loaded =
+        options->config == NULL || (load_text(options->config, &text) &&
+                                    traceconfig_read(&recording->plan, options->config, text.data));
+
+    buffer_free(&text);
+    if (!loaded) {
+        return TRACE_FAILED;
+    }
+    if (!take_flags(recording, options)) {
+        return TRACE_USAGE;
+    }
+    if (options->config == NULL && !recording->plan.graph &&
+        recording->plan.events.size + recording->plan.functions.size == 0) {
+        return usage_error("record needs -c CONFIG, or events or functions to trace");
+    }
+    return TRACE_DONE;
+}
+
+static void add_selection(struct buffer *settings, const char *instance,
+                          struct recording_plan *plan)
+{
+    if (plan->events.size > 0) {
+        add_setting(settings, instance, "events=%s", buffer_text(&plan->events));
+    }
+    if (plan->functions.size > 0) {
+        add_setting(settings, instance, "ftrace.filters=%s", buffer_text(&plan->functions));
+    }
+    if (plan->roots.size > 0) {
+        add_setting(settings, instance, "ftrace.graph_roots=%s", buffer_text(&plan->roots));
+    }
+    if (plan->graph) {
+        add_setting(settings, instance, "options=funcgraph-union");
+        add_setting(settings, instance, "ftrace.graph_max_depth=%" PRIu64, plan->depth);
+    }
+    if (plan->graph || plan->functions.size > 0) {
+        add_setting(settings, instance, "tracer=%s", plan->graph ? "function_graph" : "function");
+    }
+}
+
+static bool check_typed_names(struct recording *recording)
+{
+    struct buffer settings = {0};
+
+    add_selection(&settings, recording->instance, &recording->typed);
+    const bool good = settings.size == 0 ||
+                      target_set(&recording->target, buffer_text(&settings), KTRACE_SET_CHECK);
+    buffer_free(&settings);
+    return good;
+}
+
+/*
+ * Perfetto's central buffer holds the trace, and its small kernel rings feed it. Here the rings
+ * hold the trace, so they get the central buffer's size, unless they are being drained to the file.
+ */
+static bool add_buffer(struct recording *recording)
+{
+    const struct recording_plan *plan = &recording->plan;
+    const uint32_t cpus = target_cpus(&recording->target);
+    if (cpus == 0) {
+        return false;
+    }
+    uint64_t ring_kb = (plan->total_kb > 0 ? plan->total_kb : DEFAULT_TOTAL_KB) / cpus;
+    if (plan->per_cpu_kb > 0 && (plan->streaming || plan->total_kb == 0)) {
+        ring_kb = plan->per_cpu_kb;
+    }
+    add_setting(&recording->settings, recording->instance, "buffer_size=%" PRIu64 "K",
+                ring_kb > SMALLEST_RING_KB ? ring_kb : SMALLEST_RING_KB);
+    add_setting(&recording->settings, recording->instance, "mode=%s",
+                plan->streaming ? "streaming"
+                : plan->discard ? "oneshot"
+                                : "circular");
+    return true;
+}
+
+static bool would_apply(struct recording *recording, const char *key, const char *value)
+{
+    struct buffer setting = {0};
+
+    add_setting(&setting, recording->instance, "%s=%s", key, value);
+    const int32_t result = target_request(&recording->target, KTRACE_FRAME_SET, KTRACE_SET_CHECK,
+                                          buffer_text(&setting));
+    buffer_free(&setting);
+    return result >= 0;
+}
+
+static void add_syscalls(struct recording *recording)
+{
+    static const char key[] = "event.raw_syscalls.filter";
+    struct buffer filter = {0};
+    char *rest = NULL;
+
+    if (recording->plan.syscalls.size == 0 || recording->plan.all_syscalls) {
+        return;
+    }
+    for (const char *name = strtok_r(recording->plan.syscalls.data, " ", &rest); name != NULL;
+         name = strtok_r(NULL, " ", &rest)) {
+        char test[128];
+        snprintf(test, sizeof test, "id == \"%.100s\"", name + (strncmp(name, "sys_", 4) ? 0 : 4));
+        if (would_apply(recording, key, test)) {
+            put_format(&filter, "%s%s", filter.size > 0 ? " || " : "", test);
+        } else {
+            report("warning: the target has no syscall '%s'", name);
+        }
+    }
+    if (filter.size > 0) {
+        add_setting(&recording->settings, recording->instance, "%s=%s", key, filter.data);
+        add_setting(&recording->settings, recording->instance, "event.raw_syscalls.enable=1");
+    }
+    buffer_free(&filter);
+}
+
+/* A probe is an event of the whole target, so its name must be this recording's alone. */
+static void add_probes(struct recording *recording, struct buffer *functions, bool at_return)
+{
+    char *rest = NULL;
+
+    for (const char *name = functions->size > 0 ? strtok_r(functions->data, " ", &rest) : NULL;
+         name != NULL; name = strtok_r(NULL, " ", &rest)) {
+        char event[64];
+        snprintf(event, sizeof event, "event.kprobes.%.19s_%s%d", name, at_return ? "ret_" : "",
+                 (int)getpid());
+        add_setting(&recording->settings, recording->instance, "%s.probes+=%s%s", event, name,
+                    at_return ? "%return $retval" : "");
+        add_setting(&recording->settings, recording->instance, "%s.enable=1", event);
+        add_setting(&recording->cleanup, "main", "%s.probes=", event);
+    }
+}
+
+static bool begin(struct recording *recording)
+{
+    struct target *target = &recording->target;
+
+    if (!check_typed_names(recording) || !add_buffer(recording)) {
+        return false;
+    }
+    add_setting(&recording->cleanup, recording->instance, "remove");
+    add_selection(&recording->settings, recording->instance, &recording->plan);
+    add_syscalls(recording);
+    add_probes(recording, &recording->plan.entry_probes, false);
+    add_probes(recording, &recording->plan.return_probes, true);
+    return target_claim(target, recording->instance, buffer_text(&recording->cleanup)) &&
+           target_set(target, buffer_text(&recording->settings), KTRACE_SET_LENIENT);
+}
+
+static bool record(struct recording *recording, const struct options *options,
+                   struct capture *capture)
+{
+    const struct recording_plan *plan = &recording->plan;
+
+    catch_interrupts(0);
+    snprintf(recording->instance, sizeof recording->instance, "record-%d", (int)getpid());
+    if (!target_open(&recording->target, options->target, options->timeout_ms) ||
+        !begin(recording)) {
+        return false;
+    }
+    const struct session session = {
+        .instance = recording->instance,
+        .cleanup = buffer_text(&recording->cleanup),
+        .duration_ms = options->duration_ms >= 0 || plan->duration_ms == 0
+                           ? options->duration_ms
+                           : (int64_t)plan->duration_ms,
+        .programs = options->runs,
+        .streaming = plan->streaming,
+        .stream_limit = plan->streaming ? plan->file_limit : 0,
+    };
+    return session_run(&recording->target, &session, capture);
+}
+
+enum trace_status command_record(const struct options *options)
+{
+    struct recording recording = {.target.stream.fd = -1};
+    struct capture capture;
+
+    enum trace_status status = options->output == NULL ? usage_error("-o FILE is missing")
+                                                       : make_plan(&recording, options);
+    if (status == TRACE_DONE) {
+        status = capture_open(&capture, options->output, "pftrace");
+    }
+    if (status == TRACE_DONE) {
+        const bool well = record(&recording, options, &capture);
+        target_close(&recording.target);
+        status = capture_finish(&capture, well);
+    }
+    recording_plan_free(&recording.plan);
+    recording_plan_free(&recording.typed);
+    buffer_free(&recording.settings);
+    buffer_free(&recording.cleanup);
+    return status;
+}

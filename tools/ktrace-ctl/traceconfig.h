@@ -1,0 +1,36 @@
+/* What a recording is to do, from Perfetto's TraceConfig text. docs/traceconfig.md has the fields.
+ */
+#ifndef KTRACE_CTL_TRACECONFIG_H
+#define KTRACE_CTL_TRACECONFIG_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "common/read/buffer.h"
+
+/* A zeroed plan asks for nothing. Each list holds words that passed is_pattern(), and blanks. */
+struct recording_plan {
+    uint64_t duration_ms; /* 0: until stopped */
+    uint64_t total_kb;    /* over all CPUs */
+    uint64_t per_cpu_kb;
+    bool discard;
+    bool streaming;
+    uint64_t file_limit;
+
+    struct buffer events;
+    struct buffer syscalls;
+    bool all_syscalls;
+    struct buffer entry_probes;
+    struct buffer return_probes;
+
+    bool graph;
+    struct buffer functions;
+    struct buffer roots;
+    uint64_t depth;
+};
+
+/* Errors and warnings are reported with `path` and their place. */
+bool traceconfig_read(struct recording_plan *plan, const char *path, const char *text);
+void recording_plan_free(struct recording_plan *plan);
+
+#endif
