@@ -48,7 +48,8 @@ uint32_t ktrace_find_event(const struct ktrace_span *subsystem, const struct ktr
     struct ktrace_schema schema;
 
     for (uint32_t id = 0; ktrace_next_event(&id, &schema);) {
-        if (ktrace_same(&schema.subsystem, subsystem) && ktrace_same(&schema.name, name)) {
+        if ((ktrace_same(&schema.subsystem, subsystem) || ktrace_is(subsystem, "*")) &&
+            ktrace_same(&schema.name, name)) {
             return id;
         }
     }
