@@ -14,7 +14,11 @@
 #endif
 
 #define KTRACE_LOAD(word) (*(const volatile __typeof__(word) *)&(word))
-#define KTRACE_STORE(word, value) ((void)(*(volatile __typeof__(word) *)&(word) = (value)))
+#define KTRACE_STORE(word, value)                                 \
+    __extension__({                                               \
+        volatile __typeof__(word) *const ktrace_stored = &(word); \
+        (void)(*ktrace_stored = (value));                         \
+    })
 
 #if KTRACE_MAX_CPUS > 1 && __GCC_ATOMIC_POINTER_LOCK_FREE == 2
 #define KTRACE_ACQUIRE(word) __atomic_load_n(&(word), __ATOMIC_ACQUIRE)

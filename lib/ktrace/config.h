@@ -9,6 +9,11 @@
 #include KTRACE_CONFIG
 #endif
 
+/* 1 removes all tracing: trace points and calls compile to nothing, and no port is needed. */
+#ifndef KTRACE_DISABLED
+#define KTRACE_DISABLED 0
+#endif
+
 #ifndef KTRACE_MAX_CPUS
 #define KTRACE_MAX_CPUS 64
 #endif

@@ -218,4 +218,6 @@ void ktrace_thread_running(struct ktrace_wakeup *wakeup);
 #include "functions.h"
 #include "link.h"
 
+#include "disabled.h"
+
 #endif

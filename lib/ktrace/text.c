@@ -78,9 +78,11 @@ void ktrace_vprint(struct ktrace_text *text, const char *format, va_list argumen
         } else {
             const bool wide = *format == 'l';
             format += wide ? 2 : 0;
-            uint64_t value = wide             ? va_arg(arguments, unsigned long long)
-                             : *format == 'd' ? (uint64_t)va_arg(arguments, int)
-                                              : va_arg(arguments, unsigned);
+            uint64_t value =
+                wide ? va_arg(arguments, unsigned long long) : va_arg(arguments, unsigned);
+            if (*format == 'd' && !wide) {
+                value = (uint64_t)(int32_t)value;
+            }
             if (*format == 'd' && (int64_t)value < 0) {
                 text_put(text, '-');
                 value = 0 - value;

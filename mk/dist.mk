@@ -1,0 +1,23 @@
+# The library as two files, and the source tarball.
+
+DIST := $(BUILD)/dist
+DIST_LIBRARY := $(DIST)/ktrace.c $(DIST)/ktrace.h
+TARBALL := $(DIST)/ktrace-$(VERSION).tar.gz
+TARBALL_CONTENTS := $(wildcard .ci .clang-format .clang-tidy .gitignore LICENSE Makefile README.md \
+	setup.cfg docs mk arch bootopts examples kernel lib scripts tests tools user)
+
+.PHONY: dist library $(TARBALL)
+dist: library $(TARBALL) ## Write ktrace.c, ktrace.h and the source tarball to build/dist/
+
+all: library
+library: $(DIST_LIBRARY)
+
+$(DIST_LIBRARY): $(wildcard lib/ktrace/*) scripts/amalgamate.sh LICENSE
+	$(call step,GEN)
+	$(Q)scripts/amalgamate.sh $(VERSION) $(@F) >$@
+
+$(TARBALL):
+	$(call step,TAR)
+	$(Q)tar -czf $@ --sort=name --owner=0 --group=0 \
+		--exclude=__pycache__ --exclude=build --exclude=*.elf --exclude=*.o --exclude=primes --transform='s,^,ktrace-$(VERSION)/,S' \
+		$(TARBALL_CONTENTS)

@@ -1,0 +1,76 @@
+/*
+ * Stands for a user's kernel in tests/system/test_library_builds.py. It is linked, never run, and is
+ * C++ as well as C. Its clock is the one printed in docs/porting.md.
+ */
+#include "ktrace.h"
+
+/* clang-format off */
+#define KERNEL_EVENTS(GROUP, EVENT) \
+    KTRACE_STANDARD_EVENTS(EVENT) \
+    GROUP(own, 0x1000) \
+    EVENT(own, own, narrow, "", (u8, a), (s8, b), (x8, c), (u16, d), (s16, e), (x16, f)) \
+    EVENT(own, own, wide, "", (u32, a), (s32, b), (x32, c), (u64, d), (s64, e), (x64, f), \
+          (sym, g), (comm, h), (str, i), (str, j))
+/* clang-format on */
+KTRACE_DECLARE_EVENTS(KERNEL_EVENTS);
+KTRACE_DEFINE_EVENTS(KERNEL_EVENTS);
+
+KTRACE_EXTERN void kernel_entry(void);
+
+static volatile uint32_t device;
+
+uintptr_t ktrace_port_mask_interrupts(void)
+{
+    return device;
+}
+
+void ktrace_port_restore_interrupts(uintptr_t saved)
+{
+    device = (uint32_t)saved;
+}
+
+uint32_t ktrace_port_cpu(void)
+{
+    return device % KTRACE_MAX_CPUS;
+}
+
+static void put(void *context, char byte)
+{
+    (void)context;
+    device = (uint8_t)byte;
+}
+
+void kernel_entry(void)
+{
+    static uint64_t memory[KTRACE_MEMORY_SIZE(1, 2 * KTRACE_BLOCK_SIZE, 2048) / 8];
+    static uint64_t heap[512];
+    static struct ktrace_config config;
+    static struct ktrace_thread_record thread;
+    static struct ktrace_reader reader;
+    static struct ktrace_link link;
+    const uint8_t byte = (uint8_t)device;
+
+    config.events = &ktrace_events;
+    config.memory = memory;
+    config.size = sizeof(memory);
+    config.metadata_size = 2048;
+    config.cpus = 1;
+    config.groups = KTRACE_GRP_ALL;
+    ktrace_init(&config);
+    ktrace_describe("arch %s", "any");
+    ktrace_make_name(&thread.name, "first");
+    ktrace_set_thread(&thread);
+    KTRACE(narrow, byte, -2, 3, 4, -5, 6);
+    KTRACE(wide, device, -2, 3, 4, -5, 6, (uintptr_t)kernel_entry, &thread.name, "i", "j");
+    KTRACE(sched_switch, &thread.name, 1, 0, KTRACE_ASLEEP, &thread.name, 2, 0);
+    ktrace_rewind();
+    ktrace_panic("the end", NULL, 0);
+    if (KTRACE_SETTINGS) {
+        ktrace_use_array_as_heap(heap, sizeof(heap), NULL);
+        link.answer = ktrace_link_answer;
+        ktrace_link_serve(&link, &byte, 1);
+    }
+    if (KTRACE_CONSOLE) {
+        ktrace_dump_to_console(&reader, put, NULL);
+    }
+}

@@ -1,0 +1,107 @@
+"""The two files of `make dist` build anywhere, and need nothing but the port."""
+import re
+from concurrent.futures import ThreadPoolExecutor
+from os import cpu_count
+
+import pytest
+
+from harness import BUILD, ROOT, run
+
+DIST = BUILD / "dist"
+KERNEL = ROOT / "tests/portable/kernel.c"
+PORT = {f"ktrace_port_{name}" for name in ("mask_interrupts", "restore_interrupts", "cpu", "clock")}
+WARNINGS = ("-Wall -Wextra -Wpedantic -Werror -Wshadow -Wundef -Wvla -Wconversion -Wcast-qual "
+            "-Wformat=2 -Wwrite-strings").split()
+C = ["-std=c11", "-Wstrict-prototypes", "-Wmissing-prototypes", *WARNINGS]
+FREESTANDING = ["-ffreestanding", "-fno-pic", "-fno-stack-protector", "-ffunction-sections",
+                "-fdata-sections", f"-I{DIST}"]
+LINK = ["-nostdlib", "-static", "-Wl,--gc-sections,-e,kernel_entry"]
+
+# Name: gcc, clang's target, flags.
+TARGETS = {
+    "x86_64": ("x86_64-linux-gnu-gcc", "x86_64-linux-gnu", "-mgeneral-regs-only"),
+    "arm64": ("aarch64-linux-gnu-gcc", "aarch64-linux-gnu", "-mgeneral-regs-only -mstrict-align"),
+    "rv32": ("riscv64-unknown-elf-gcc", "riscv32-unknown-elf",
+             "-march=rv32imac -mabi=ilp32 -mno-relax -DKTRACE_CLOCK_BITS=32"),
+    "rv64": ("riscv64-unknown-elf-gcc", "riscv64-unknown-elf",
+             "-march=rv64imac -mabi=lp64 -mcmodel=medany -mno-relax"),
+    "cortex-m0": ("arm-none-eabi-gcc", "thumbv6m-none-eabi",
+                  "-mcpu=cortex-m0 -mthumb -DKTRACE_CLOCK_BITS=24"),
+    "cortex-m3": ("arm-none-eabi-gcc", "thumbv7m-none-eabi",
+                  "-mcpu=cortex-m3 -mthumb -DKTRACE_CLOCK_BITS=32 -DKTRACE_MAX_CPUS=1"),
+}
+MATRIX = [(target, compiler, level) for target in TARGETS for compiler in ("gcc", "clang")
+          for level in ("-O0", "-Os", "-Os -flto")]
+
+SWITCHES = ["-DKTRACE_SETTINGS=0 -DKTRACE_CONSOLE=0 -DKTRACE_MAX_CPUS=1 -DKTRACE_BLOCK_SIZE=256",
+            "-DKTRACE_SETTINGS=0 -DKTRACE_INSTRUMENT=1 -DKTRACE_FAST_PATH=0",
+            "-DKTRACE_TRIGGERS=0 -DKTRACE_INSTRUMENT=1 -DKTRACE_MAX_INSTANCES=1",
+            "-DKTRACE_COMPILED_GROUPS=4 -DKTRACE_MAX_EVENTS=4096"]
+
+
+def symbols(path, *options):
+    return {line.split()[0] for line in run("nm", "-P", *options, path).stdout.splitlines()}
+
+
+def clock_source(folder):
+    code = re.search(r"```c\n(uint64_t ktrace_port_clock.*?)```",
+                     (ROOT / "docs/porting.md").read_text(), re.S)[1]
+    (folder / "clock.c").write_text(f'#include "ktrace.h"\n{code}')
+    return folder / "clock.c"
+
+
+def link(folder, target, compiler, options):
+    """Links a kernel with no libc and no libgcc."""
+    gcc, triple, flags = TARGETS[target]
+    command = [gcc] if compiler == "gcc" else ["clang", f"--target={triple}"]
+    command += [*flags.split(), *options.split(), *FREESTANDING, *C]
+    run(*command, "-c", DIST / "ktrace.c", KERNEL, clock_source(folder), cwd=folder)
+    if "-flto" not in options:
+        assert symbols(folder / "ktrace.o", "-u") == PORT
+    linker = ["-fuse-ld=lld", "-Qunused-arguments"] if compiler == "clang" else []
+    run(*command, *linker, *LINK, "ktrace.o", "kernel.o", "clock.o", "-o", "kernel", cwd=folder)
+    assert symbols(folder / "kernel", "-u") == set()
+    assert "kernel_entry" in symbols(folder / "kernel")
+
+
+@pytest.fixture(scope="module")
+def matrix(tmp_path_factory):
+    with ThreadPoolExecutor(cpu_count()) as pool:
+        yield {case: pool.submit(link, tmp_path_factory.mktemp("link"), *case) for case in MATRIX}
+
+
+@pytest.mark.parametrize("case", MATRIX, ids=" ".join)
+def test_the_library_links_with_only_the_port(matrix, case):
+    matrix[case].result()
+
+
+@pytest.mark.parametrize("switches", SWITCHES)
+def test_optional_parts_can_be_left_out(tmp_path, switches):
+    link(tmp_path, "x86_64", "gcc", switches)
+    assert ("ktrace_set" in symbols(tmp_path / "ktrace.o")) == ("SETTINGS=0" not in switches)
+
+
+@pytest.mark.parametrize("compiler", ["g++", "clang++"])
+def test_the_header_is_also_cpp(tmp_path, compiler):
+    run("gcc", *FREESTANDING, "-c", DIST / "ktrace.c", clock_source(tmp_path), cwd=tmp_path)
+    run(compiler, "-std=c++11", *WARNINGS, *FREESTANDING, *LINK, "-fno-exceptions", "ktrace.o",
+        "clock.o", "-x", "c++", KERNEL, cwd=tmp_path)
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+def test_one_switch_removes_all_tracing(tmp_path, compiler):
+    run(compiler, "-O0", "-DKTRACE_DISABLED=1", *FREESTANDING, *C, "-c", DIST / "ktrace.c", KERNEL,
+        cwd=tmp_path)
+    assert symbols(tmp_path / "ktrace.o") == set()
+    assert symbols(tmp_path / "kernel.o", "-u") == set()
+
+
+def test_that_switch_covers_every_call_in_the_manual():
+    manual = (ROOT / "lib/ktrace/ktrace.h").read_text()
+    removed = re.findall(r"#define (\w+)\(", (ROOT / "lib/ktrace/disabled.h").read_text())
+    assert set(re.findall(r"^\w[\w ]*[ *](ktrace_\w+)\(", manual, re.M)) <= set(removed)
+
+
+def test_both_files_carry_the_licence():
+    for name in ("ktrace.c", "ktrace.h"):
+        assert "Permission is hereby granted" in (DIST / name).read_text()[:1000]
