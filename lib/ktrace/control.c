@@ -13,8 +13,9 @@ void ktrace_synchronize(void)
 struct ktrace_ring *ktrace_plain_ring(ktrace_instances instance, uint32_t cpu)
 {
     if (!ktrace_state.frozen) {
-        KTRACE_EACH_BIT (index, instance & ktrace_state.on & ~ktrace_state.general &
-                                    ktrace_state.cpus[cpu].instances) {
+        KTRACE_EACH_INSTANCE(index, instance & ktrace_state.on & ~ktrace_state.general &
+                                        ktrace_state.cpus[cpu].instances)
+        {
             return ktrace_buffer_ring(ktrace_live_buffer(index), cpu);
         }
     }
@@ -47,7 +48,7 @@ static void control_route_event(uint32_t index)
                          (wanted & (wanted - 1)) != 0;
     ktrace_site site = general ? list->events[index].general : list->events[index].fast;
 
-    for (uint32_t cpu = 0; cpu < ktrace_state.cpu_count; cpu++) {
+    for (uint32_t cpu = 0; cpu < KTRACE_CPUS(ktrace_state.cpu_count); cpu++) {
         KTRACE_RELEASE(list->routes[index][cpu], ktrace_plain_ring(general ? 0 : wanted, cpu));
     }
     if (ktrace_state.frozen || (wanted == 0 && !general)) {
@@ -81,7 +82,7 @@ static void control_update_buffer(uint32_t index, struct ktrace_buffer *buffer)
     ktrace_change_bits(&buffer->info.flags, flags | KTRACE_BUFFER_ON,
                        flags | (ktrace_state.on & bit ? KTRACE_BUFFER_ON : 0));
     buffer->info.mode = instance->mode;
-    for (uint32_t cpu = 0; cpu < buffer->cpus; cpu++) {
+    for (uint32_t cpu = 0; cpu < KTRACE_CPUS(buffer->cpus); cpu++) {
         KTRACE_STORE(ktrace_buffer_ring(buffer, cpu)->overwrite, instance->mode == KTRACE_CIRCULAR);
     }
 }
@@ -90,9 +91,10 @@ static void control_choose_cpus(void)
 {
     uint64_t cpu_bit = 1;
 
-    for (uint32_t cpu = 0; cpu < ktrace_state.cpu_count; cpu++, cpu_bit <<= 1) {
+    for (uint32_t cpu = 0; cpu < KTRACE_CPUS(ktrace_state.cpu_count); cpu++, cpu_bit <<= 1) {
         ktrace_instances wanted = 0;
-        KTRACE_EACH_BIT (index, ktrace_state.buffered) {
+        KTRACE_EACH_INSTANCE(index, ktrace_state.buffered)
+        {
             if (cpu < ktrace_live_buffer(index)->cpus &&
                 !(ktrace_state.instances[index].skipped_cpus & cpu_bit)) {
                 wanted |= 1U << index;
@@ -105,9 +107,10 @@ static void control_choose_cpus(void)
 
 void ktrace_reroute(void)
 {
-    KTRACE_EACH_BIT (index, ktrace_state.buffered) {
+    KTRACE_EACH_INSTANCE(index, ktrace_state.buffered)
+    {
         struct ktrace_buffer *const *buffers = ktrace_state.instances[index].buffers;
-        for (size_t i = 0; i < 2; i++) {
+        for (size_t i = 0; i < KTRACE_BUFFERS; i++) {
             if (buffers[i] != NULL) {
                 control_update_buffer(index, buffers[i]);
             }
@@ -125,7 +128,8 @@ void ktrace_reroute(void)
 void ktrace_set_on(ktrace_instances instances, bool on)
 {
     ktrace_change_bits(&ktrace_state.on, instances, on ? instances : 0);
-    KTRACE_EACH_BIT (index, instances & KTRACE_LOAD(ktrace_state.buffered)) {
+    KTRACE_EACH_INSTANCE(index, instances & KTRACE_LOAD(ktrace_state.buffered))
+    {
         ktrace_change_bits(&ktrace_live_buffer(index)->info.flags, KTRACE_BUFFER_ON,
                            on ? KTRACE_BUFFER_ON : 0);
     }
@@ -167,7 +171,7 @@ void ktrace_freeze(void)
 
 void ktrace_rewind_buffer(struct ktrace_buffer *buffer)
 {
-    for (uint32_t cpu = 0; cpu < buffer->cpus; cpu++) {
+    for (uint32_t cpu = 0; cpu < KTRACE_CPUS(buffer->cpus); cpu++) {
         struct ktrace_ring *ring = ktrace_buffer_ring(buffer, cpu);
         struct ktrace_position end;
         ktrace_ring_end(ring, &end);
@@ -185,7 +189,7 @@ void ktrace_rewind_buffer(struct ktrace_buffer *buffer)
 
 void ktrace_rewind(void)
 {
-    for (size_t i = 0; i < 2; i++) {
+    for (size_t i = 0; i < KTRACE_BUFFERS; i++) {
         if (ktrace_state.instances[0].buffers[i] != NULL) {
             ktrace_rewind_buffer(ktrace_state.instances[0].buffers[i]);
         }
@@ -196,7 +200,7 @@ void ktrace_rewind(void)
 /* While the boot lasts, as much is pinned as ever may be. Two slots must be left to reuse. */
 void ktrace_pin_buffer(struct ktrace_buffer *buffer)
 {
-    for (uint32_t cpu = 0; ktrace_state.pin_boot && cpu < buffer->cpus; cpu++) {
+    for (uint32_t cpu = 0; ktrace_state.pin_boot && cpu < KTRACE_CPUS(buffer->cpus); cpu++) {
         struct ktrace_ring *ring = ktrace_buffer_ring(buffer, cpu);
         ring->pin = ring->slots >= 3 ? ring->slots / 2 : 0;
     }
@@ -205,9 +209,9 @@ void ktrace_pin_buffer(struct ktrace_buffer *buffer)
 void ktrace_end_of_boot(void)
 {
     ktrace_state.pin_boot = false;
-    for (size_t i = 0; i < 2; i++) {
+    for (size_t i = 0; i < KTRACE_BUFFERS; i++) {
         const struct ktrace_buffer *buffer = ktrace_state.instances[0].buffers[i];
-        for (uint32_t cpu = 0; buffer != NULL && cpu < buffer->cpus; cpu++) {
+        for (uint32_t cpu = 0; buffer != NULL && cpu < KTRACE_CPUS(buffer->cpus); cpu++) {
             struct ktrace_ring *ring = ktrace_buffer_ring(buffer, cpu);
             struct ktrace_position end;
             ktrace_ring_end(ring, &end);

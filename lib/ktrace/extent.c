@@ -48,7 +48,7 @@ struct ktrace_buffer *ktrace_buffer_init(void *memory, uint32_t slots, const cha
     ktrace_print(&name, "%s", instance);
     buffer->size = ktrace_buffer_size(slots);
     buffer->cpus = ktrace_state.cpu_count;
-    for (uint32_t cpu = 0; cpu < buffer->cpus; cpu++) {
+    for (uint32_t cpu = 0; cpu < KTRACE_CPUS(buffer->cpus); cpu++) {
         ktrace_ring_init(ktrace_buffer_ring(buffer, cpu), blocks, slots);
         blocks += (size_t)slots * KTRACE_BLOCK_SIZE;
     }

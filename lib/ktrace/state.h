@@ -89,10 +89,21 @@ extern struct ktrace_ring ktrace_detour;
     for (uint32_t index = 0, rest_##index = (bits); rest_##index; index++, rest_##index >>= 1) \
         if (rest_##index & 1)
 
+/* These let the compiler drop what a small build cannot have. */
+#define KTRACE_BUFFERS (KTRACE_SETTINGS ? 2U : 1U) /* of an instance: live and spare */
+#define KTRACE_CPUS(count) (KTRACE_MAX_CPUS > 1 ? (count) : 1U)
+#if KTRACE_MAX_INSTANCES > 1
+#define KTRACE_EACH_INSTANCE KTRACE_EACH_BIT
+#else
+#define KTRACE_EACH_INSTANCE(index, bits)        \
+    for (uint32_t index = 0; index < 1; index++) \
+        if ((bits)&1)
+#endif
+
 static inline struct ktrace_buffer *ktrace_live_buffer(uint32_t instance)
 {
     const struct ktrace_instance *state = &ktrace_state.instances[instance];
-    return KTRACE_LOAD(state->buffers[KTRACE_LOAD(state->live) & 1]);
+    return KTRACE_LOAD(state->buffers[KTRACE_SETTINGS ? KTRACE_LOAD(state->live) & 1 : 0]);
 }
 
 /* Sets the `mask` bits of a word to those of `value`, where triggers may change other bits. */
