@@ -41,6 +41,11 @@ static bool is_one_of(char c, struct span set)
     return span_find(set, c) < set.size;
 }
 
+static bool is_printable(char c)
+{
+    return (c >= ' ' && c <= '~') || span_is_blank(c);
+}
+
 static bool ends_line(char c)
 {
     return c == '\n' || c == '\r' || c == '\0';
@@ -95,6 +100,12 @@ static bool add_node(struct parser *parser, uint16_t *link, uint16_t parent, str
 static bool enter_subkey(struct parser *parser, struct place *place, struct span word)
 {
     const size_t at = offset_of(parser, word);
+    for (size_t i = 0; i < word.size; i++) {
+        if (!is_printable(word.text[i])) {
+            return fail(parser, "Invalid keyword: not plain ASCII; is it a no-break space?",
+                        at + i);
+        }
+    }
     if (!span_is_word(word)) {
         return fail(parser, "Invalid keyword: a key is letters, digits, _ and -, joined by dots",
                     at);
@@ -144,7 +155,7 @@ static bool read_value(struct parser *parser, struct span *value)
         if (!c) {
             return fail(parser, "No closing quotes", parser->at);
         }
-        if ((c < ' ' || c > '~') && !span_is_blank(c)) {
+        if (!is_printable(c)) {
             return fail(parser, "Non printable value: only ASCII is allowed", parser->at);
         }
         parser->at++;

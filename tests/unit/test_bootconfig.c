@@ -72,6 +72,7 @@ static void errors_have_a_line_and_a_column(void **state)
     static const char *const cases[][2] = {
         {"", "1:1 Empty config"},
         {"a\n b.c d = 1\n", "2:4 Invalid keyword"},
+        {"a\xc2\xa0= 1\n", "1:2 Invalid keyword"},
         {"a. = 1\n", "1:3 Invalid keyword"},
         {"a\n{ b }\n", "2:1 Invalid keyword"},
         {"a = 1\n, 2\n", "2:1 Invalid keyword"},
