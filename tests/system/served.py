@@ -128,10 +128,12 @@ class MarkLedger:
 
     def add_text(self, text):
         for line in text.splitlines():
-            found = re.search(r"\[(\d+)\].* (?:mark: .*value=(\d+)|lost: count=(\d+) \S+)$", line)
-            assert found, line
-            cpu, value, count = found.groups()
-            self.mark(int(cpu), int(value)) if value else self.gap(int(cpu), int(count))
+            if found := re.search(r"CPU:(\d+) \[LOST (\d+) EVENTS\] \w+$", line):
+                self.gap(int(found[1]), int(found[2]))
+            else:
+                found = re.search(r"\[(\d+)\] .* mark: .*value=(\d+)$", line)
+                assert found, line
+                self.mark(int(found[1]), int(found[2]))
         return self
 
     def add_trace(self, trace):

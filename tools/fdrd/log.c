@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
@@ -31,9 +32,17 @@ static bool open_file(struct log *log)
         close(log->fd);
     }
     log->fd = fd;
-    log->size = fstat(fd, &status) == 0 ? (uint64_t)status.st_size : 0;
-    log->stuck = !S_ISREG(status.st_mode);
-    return true;
+    log->stuck = fstat(fd, &status) != 0 || !S_ISREG(status.st_mode);
+    log->size = log->stuck ? 0 : (uint64_t)status.st_size;
+    /* The lock keeps a second fdrd from rotating the log under the first. */
+    return log->stuck || flock(fd, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK;
+}
+
+static bool open_or_report(struct log *log)
+{
+    return open_file(log) ||
+           report("cannot open %s: %s", log->config->saveto,
+                  errno == EWOULDBLOCK ? "it is in use by another instance" : strerror(errno));
 }
 
 bool log_open(struct log *log, const struct instance_config *config, const char *logrotate_folder)
@@ -42,8 +51,10 @@ bool log_open(struct log *log, const struct instance_config *config, const char 
 
     put_format(&policy, "%s/%s", logrotate_folder, config->name);
     *log = (struct log){.config = config, .rotation = {config->saveto, policy.data, 0}, .fd = -1};
-    return rotate_log(&log->rotation) &&
-           (open_file(log) || report("cannot open %s: %s", config->saveto, strerror(errno)));
+    if (!open_or_report(log)) {
+        return false;
+    }
+    return log->size == 0 || (rotate_log(&log->rotation) && open_or_report(log));
 }
 
 void log_close(struct log *log)

@@ -17,33 +17,48 @@ static uint64_t total(const struct ktrace_counts *counts)
     return counts->events + counts->full + counts->nested;
 }
 
-/* A pass is begun only once it has something to say, so that an idle target adds nothing. */
-static void begin_pass(struct native_log *native)
+static void put_pass_start(struct native_log *native)
 {
     struct buffer *out = &native->log->pending;
 
-    if (native->in_pass) {
-        return;
-    }
-    if (log_length(native->log) > 0 && native->metadata_in_file == 0) {
-        log_rotate(native->log); /* it holds another boot */
-    }
-    const bool is_new = log_length(native->log) == 0;
-    if (is_new) {
-        native->metadata_in_file = 0;
-        native->has_blocks = false;
-    }
     put_bytes(out, buffer_text(&native->header), native->header.size);
     put_bytes(out, buffer_text(&native->metadata) + native->metadata_in_file,
               native->metadata.size - native->metadata_in_file);
     native->metadata_in_file = native->metadata.size;
-    native->in_pass = true;
-    if (is_new) {
+}
+
+static void put_pass_end(struct native_log *native)
+{
+    sink_make_chunk(sink_to_buffer(&native->log->pending), KTRACE_CHUNK_END, "", 0);
+    log_flush(native->log);
+}
+
+/* A new file gets a whole pass at once, so that it is readable whenever fdrd is killed. */
+static void prepare_file(struct native_log *native)
+{
+    if (log_length(native->log) > 0 && native->metadata_in_file == 0) {
+        log_rotate(native->log); /* it holds another boot */
+    }
+    if (log_length(native->log) == 0) {
+        native->metadata_in_file = 0;
+        native->has_blocks = false;
+        put_pass_start(native);
         ARRAY_FOR (ring, native->ended) {
             put_ring(native, *ring, 0);
             put_ring(native, *ring, KTRACE_RING_END);
         }
+        put_pass_end(native);
         native->preamble_size = log_length(native->log);
+    }
+}
+
+/* A pass is begun only once it has something to say, so that an idle target adds nothing. */
+static void begin_pass(struct native_log *native)
+{
+    if (!native->in_pass) {
+        prepare_file(native);
+        put_pass_start(native);
+        native->in_pass = true;
     }
 }
 
@@ -66,9 +81,8 @@ static void end_pass(struct native_log *native)
         note_ring_end(native, &native->ring);
     }
     if (native->in_pass) {
-        sink_make_chunk(sink_to_buffer(&native->log->pending), KTRACE_CHUNK_END, "", 0);
+        put_pass_end(native);
         native->in_pass = false;
-        log_flush(native->log);
     }
 }
 
@@ -134,7 +148,7 @@ static void take_chunk(void *context, const struct image_chunk *chunk)
             put_bytes(&native->metadata, chunk->bytes, chunk->size);
         }
     } else if (chunk->type == KTRACE_CHUNK_END) {
-        if (native->metadata.size > native->metadata_in_file) {
+        if (native->metadata.size > native->metadata_in_file || log_length(native->log) == 0) {
             begin_pass(native);
         }
         end_pass(native);

@@ -11,7 +11,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "common/target/capture.h"
+#include "common/read/window.h"
 #include "common/target/user_text.h"
 
 static void spawn_logrotate(char *policy, char *state)

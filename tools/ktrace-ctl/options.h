@@ -22,8 +22,6 @@ struct options {
     struct word_list runs;
     const char *instance;
     int64_t duration_ms; /* -1 */
-    bool verbose;
-    bool help;
 
     const char *arch;   /* x86_64 */
     uint64_t cpus;      /* 4 */
@@ -32,12 +30,10 @@ struct options {
     const char *bootconfig;
     const char *kernel;
     const char *serve;
-    bool deterministic;
 
     struct word_list categories;
     uint64_t buffer_mb;
     const char *mode; /* as the settings spell it */
-    bool background;
 
     const char *config;
     struct word_list events;
@@ -46,14 +42,19 @@ struct options {
     struct word_list graph_roots;
     uint64_t depth;
 
+    const char *qmp;
+    const char *file;
+    const char *attach;
+
+    bool help;
+    bool verbose;
+    bool deterministic;
+    bool background;
     bool previous;
     bool consume;
     bool counts;
-    const char *qmp;
-    const char *file;
     bool lenient;
     bool check;
-    const char *attach;
     bool remove;
 };
 

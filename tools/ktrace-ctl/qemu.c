@@ -195,7 +195,8 @@ static bool spawn(struct launch *launch, struct qemu *qemu)
 bool qemu_start(struct qemu *qemu, const struct options *options, struct buffer *initrd)
 {
     struct launch launch = {.machine = machine_for(options->arch)};
-    bool started = find_kernel(launch.machine, options->kernel, &launch.kernel);
+    bool started =
+        launch.machine != NULL && find_kernel(launch.machine, options->kernel, &launch.kernel);
 
     if (started) {
         open_connections(&launch, initrd);

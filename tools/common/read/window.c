@@ -72,18 +72,35 @@ uint64_t window_find(struct window *window, uint64_t offset, const void *pattern
     return window->limit;
 }
 
-int spool_create(void)
+const char *temporary_folder(void)
 {
     const char *const folder = getenv("TMPDIR");
+
+    return folder != NULL && *folder != '\0' ? folder : "/tmp";
+}
+
+int spool_create_in(const char *folder)
+{
     struct buffer path = {0};
 
-    put_format(&path, "%s/ktrace-XXXXXX", folder != NULL && *folder != '\0' ? folder : "/tmp");
+    put_format(&path, "%s/ktrace-XXXXXX", folder);
     const int fd = mkostemp(path.data, O_CLOEXEC);
-    if (fd < 0) {
-        err(EXIT_FAILURE, "cannot create %s", path.data);
+    if (fd >= 0) {
+        unlink(path.data);
+    } else {
+        warn("cannot create %s", path.data);
     }
-    unlink(path.data);
     buffer_free(&path);
+    return fd;
+}
+
+int spool_create(void)
+{
+    const int fd = spool_create_in(temporary_folder());
+
+    if (fd < 0) {
+        exit(EXIT_FAILURE);
+    }
     return fd;
 }
 

@@ -26,6 +26,9 @@ uint64_t window_find(struct window *window, uint64_t offset, const void *pattern
 
 /* A nameless file in $TMPDIR, and a way to fill it. Both exit on failure. */
 int spool_create(void);
+/* Reports a failure, and returns -1. */
+int spool_create_in(const char *folder);
+const char *temporary_folder(void);
 void spool_append(int fd, const void *data, size_t size);
 
 uint64_t file_size(int fd);

@@ -1,43 +1,22 @@
 #include "capture.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <libgen.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "common/read/window.h"
 #include "user_text.h"
 
-static FILE *spool_in(const char *folder)
+FILE *spool_beside(const char *path)
 {
-    struct buffer name = {0};
-    put_format(&name, "%s/.ktrace-spool-XXXXXX", folder);
-    const int fd = mkostemp(name.data, O_CLOEXEC);
-    if (fd >= 0) {
-        unlink(name.data);
-    }
-    buffer_free(&name);
-    return fd >= 0 ? fdopen(fd, "w+b") : NULL;
-}
+    char *copy = path != NULL ? copy_text(path) : NULL;
+    const int fd = spool_create_in(copy != NULL ? dirname(copy) : temporary_folder());
 
-const char *temporary_folder(void)
-{
-    const char *folder = getenv("TMPDIR");
-    return folder != NULL && *folder != '\0' ? folder : P_tmpdir;
-}
-
-FILE *spool_beside(const char *beside)
-{
-    char *copy = beside != NULL ? copy_text(beside) : NULL;
-    const char *folder = copy != NULL ? dirname(copy) : temporary_folder();
-    FILE *spool = spool_in(folder);
-    if (spool == NULL) {
-        report("cannot make a temporary file in %s: %s", folder, strerror(errno));
-    }
     free(copy);
-    return spool;
+    return fd >= 0 ? fdopen(fd, "w+b") : NULL;
 }
 
 enum trace_status capture_open(struct capture *capture, const char *path, const char *fallback)

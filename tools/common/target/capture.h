@@ -34,9 +34,7 @@ void capture_discard(struct capture *capture);
  */
 enum trace_status capture_finish(struct capture *capture, bool well);
 
-const char *temporary_folder(void);
-
-/* A file with no name, in the folder of `beside` if possible, since /tmp may be memory. */
-FILE *spool_beside(const char *beside);
+/* A file with no name: in the folder of `path` unless that is NULL, since /tmp may be memory. */
+FILE *spool_beside(const char *path);
 
 #endif

@@ -1,0 +1,85 @@
+"""How fast a served guest's events reach a file with no loss, and in how much host memory."""
+import os
+import re
+import subprocess
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+BIN = Path(os.environ.get("KTRACE_BUILD", "build")).resolve() / "bin"
+CPUS = 4
+SHORT_RUN = 200_000  # marks on each CPU
+RING = "8M"
+
+
+class Run(NamedTuple):
+    events_per_second: float
+    lost: int
+    peak_kib: int
+
+
+@contextmanager
+def served(folder: Path, arch: str) -> Iterator[None]:
+    os.environ["KTRACE_TARGET"] = str(folder / "k.sock")
+    with subprocess.Popen([BIN / "ktrace-ctl", "boot", "--arch", arch, "--smp", str(CPUS),
+                           "--serve", folder / "k.sock"]) as server:
+        try:
+            while server.poll() is None and not (folder / "k.sock").exists():
+                time.sleep(0.01)
+            yield
+        finally:
+            server.terminate()
+
+
+def measure(command: list[str | Path], ready: str, programs: list[str], marks: int) -> Run:
+    """Times from the first program's start until the collector has every event."""
+    with subprocess.Popen(command, stdin=subprocess.DEVNULL, stderr=subprocess.PIPE,
+                          text=True) as collector:
+        assert collector.stderr is not None
+        while ready not in (line := collector.stderr.readline()):
+            assert line, "the collector ended early"
+        began = time.monotonic()
+        for program in programs:
+            subprocess.run([BIN / "ktrace-ctl", "run", program], check=True)
+        peak = re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{collector.pid}/status").read_text())
+        collector.terminate()
+        messages = collector.stderr.read()
+        seconds = time.monotonic() - began
+    assert collector.returncode == 0, messages
+    lost = re.search(r"(\d+) (lost|events were lost)", messages)
+    return Run(marks * CPUS / seconds, int(lost[1]) if lost else 0, int(peak[0]))
+
+
+def report(name: str, command: list[str | Path], ready: str) -> None:
+    """The guest writes as fast as it can, or else with pauses until nothing is lost."""
+    def run(marks: int, pause_ms: int) -> Run:
+        burst = SHORT_RUN // 2
+        paced = [f"marks {burst}", f"sleep {pause_ms}"] * (marks // burst)
+        return measure(command, ready, paced if pause_ms else [f"marks {marks}"], marks)
+
+    pause_ms = 0
+    while (long := run(10 * SHORT_RUN, pause_ms)).lost > 0:
+        pause_ms = 2 * pause_ms or 25
+    print(f"{name}_lossless_events_per_s\t{long.events_per_second:.0f}")
+    print(f"{name}_pause_ms\t{pause_ms}")
+    print(f"{name}_peak_kib\t{run(SHORT_RUN, pause_ms).peak_kib}")
+    print(f"{name}_peak_kib_10x\t{long.peak_kib}", flush=True)
+
+
+def main() -> None:
+    for arch in ("x86_64", "arm64"):
+        with tempfile.TemporaryDirectory() as name, served(folder := Path(name), arch):
+            report(f"{arch}_stream",
+                   [BIN / "ktrace-ctl", "start", "--categories", "kernel:probe",
+                    "--buffering-mode", "streaming", "-o", folder / "stream.ktrace"], "tracing")
+            for kind, log in (("text", "marks.log"), ("native", "marks.ktrace")):
+                (folder / "marks.conf").write_text(
+                    f"instance marks {RING}\nenable user/mark\nsaveto {folder / log}\nminfree 0\n")
+                report(f"{arch}_fdrd_{kind}", [BIN / "fdrd", "-c", folder], "recording")
+
+
+if __name__ == "__main__":
+    main()

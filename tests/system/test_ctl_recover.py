@@ -1,0 +1,86 @@
+"""Getting the trace of a served guest that has died, or that does not know it is being read."""
+import random
+import time
+
+import pytest
+from harness import ARCHES, BUILD, KERNELS, events, named, tool
+from served import Background, Served, wait_until
+
+MARKS = "ktrace.bufsize=1 ktrace.grpmask=0x40"
+
+
+def serve(tmp_path, arch, append=MARKS, **options):
+    return Served(tmp_path, arch, append, extra=["--memory", 32], **options)
+
+
+def marks(trace):
+    return [(mark["instance"], mark["fields"]["name"])
+            for mark in named(events(trace), "user/mark")]
+
+
+@pytest.mark.parametrize("arch", ARCHES)
+@pytest.mark.parametrize("how, message", [("panic", "panicked"), ("hang", "did not answer")])
+def test_every_instance_is_recovered_from_a_dead_guest(tmp_path, arch, how, message):
+    with serve(tmp_path, arch, tools=BUILD / "sanitized/bin") as target:
+        target.ctl("set", "ftrace.instance.other.events=user:mark",
+                   "ftrace.instance.other.buffer_size=8K")
+        assert message in target.ctl("run", f"crash {how}", "--timeout", 1, status=1).stderr
+        assert "recover" in target.ctl("status", "--timeout", 0.3, status=1).stderr
+        target.ctl("recover", "-o", "dead.ktrace")
+        assert sorted(marks(tmp_path / "dead.ktrace")) == [("main", "last"), ("other", "last")]
+        target.ctl("poweroff")
+        target.server.end(None, status=1 if how == "panic" else 0)
+
+
+@pytest.mark.parametrize("arch", ARCHES)
+def test_each_reset_offers_the_boot_before_it_alone(tmp_path, arch):
+    with serve(tmp_path, arch) as target:
+        assert "previous" in target.ctl("read", "--previous", "-o", "p.ktrace", status=1).stderr
+        for name in ("one", "two"):
+            target.ctl("run", f"note mark {name}")
+            assert "rebooted" in target.ctl("run", "crash reset", status=1).stderr
+            assert marks(target.read("--previous")) == [("main", name), ("main", "last")]
+            assert marks(target.read()) == []
+
+
+@pytest.mark.parametrize("how", ["panic", "reset"])
+@pytest.mark.parametrize("mode", ["oneshot", "streaming"])
+def test_a_session_that_the_target_dies_in_still_writes_its_file(tmp_path, how, mode):
+    with serve(tmp_path, "x86_64") as target:
+        target.ctl("start", "--buffering-mode", mode, "--run", "note mark first", "--run",
+                   f"crash {how}", "-o", "t.ktrace", status=1)
+    assert marks(tmp_path / "t.ktrace") == [("main", "first"), ("main", "last")]
+
+
+@pytest.mark.parametrize("arch", ARCHES)
+def test_a_hundred_stops_under_load_each_decode_whole(tmp_path, arch):
+    pause = random.Random(3).random
+    newest = []
+    with serve(tmp_path, arch, "ktrace.mode=circular trace_buf_size=12K") as target:
+        target.ctl("set", "ftrace.events=user:mark")
+        target.spawn("ktrace-ctl", "run", "marks 4000000000")
+        wait_until(lambda: target.counts()["overwritten"] > 0, "the load")
+        for _ in range(100):
+            time.sleep(pause() / 100)
+            target.ctl("recover", "-o", "stop.ktrace")
+            expected = [0] * 4
+            for event in events(tmp_path / "stop.ktrace"):
+                cpu, fields = event["cpu"], event["fields"]
+                assert event["event"] == "ktrace/lost" or fields["value"] == expected[cpu]
+                expected[cpu] += fields.get("count", 1)
+            newest.append(sum(expected))
+    assert newest == sorted(newest) and len(set(newest)) > 50
+
+
+def test_any_qemu_gives_its_trace_through_qmp(tmp_path):
+    qemu = Background(tmp_path, [
+        "timeout", 60, "qemu-system-x86_64", "-M", "pc", "-m", 64, "-nodefaults",
+        "-display", "none", "-serial", "stdio",
+        "-qmp-pretty", f"unix:{tmp_path}/qmp,server=on,wait=off",
+        "-kernel", KERNELS["x86_64"], "-append", f'{MARKS} -- "run=crash panic"'])
+    try:
+        wait_until(lambda: "halted" in qemu.stdout, "the panic")
+        tool("ktrace-ctl", "recover", "--qmp", tmp_path / "qmp", "-o", tmp_path / "t.ktrace")
+    finally:
+        qemu.end(status=None)
+    assert marks(tmp_path / "t.ktrace") == [("main", "last")]
