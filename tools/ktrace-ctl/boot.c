@@ -32,9 +32,6 @@ static bool read_over_link(struct guest *guest, struct capture *capture, bool *w
     bool whole = target_hello(&target);
     if (whole) {
         const bool was_reset = target.facts.boot_id > 1;
-        if (target.facts.max_reply > guest->qemu.reply_limit) {
-            target.facts.max_reply = guest->qemu.reply_limit;
-        }
         if (was_reset) {
             *well = report("the guest was reset; this is the trace that it left before");
             guest_show_last_lines(guest);

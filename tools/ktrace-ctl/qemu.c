@@ -15,7 +15,7 @@
 
 #include "common/target/user_text.h"
 
-#define WANTED_CAPACITY (1 << 20)
+#define CONSOLE_CAPACITY (1 << 20)
 #define MOST_ARGUMENTS 64
 
 struct machine {
@@ -96,8 +96,6 @@ static bool find_kernel(const struct machine *machine, const char *given, struct
 
 static void open_connections(struct launch *launch, struct buffer *initrd)
 {
-    const int capacity = WANTED_CAPACITY;
-
     for (size_t i = 0; i < CONNECTIONS; i++) {
         const bool two_way = i == LINK || i == QMP;
         if ((two_way ? socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, launch->fds[i])
@@ -106,8 +104,7 @@ static void open_connections(struct launch *launch, struct buffer *initrd)
         }
     }
     /* A full pipe would make the UART busy, and so let the host's timing into the trace. */
-    fcntl(launch->fds[CONSOLE][OURS], F_SETPIPE_SZ, capacity);
-    setsockopt(launch->fds[LINK][THEIRS], SOL_SOCKET, SO_SNDBUF, &capacity, sizeof capacity);
+    fcntl(launch->fds[CONSOLE][OURS], F_SETPIPE_SZ, CONSOLE_CAPACITY);
     launch->initrd = memfd_create("initrd", MFD_CLOEXEC);
     if (write(launch->initrd, buffer_text(initrd), initrd->size) != (ssize_t)initrd->size) {
         err(TRACE_FAILED, "cannot hold the initrd");
@@ -130,7 +127,7 @@ static void build_arguments(struct launch *launch, const struct options *options
                launch->fds[QMP][THEIRS]);
     put_format(flags,
                " -chardev socket,id=link,fd=%d -global virtio-mmio.force-legacy=false"
-               " -device virtio-serial-device -device virtconsole,chardev=link",
+               " -device virtio-serial-device -device virtserialport,nr=1,chardev=link",
                launch->fds[LINK][THEIRS]);
     if (has_initrd) {
         put_format(flags, " -initrd /dev/fd/%d", launch->initrd);
@@ -168,15 +165,11 @@ static _Noreturn void become_qemu(const struct launch *launch, pid_t parent)
 static bool spawn(struct launch *launch, struct qemu *qemu)
 {
     const pid_t parent = getpid();
-    int capacity = 0;
-    socklen_t size = sizeof capacity;
 
-    getsockopt(launch->fds[LINK][THEIRS], SOL_SOCKET, SO_SNDBUF, &capacity, &size);
     *qemu = (struct qemu){.console = launch->fds[CONSOLE][OURS],
                           .messages = launch->fds[MESSAGES][OURS],
                           .link = launch->fds[LINK][OURS],
                           .qmp = launch->fds[QMP][OURS],
-                          .reply_limit = (uint32_t)capacity / 4, /* the rest may be overhead */
                           .pid = fork()};
     if (qemu->pid == 0) {
         become_qemu(launch, parent);

@@ -13,11 +13,6 @@ struct qemu {
     int messages; /* its own stdout and stderr */
     int link;
     int qmp;
-    /*
-     * QEMU drops what a virtio console cannot write at once. So one request at a time is sent, and
-     * none asks for more than this, which the socket can always hold.
-     */
-    uint32_t reply_limit;
 };
 
 bool qemu_knows_arch(const char *arch);

@@ -183,9 +183,6 @@ static void take_hello(struct server *server, const struct ktrace_frame *reply)
     put_bytes(&server->hello, reply->payload, reply->length);
     server->trouble.size = 0;
     target_parse_facts(buffer_text(&server->hello), &server->facts);
-    if (server->facts.max_reply > server->guest->qemu.reply_limit) {
-        server->facts.max_reply = server->guest->qemu.reply_limit;
-    }
     if (server->facts.boot_id > 1) {
         report("the guest was reset, and is ready again");
     }
