@@ -3,13 +3,19 @@
 
 #include <stdint.h>
 
-typedef uintptr_t __attribute__((may_alias)) bytes_word;
+#if defined(__x86_64__) || defined(__ARM_FEATURE_UNALIGNED)
+#define BYTES_ALIGNMENT 1U
+#else
+#define BYTES_ALIGNMENT sizeof(uintptr_t)
+#endif
+
+typedef uintptr_t __attribute__((may_alias, aligned(BYTES_ALIGNMENT))) bytes_word;
 
 void ktrace_copy(void *to, const void *from, size_t size)
 {
     size_t done = 0;
 
-    if (((uintptr_t)to | (uintptr_t)from) % sizeof(bytes_word) == 0) {
+    if (((uintptr_t)to | (uintptr_t)from) % BYTES_ALIGNMENT == 0) {
         for (; done < size / sizeof(bytes_word); done++) {
             ((volatile bytes_word *)to)[done] = ((const bytes_word *)from)[done];
         }
@@ -24,7 +30,7 @@ void ktrace_zero(void *memory, size_t size)
 {
     size_t done = 0;
 
-    if ((uintptr_t)memory % sizeof(bytes_word) == 0) {
+    if ((uintptr_t)memory % BYTES_ALIGNMENT == 0) {
         for (; done < size / sizeof(bytes_word); done++) {
             ((volatile bytes_word *)memory)[done] = 0;
         }

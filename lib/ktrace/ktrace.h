@@ -174,6 +174,9 @@ struct ktrace_symbol {
 /* Puts the functions' names in the trace, and lets settings name them. Sorted by address; kept. */
 void ktrace_use_symbols(const struct ktrace_symbol *symbols, size_t count);
 
+/* The symbol that covers an address, or NULL. Any context. */
+const struct ktrace_symbol *ktrace_symbol_at(uintptr_t address);
+
 enum ktrace_context_flag {
     KTRACE_INTERRUPTS_OFF = 0x01,
     KTRACE_IN_INTERRUPT = 0x08,

@@ -72,6 +72,5 @@ bool ktrace_next_metadata(struct ktrace_span *rest, const char *keyword, struct 
 
 /* symbols.c. NULL if there is none. */
 const struct ktrace_symbol *ktrace_find_symbol(const struct ktrace_span *name);
-const struct ktrace_symbol *ktrace_symbol_at(uintptr_t address);
 
 #endif

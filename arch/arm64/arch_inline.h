@@ -1,0 +1,92 @@
+#ifndef ARCH_INLINE_H
+#define ARCH_INLINE_H
+
+#include "addresses.h"
+
+#define ARCH_NAME "arm64"
+#define ARCH_ENTRY_ADDRESS 0x0000fffffffff000UL
+
+#define ARM_IRQ_MASKED 0x80UL
+
+/* x0 to x8. */
+struct syscall_frame {
+    uint64_t arguments[5];
+    uint64_t unused[3];
+    uint64_t number;
+};
+
+INLINE uintptr_t arch_mask_interrupts(void)
+{
+    uintptr_t flags;
+    __asm__ volatile("mrs %0, daif; msr daifset, #2" : "=r"(flags) : : "memory");
+    return flags;
+}
+
+INLINE void arch_restore_interrupts(uintptr_t saved)
+{
+    __asm__ volatile("msr daif, %0" : : "r"(saved) : "memory");
+}
+
+INLINE void arch_unmask_interrupts(void)
+{
+    __asm__ volatile("msr daifclr, #2" : : : "memory");
+}
+
+INLINE bool arch_was_masked(uintptr_t saved)
+{
+    return saved & ARM_IRQ_MASKED;
+}
+
+INLINE uint32_t arch_cpu(void)
+{
+    uint64_t index;
+    __asm__ volatile("mrs %0, tpidr_el1" : "=r"(index));
+    if (index >= MAX_CPUS) {
+        __builtin_unreachable();
+    }
+    return (uint32_t)index;
+}
+
+/* The barrier keeps an effect's time from being read before its cause is seen. */
+INLINE uint64_t arch_clock(void)
+{
+    uint64_t ticks;
+    __asm__ volatile("isb; mrs %0, cntvct_el0" : "=r"(ticks));
+    return ticks;
+}
+
+INLINE void arch_relax(void)
+{
+    __asm__ volatile("yield" : : : "memory");
+}
+
+/* Called and left with interrupts masked. */
+INLINE void arch_wait_for_interrupt(void)
+{
+    __asm__ volatile("wfi; msr daifclr, #2; isb; msr daifset, #2" : : : "memory");
+}
+
+INLINE uintptr_t arch_here(void)
+{
+    uintptr_t here;
+    __asm__ volatile("adr %0, ." : "=r"(here));
+    return here;
+}
+
+INLINE void arch_device_fence(void)
+{
+    __asm__ volatile("dsb sy" : : : "memory");
+}
+
+INLINE uint64_t arch_table_entry(uint64_t address)
+{
+    return address | ARM_TABLE;
+}
+
+INLINE uint64_t arch_user_entry(uint64_t address, bool writable, bool executable)
+{
+    return address | ARM_PAGE | ARM_USER | ARM_KERNEL_NO_EXECUTE | (writable ? 0 : ARM_READ_ONLY) |
+           (executable ? 0 : ARM_USER_NO_EXECUTE);
+}
+
+#endif

@@ -1,0 +1,52 @@
+/* What patched sites call. On entry x30 is the site's end, and x9 the function's return address. */
+
+    .macro trampoline name, handler, frames
+    .globl \name
+    .type \name, %function
+    .balign 16
+\name:
+    stp x0, x1, [sp, #-96]!
+    stp x2, x3, [sp, #16]
+    stp x4, x5, [sp, #32]
+    stp x6, x7, [sp, #48]
+    stp x8, x9, [sp, #64]
+    str x30, [sp, #80]
+    sub x0, x30, #8
+    add x1, sp, #72
+    mov x2, sp
+    .if \frames /* for the caller and the function, which has not yet made its own */
+    stp x29, x9, [sp, #-16]!
+    mov x29, sp
+    stp x29, x30, [sp, #-16]!
+    mov x29, sp
+    .endif
+    bl \handler
+    .if \frames
+    ldr x29, [sp, #16]
+    add sp, sp, #32
+    .endif
+    ldp x2, x3, [sp, #16]
+    ldp x4, x5, [sp, #32]
+    ldp x6, x7, [sp, #48]
+    ldp x8, x30, [sp, #64]
+    ldr x9, [sp, #80]
+    ldp x0, x1, [sp], #96
+    ret x9
+    .size \name, . - \name
+    .endm
+
+    .text
+    trampoline function_trampoline, ktrace_on_function, 0
+    trampoline graph_trampoline, ktrace_on_graph, 0
+    trampoline general_trampoline, ktrace_on_entry, 1
+
+    .globl return_trampoline
+    .type return_trampoline, %function
+    .balign 16
+return_trampoline:
+    stp x0, x1, [sp, #-16]!
+    bl ktrace_on_return
+    mov x30, x0
+    ldp x0, x1, [sp], #16
+    ret
+    .size return_trampoline, . - return_trampoline

@@ -1,0 +1,95 @@
+#ifndef ARCH_INLINE_H
+#define ARCH_INLINE_H
+
+#include "addresses.h"
+
+#define ARCH_NAME "x86_64"
+#define ARCH_ENTRY_ADDRESS 0x000ffffffffff000UL
+
+#define X86_INTERRUPT_FLAG 0x200UL
+#define X86_PRESENT 0x1UL
+#define X86_WRITABLE 0x2UL
+#define X86_USER 0x4UL
+#define X86_NO_EXECUTE (1UL << 63)
+
+struct syscall_frame {
+    uint64_t number;
+    uint64_t arguments[5];
+};
+
+INLINE uintptr_t arch_mask_interrupts(void)
+{
+    uintptr_t flags;
+    __asm__ volatile("pushfq; popq %0; cli" : "=r"(flags) : : "memory");
+    return flags;
+}
+
+INLINE void arch_restore_interrupts(uintptr_t saved)
+{
+    __asm__ volatile("pushq %0; popfq" : : "r"(saved) : "memory", "cc");
+}
+
+INLINE void arch_unmask_interrupts(void)
+{
+    __asm__ volatile("sti" : : : "memory");
+}
+
+INLINE bool arch_was_masked(uintptr_t saved)
+{
+    return !(saved & X86_INTERRUPT_FLAG);
+}
+
+INLINE uint32_t arch_cpu(void)
+{
+    uint64_t index;
+    __asm__ volatile("movq %%gs:%c1, %0" : "=r"(index) : "i"(CPU_INDEX));
+    if (index >= MAX_CPUS) {
+        __builtin_unreachable();
+    }
+    return (uint32_t)index;
+}
+
+/* The fence keeps an effect's time from being read before its cause is seen. */
+INLINE uint64_t arch_clock(void)
+{
+    uint64_t low;
+    uint64_t high;
+    __asm__ volatile("lfence; rdtsc" : "=a"(low), "=d"(high));
+    return high << 32 | low;
+}
+
+INLINE void arch_relax(void)
+{
+    __asm__ volatile("pause" : : : "memory");
+}
+
+/* Called and left with interrupts masked. */
+INLINE void arch_wait_for_interrupt(void)
+{
+    __asm__ volatile("sti; hlt; cli" : : : "memory");
+}
+
+INLINE uintptr_t arch_here(void)
+{
+    uintptr_t here;
+    __asm__ volatile("leaq 0(%%rip), %0" : "=r"(here));
+    return here;
+}
+
+INLINE void arch_device_fence(void)
+{
+    __asm__ volatile("mfence" : : : "memory");
+}
+
+INLINE uint64_t arch_table_entry(uint64_t address)
+{
+    return address | X86_PRESENT | X86_WRITABLE | X86_USER;
+}
+
+INLINE uint64_t arch_user_entry(uint64_t address, bool writable, bool executable)
+{
+    return address | X86_PRESENT | X86_USER | (writable ? X86_WRITABLE : 0) |
+           (executable ? 0 : X86_NO_EXECUTE);
+}
+
+#endif

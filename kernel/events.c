@@ -1,0 +1,3 @@
+#include "events.h"
+
+KTRACE_DEFINE_EVENTS(KERNEL_EVENTS);

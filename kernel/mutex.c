@@ -1,0 +1,26 @@
+#include "sched.h"
+
+void mutex_lock(struct mutex *mutex)
+{
+    const uintptr_t saved = sched_lock();
+
+    if (mutex->owner == NULL) {
+        mutex->owner = current_thread();
+    } else {
+        KTRACE(contention_begin, (uintptr_t)mutex, mutex->name);
+        sched_wait(&mutex->waiters, KTRACE_BLOCKED, NEVER);
+        KTRACE(contention_end, (uintptr_t)mutex, OK);
+    }
+    sched_unlock(saved);
+}
+
+void mutex_unlock(struct mutex *mutex)
+{
+    const uintptr_t saved = sched_lock();
+
+    mutex->owner = mutex->waiters.first;
+    if (mutex->owner != NULL) {
+        sched_wake(mutex->owner);
+    }
+    sched_unlock(saved);
+}
