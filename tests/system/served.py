@@ -7,7 +7,7 @@ import signal
 import subprocess
 import time
 
-from harness import BUILD, events, run, tool
+from harness import BUILD, KERNELS, events, run, tool
 
 
 def wait_until(condition, what, timeout=60):
@@ -60,7 +60,8 @@ class Served:
         self.folder, self.arch, self.smp, self.tools = folder, arch, smp, tools
         self.socket = folder / "k.sock"
         self.environment = {**os.environ, "KTRACE_TARGET": str(self.socket)}
-        self.boot = ["boot", "--arch", arch, "--smp", smp, "--append", append, *extra]
+        self.boot = ["boot", "--arch", arch, "--smp", smp, "--append", append,
+                     "--kernel", KERNELS[arch], *extra]
         self.children = []
 
     def __enter__(self):

@@ -4,7 +4,7 @@ import time
 
 import pytest
 from harness import ARCHES, BUILD, KERNELS, events, named, tool
-from served import Background, Served, wait_until
+from served import Background, MarkLedger, Served, wait_until
 
 MARKS = "ktrace.bufsize=1 ktrace.grpmask=0x40"
 
@@ -55,20 +55,15 @@ def test_a_session_that_the_target_dies_in_still_writes_its_file(tmp_path, how, 
 @pytest.mark.parametrize("arch", ARCHES)
 def test_a_hundred_stops_under_load_each_decode_whole(tmp_path, arch):
     pause = random.Random(3).random
-    newest = []
     with serve(tmp_path, arch, "ktrace.mode=circular trace_buf_size=12K") as target:
         target.ctl("set", "ftrace.events=user:mark")
         target.spawn("ktrace-ctl", "run", "marks 4000000000")
         wait_until(lambda: target.counts()["overwritten"] > 0, "the load")
-        for _ in range(100):
+        for stop in range(100):
             time.sleep(pause() / 100)
-            target.ctl("recover", "-o", "stop.ktrace")
-            expected = [0] * 4
-            for event in events(tmp_path / "stop.ktrace"):
-                cpu, fields = event["cpu"], event["fields"]
-                assert event["event"] == "ktrace/lost" or fields["value"] == expected[cpu]
-                expected[cpu] += fields.get("count", 1)
-            newest.append(sum(expected))
+            target.ctl("recover", "-o", f"{stop}.ktrace")
+    newest = [sum(MarkLedger(1 << 32).add_trace(tmp_path / f"{stop}.ktrace").totals())
+              for stop in range(100)]
     assert newest == sorted(newest) and len(set(newest)) > 50
 
 
