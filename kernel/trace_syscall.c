@@ -128,6 +128,9 @@ static int32_t apply_settings(const struct ktrace_request *request, uint32_t fla
         status = ktrace_set(
             settings, bootopts_translate(typed, request->input_size, settings, MAX_SETTINGS_SIZE),
             flags, messages);
+        if (status == KTRACE_OK && !(flags & KTRACE_SET_CHECK)) {
+            bootopts_set_switches(&boot_options, typed, request->input_size);
+        }
     }
     if (typed != NULL) {
         page_free(typed, pages);
