@@ -9,6 +9,7 @@ FUZZ_SOURCES := $(sort $(COMMON_SOURCES) $(wildcard lib/ktrace/*.c) \
 	$(filter-out %/main.c,$(call find_files,tools,*.c)) \
 	$(filter-out tests/fuzz/fuzz_%,$(wildcard tests/fuzz/*.c)))
 
+$(BUILD)/fuzz/lib/ktrace/%.o: FUZZ_CPPFLAGS += -include tests/fuzz/library_state.h
 $(BUILD)/fuzz/%.o: %.c
 	$(call step,CC)
 	$(Q)clang $(FUZZ_CPPFLAGS) $(WARNINGS) $(SANITIZE) -fsanitize=fuzzer-no-link -MMD -MP -c $< -o $@
