@@ -14,6 +14,12 @@ static export_fn *choose_view(const struct options *options)
     switch (options->command) {
     case COMMAND_INFO:
         return options->json ? view_info_json : view_info;
+    case COMMAND_REPORT:
+        return options->json ? view_report_json : view_report;
+    case COMMAND_FUNCS:
+        return options->json ? view_funcs_json : view_funcs;
+    case COMMAND_HIST:
+        return view_hist;
     default:
         return options->write;
     }
@@ -50,7 +56,13 @@ static enum trace_status run(const struct options *options, FILE *stream, bool *
     if (status == TRACE_DONE && options->command != COMMAND_DIFF) {
         choose_view(options)(&job);
         status = export_finish(&job);
-        *regressed = false;
+    } else if (status == TRACE_DONE &&
+               (status = start_job(&second, options, options->inputs[1], stream)) == TRACE_DONE) {
+        *regressed = !view_diff(&job, &second, options->all,
+                                options->has_limit ? &options->limit_percent : NULL);
+        const enum trace_status first_status = export_finish(&job);
+        status = export_finish(&second);
+        status = status != TRACE_DONE ? status : first_status;
     }
     trace_destroy(job.trace);
     trace_destroy(second.trace);

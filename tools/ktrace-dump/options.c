@@ -290,6 +290,22 @@ static void take_option(struct options *options, int option, char *value)
     }
 }
 
+static void choose_chart(struct options *options)
+{
+    const char *const dot = strrchr(options->output, '.');
+    const char *const name = options->format_name != NULL              ? options->format_name
+                             : dot != NULL && strchr(dot, '/') == NULL ? dot + 1
+                                                                       : "html";
+
+    if (strcasecmp(name, "svg") == 0) {
+        options->write = view_chart_svg;
+    } else if (strcasecmp(name, "html") == 0 || strcasecmp(name, "htm") == 0) {
+        options->write = view_chart_html;
+    } else {
+        refuse("a chart is html or svg", name);
+    }
+}
+
 static void choose_format(struct options *options)
 {
     const struct trace_format *const format = options->format_name != NULL
@@ -369,8 +385,8 @@ void options_parse(struct options *options, int argc, char **argv)
     options->inputs[1] = argv[optind + 1];
     if (options->command == COMMAND_CONVERT) {
         choose_format(options);
-    } else if (options->command != COMMAND_INFO) {
-        refuse("this command is not built yet", NULL);
+    } else if (options->command == COMMAND_CHART) {
+        choose_chart(options);
     }
     check_combination(options);
 }

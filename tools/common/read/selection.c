@@ -55,18 +55,26 @@ static bool any_matches(const struct globs *globs, match_fn *match, const char *
     return false;
 }
 
+bool selection_has_event(const struct selection *selection, const char *name)
+{
+    return selection->events.count == 0 || any_matches(&selection->events, matches_event, name);
+}
+
+bool selection_has_instance(const struct selection *selection, const char *name)
+{
+    return selection->instances.count == 0 || any_matches(&selection->instances, matches, name);
+}
+
 bool selection_has_schema(const struct selection *selection, const struct schema *schema)
 {
-    return (selection->groups.count == 0 ||
-            any_matches(&selection->groups, matches, schema->group)) &&
-           (selection->events.count == 0 ||
-            any_matches(&selection->events, matches_event, schema->name));
+    return selection_has_event(selection, schema->name) &&
+           (selection->groups.count == 0 ||
+            any_matches(&selection->groups, matches, schema->group));
 }
 
 bool selection_has_buffer(const struct selection *selection, const struct trace_buffer *buffer)
 {
-    return selection->instances.count == 0 ||
-           any_matches(&selection->instances, matches, buffer->name);
+    return selection_has_instance(selection, buffer->name);
 }
 
 bool selection_has_cpu(const struct selection *selection, uint32_t cpu)

@@ -30,6 +30,8 @@ struct selection {
 void selection_free(struct selection *selection);
 bool selection_is_everything(const struct selection *selection);
 
+bool selection_has_event(const struct selection *selection, const char *name);
+bool selection_has_instance(const struct selection *selection, const char *name);
 bool selection_has_schema(const struct selection *selection, const struct schema *schema);
 bool selection_has_buffer(const struct selection *selection, const struct trace_buffer *buffer);
 bool selection_has_cpu(const struct selection *selection, uint32_t cpu);

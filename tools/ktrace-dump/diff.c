@@ -1,0 +1,240 @@
+/* Compares two traces by the names of their stages, syscalls and functions. */
+#include <inttypes.h>
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "profile.h"
+#include "views.h"
+
+#define TOP 15U
+
+struct change {
+    const struct tally *before; /* NULL if it came */
+    const struct tally *after;  /* NULL if it went */
+    uint64_t size;
+};
+
+struct diff {
+    struct profile before;
+    struct profile after;
+    struct buffer *out;
+    size_t top;
+    const double *limit;
+    struct buffer regressions;
+    size_t regression_count;
+    size_t compared;
+    bool differs;
+};
+
+static uint64_t distance(uint64_t a, uint64_t b)
+{
+    return a > b ? a - b : b - a;
+}
+
+/* Such as "+500 ns (+12.5%)", in exact nanoseconds, since those may be instructions. */
+static void put_growth(struct buffer *out, uint64_t before, uint64_t after)
+{
+    const char sign = after >= before ? '+' : '-';
+
+    put_format(out, "%c%" PRIu64 " ns", sign, distance(before, after));
+    if (before != 0) {
+        put_format(out, " (%c%.2f%%)", sign,
+                   100.0 * (double)distance(before, after) / (double)before);
+    }
+}
+
+static void judge(struct diff *diff, const char *what, const char *name, uint64_t before,
+                  uint64_t after)
+{
+    diff->compared++;
+    if (diff->limit != NULL && after > before &&
+        100.0 * (double)(after - before) > *diff->limit * (double)before &&
+        diff->regression_count++ < diff->top) {
+        put_format(&diff->regressions, "  %s%s: ", what, name);
+        put_growth(&diff->regressions, before, after);
+        put_char(&diff->regressions, '\n');
+    }
+}
+
+static uint32_t recorded_groups(const struct profile *profile)
+{
+    const struct export_job *const job = profile->timeline.job;
+    uint32_t groups = 0;
+
+    ARRAY_FOR (buffer, job->trace->buffers) {
+        groups |= selection_has_buffer(job->selection, *buffer) ? (*buffer)->groups : 0;
+    }
+    return groups;
+}
+
+static void put_doubts(struct buffer *out, const char *which, const struct profile *profile)
+{
+    const struct trace *const trace = profile->timeline.job->trace;
+
+    if (profile->lost_total != 0) {
+        put_format(out, "note: the %s trace lost %" PRIu64 " records, so its sums are too low\n",
+                   which, profile->lost_total);
+    }
+    if (trace->notes.damage != 0) {
+        put_format(out, "note: the %s trace is damaged\n", which);
+    }
+    if (trace->metadata.panic.message != NULL) {
+        put_format(out, "note: the %s trace ends in a panic\n", which);
+    }
+    if (!trace->metadata.deterministic) {
+        put_format(out,
+                   "note: the %s trace is not deterministic, so its times hold noise; "
+                   "record with --deterministic\n",
+                   which);
+    }
+}
+
+static void put_notes(struct diff *diff)
+{
+    const struct trace *const before = diff->before.timeline.job->trace;
+    const struct trace *const after = diff->after.timeline.job->trace;
+    const uint32_t groups[] = {recorded_groups(&diff->before), recorded_groups(&diff->after)};
+    struct buffer *const out = diff->out;
+
+    if (strcmp(before->metadata.arch, after->metadata.arch) != 0) {
+        put_format(out, "note: the architecture differs: %s, then %s\n", before->metadata.arch,
+                   after->metadata.arch);
+    }
+    if (before->cpus != after->cpus) {
+        put_format(out, "note: the number of CPUs differs: %u, then %u\n", before->cpus,
+                   after->cpus);
+    }
+    if (groups[0] != groups[1]) {
+        put_format(out, "note: the group mask differs: 0x%x, then 0x%x\n", groups[0], groups[1]);
+    } else if (strcmp(before->metadata.cmdline, after->metadata.cmdline) != 0) {
+        put_format(out, "note: the command line differs: '%s', then '%s'\n",
+                   before->metadata.cmdline, after->metadata.cmdline);
+    }
+    put_doubts(out, "old", &diff->before);
+    put_doubts(out, "new", &diff->after);
+}
+
+static const char *change_name(const struct change *change)
+{
+    return (change->after != NULL ? change->after : change->before)->name;
+}
+
+static int by_size(const void *left, const void *right)
+{
+    const struct change *const a = left;
+    const struct change *const b = right;
+
+    return a->size != b->size ? COMPARE(b->size, a->size) : strcmp(change_name(a), change_name(b));
+}
+
+/* A function is ranked by its own time, or one slow callee would rank all its callers with it. */
+static uint64_t ranked_time(const struct tally *tally, enum span_kind kind)
+{
+    return tally == NULL ? 0 : kind == KIND_CALL ? tally->self : tally->total;
+}
+
+static void put_change(struct buffer *out, const struct change *change, enum span_kind kind)
+{
+    const uint64_t before = ranked_time(change->before, kind);
+    const uint64_t after = ranked_time(change->after, kind);
+    const uint64_t calls_before = change->before != NULL ? change->before->calls : 0;
+    const uint64_t calls_after = change->after != NULL ? change->after->calls : 0;
+
+    put_format(out, "  %-28s ", change_name(change));
+    const size_t start = out->size;
+    put_growth(out, before, after);
+    put_text(out, change->before == NULL ? " (new)" : change->after == NULL ? " (gone)" : "");
+    put_repeated(out, ' ', 26 - MIN(out->size - start, 25));
+    put_format(out, "%" PRIu64 " -> %" PRIu64 " ns", before, after);
+    if (calls_before != calls_after) {
+        put_format(out, ", calls %" PRIu64 " -> %" PRIu64, calls_before, calls_after);
+    }
+    put_char(out, '\n');
+}
+
+static void put_section(struct diff *diff, const char *title, const char *what, enum span_kind kind)
+{
+    const struct tallies *const before = &diff->before.spans[kind];
+    const struct tallies *const after = &diff->after.spans[kind];
+    ARRAY(struct change) changes = {0};
+    size_t shown = 0;
+    size_t hidden = 0;
+
+    ARRAY_FOR (tally, after->list) {
+        const struct tally *const old = tallies_find(before, (*tally)->name);
+        const uint64_t size = distance(ranked_time(old, kind), ranked_time(*tally, kind));
+
+        if (old == NULL || size != 0 || old->calls != (*tally)->calls) {
+            ARRAY_PUSH(changes, (struct change){old, *tally, size});
+        }
+        if (old != NULL) {
+            judge(diff, what, old->name, old->total, (*tally)->total);
+        }
+    }
+    ARRAY_FOR (tally, before->list) {
+        if (tallies_find(after, (*tally)->name) == NULL) {
+            ARRAY_PUSH(changes, (struct change){*tally, NULL, ranked_time(*tally, kind)});
+        }
+    }
+    ARRAY_SORT(changes, by_size);
+    if (changes.count != 0) {
+        put_format(diff->out, "%s\n", title);
+        diff->differs = true;
+    }
+    ARRAY_FOR (change, changes) {
+        if (shown++ < diff->top || change->before == NULL || change->after == NULL) {
+            put_change(diff->out, change, kind);
+        } else {
+            hidden++;
+        }
+    }
+    if (hidden != 0) {
+        put_format(diff->out, "  and %zu smaller changes, which --all shows\n", hidden);
+    }
+    free(changes.items);
+}
+
+static void put_boot(struct diff *diff)
+{
+    const uint64_t before = diff->before.boot_end;
+    const uint64_t after = diff->after.boot_end;
+
+    if (before == 0 || after == 0) {
+        return;
+    }
+    put_format(diff->out, "Boot: ");
+    put_growth(diff->out, before, after);
+    put_format(diff->out, ", %" PRIu64 " -> %" PRIu64 " ns\n", before, after);
+    judge(diff, "the boot", "", before, after);
+    diff->differs |= before != after;
+}
+
+bool view_diff(struct export_job *before, struct export_job *after, bool all,
+               const double *limit_percent)
+{
+    struct diff diff = {.out = &after->out, .top = all ? SIZE_MAX : TOP, .limit = limit_percent};
+
+    profile_build(&diff.before, before);
+    profile_build(&diff.after, after);
+    put_notes(&diff);
+    put_boot(&diff);
+    put_section(&diff, "Init stages, by total time", "stage ", KIND_STAGE);
+    put_section(&diff, "Syscalls, by total time", "syscall ", KIND_SYSCALL);
+    put_section(&diff, "Functions, by self time", "function ", KIND_CALL);
+    if (diff.compared == 0) {
+        put_text(diff.out,
+                 "The traces share no boot time, stage, syscall or function to compare.\n");
+    } else if (!diff.differs) {
+        put_text(diff.out, "No differences.\n");
+    }
+    if (diff.regression_count != 0) {
+        put_format(diff.out, "FAILED: %zu grew by more than %g%% in total time\n",
+                   diff.regression_count, *limit_percent);
+        put_text(diff.out, buffer_text(&diff.regressions));
+    }
+    buffer_free(&diff.regressions);
+    profile_free(&diff.before);
+    profile_free(&diff.after);
+    /* A gate that could compare nothing has not been passed. */
+    return diff.regression_count == 0 && (limit_percent == NULL || diff.compared != 0);
+}

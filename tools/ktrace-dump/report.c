@@ -1,0 +1,379 @@
+/* Where a boot's time went, on one screen. A section with no data is left out. */
+#include <inttypes.h>
+#include <sys/param.h>
+
+#include "common/export/latency.h"
+#include "common/export/text_line.h"
+#include "profile.h"
+#include "views.h"
+
+#define TOP_STAGES 8U
+#define TOP 4U
+#define CPU_ROWS 8U
+#define CHAIN_ROWS 4U
+#define AROUND_ROWS 6U
+#define NAME_WIDTH 28
+
+struct report {
+    struct profile profile;
+    struct export_job *job;
+    struct buffer *out;
+    struct buffer cell;
+};
+
+static double percent(uint64_t part, uint64_t whole)
+{
+    return whole != 0 ? 100.0 * (double)part / (double)whole : 0;
+}
+
+static void put_time_cell(struct report *report, uint64_t time)
+{
+    report->cell.size = 0;
+    put_duration(&report->cell, time);
+    put_format(report->out, " %12s", buffer_text(&report->cell));
+}
+
+static void put_thread(struct buffer *out, const struct thread *thread)
+{
+    put_format(out, "%s-%" PRIu64, thread->name, thread->id);
+}
+
+static void put_thread_cell(struct report *report, const struct thread *thread)
+{
+    report->cell.size = 0;
+    put_thread(&report->cell, thread);
+    put_format(report->out, "  %-*s", NAME_WIDTH, report->cell.data);
+}
+
+static void put_heading(struct report *report, const char *title, size_t shown, size_t count)
+{
+    report->cell.size = 0;
+    put_text(&report->cell, title);
+    if (count > shown) {
+        put_format(&report->cell, " (top %zu of %zu)", shown, count);
+    }
+    put_format(report->out, "%-*s", NAME_WIDTH + 2, buffer_text(&report->cell));
+}
+
+static void put_summary(struct report *report)
+{
+    static const char *const phrases[MILESTONES] = {"scheduler", "all CPUs online",
+                                                    "first user instruction"};
+    const struct trace *const trace = report->job->trace;
+    const struct metadata *const metadata = &trace->metadata;
+    const struct timeline *const timeline = &report->profile.timeline;
+    struct buffer *const out = report->out;
+    const char *separator = "Time to: ";
+
+    put_format(out, "%s%s%u CPU%s, %" PRIu64 " events in ", metadata->arch,
+               *metadata->arch != '\0' ? ", " : "", trace->cpus, trace->cpus != 1 ? "s" : "",
+               timeline->events);
+    put_duration(out, timeline->last_time - timeline->first_time);
+    put_text(out, metadata->deterministic ? "; deterministic: 1 ns is 1 instruction\n" : "\n");
+    for (size_t i = 0; i < MILESTONES; i++) {
+        if (metadata->has_milestone[i]) {
+            put_format(out, "%s%s ", separator, phrases[i]);
+            put_duration(out, trace_time(trace, metadata->milestone_ticks[i]));
+            separator = ", ";
+        }
+    }
+    put_text(out, separator[0] == ',' ? "\n" : "");
+    if (metadata->panic.message != NULL) {
+        put_format(out, "Panic: %s\n", metadata->panic.message);
+    }
+}
+
+static void put_tallies(struct report *report, const char *title, enum span_kind kind, size_t top)
+{
+    const struct tallies *const tallies = &report->profile.spans[kind];
+
+    if (tallies->list.count == 0) {
+        return;
+    }
+    put_heading(report, title, top, tallies->list.count);
+    put_format(report->out, " %12s %6s %9s %12s\n", "total", "share", "count", "longest");
+    for (size_t i = 0; i < MIN(top, tallies->list.count); i++) {
+        const struct tally *const tally = tallies->list.items[i];
+
+        put_format(report->out, "  %-*s", NAME_WIDTH, tally->name);
+        put_time_cell(report, tally->total);
+        put_format(
+            report->out, " %5.1f%% %9" PRIu64,
+            percent(tally->total, kind == KIND_CALL ? tallies->sum.self : tallies->sum.total),
+            tally->calls);
+        put_time_cell(report, tally->longest);
+        if (tally->cut != 0) {
+            put_format(report->out, "  %" PRIu64 " cut", tally->cut);
+        }
+        put_char(report->out, '\n');
+    }
+}
+
+static void put_cpu(struct report *report, const struct cpu_profile *cpu)
+{
+    const uint64_t times[] = {cpu->busy, cpu->idle, cpu->interrupts};
+
+    for (size_t i = 0; i < COUNT_OF(times); i++) {
+        if (i < 2 ? report->profile.knows_cpus
+                  : report->profile.spans[KIND_INTERRUPT].sum.calls != 0) {
+            put_time_cell(report, times[i]);
+        } else {
+            put_format(report->out, " %12s", "?");
+        }
+    }
+    if (cpu->unknown != 0) {
+        put_text(report->out, "  ");
+        put_duration(report->out, cpu->unknown);
+        put_text(report->out, " unknown");
+    }
+    put_char(report->out, '\n');
+}
+
+static void put_cpus(struct report *report)
+{
+    const struct profile *const profile = &report->profile;
+    const uint32_t count = report->job->trace->cpus;
+    struct cpu_profile rest = {0};
+
+    if (!profile->knows_cpus && profile->spans[KIND_INTERRUPT].sum.calls == 0) {
+        return;
+    }
+    put_heading(report, "CPUs", 0, 0);
+    put_format(report->out, " %12s %12s %12s\n", "busy", "idle", "interrupts");
+    for (uint32_t i = 0; i < count; i++) {
+        const struct cpu_profile *const cpu = &profile->cpus[i];
+
+        if (i >= CPU_ROWS) {
+            rest.busy += cpu->busy;
+            rest.idle += cpu->idle;
+            rest.unknown += cpu->unknown;
+            rest.interrupts += cpu->interrupts;
+        } else if (selection_has_cpu(report->job->selection, i)) {
+            put_format(report->out, "  CPU %-*u", NAME_WIDTH - 4, i);
+            put_cpu(report, cpu);
+        }
+    }
+    if (count > CPU_ROWS) {
+        put_format(report->out, "  %-*s", NAME_WIDTH, "the others together");
+        put_cpu(report, &rest);
+    }
+}
+
+static void put_threads(struct report *report)
+{
+    const struct profile *const profile = &report->profile;
+    size_t count = 0;
+    uint64_t total = 0;
+
+    ARRAY_FOR (thread, profile->threads) {
+        count += (*thread)->running != 0;
+        total += (*thread)->running;
+    }
+    if (count != 0) {
+        put_heading(report, "Threads", TOP, count);
+        put_format(report->out, " %12s %6s\n", "running", "share");
+    }
+    for (size_t i = 0; i < MIN(TOP, count); i++) {
+        const struct thread_profile *const thread = profile->threads.items[i];
+
+        put_thread_cell(report, thread->thread);
+        put_time_cell(report, thread->running);
+        put_format(report->out, " %5.1f%%\n", percent(thread->running, total));
+    }
+}
+
+static int by_faults(const void *left, const void *right)
+{
+    const struct thread_profile *const a = *(struct thread_profile *const *)left;
+    const struct thread_profile *const b = *(struct thread_profile *const *)right;
+
+    return a->faults != b->faults ? COMPARE(b->faults, a->faults)
+                                  : COMPARE(a->thread->index, b->thread->index);
+}
+
+static void put_faults(struct report *report)
+{
+    struct profile *const profile = &report->profile;
+
+    if (profile->faults == 0) {
+        return;
+    }
+    ARRAY_SORT(profile->threads, by_faults);
+    put_format(report->out, "Page faults: %" PRIu64, profile->faults);
+    for (size_t i = 0; i < MIN(TOP, profile->threads.count); i++) {
+        const struct thread_profile *const thread = profile->threads.items[i];
+
+        if (thread->faults != 0) {
+            put_format(report->out, "%s%" PRIu64 " in ", i == 0 ? "; " : ", ", thread->faults);
+            put_thread(report->out, thread->thread);
+        }
+    }
+    put_char(report->out, '\n');
+}
+
+static void put_wake_latency(struct report *report)
+{
+    const struct profile *const profile = &report->profile;
+    struct buffer *const out = report->out;
+
+    if (profile->wake_latencies.count == 0) {
+        return;
+    }
+    put_format(out, "Wake-up latency (%zu): median ", profile->wake_latencies.count);
+    put_duration(out, profile_wake_percentile(profile, 50));
+    put_text(out, ", 99th percentile ");
+    put_duration(out, profile_wake_percentile(profile, 99));
+    put_text(out, ",\n  worst ");
+    put_duration(out, profile->worst_wake.latency);
+    put_text(out, " for ");
+    put_thread(out, profile->worst_wake.thread);
+    put_text(out, " at ");
+    put_duration(out, profile->worst_wake.time);
+    put_char(out, '\n');
+}
+
+static void put_wake_chain(struct report *report)
+{
+    const struct profile *const profile = &report->profile;
+    const struct wake *wake = profile_wake_chain(profile);
+    struct buffer *const out = report->out;
+    size_t earlier = 0;
+
+    if (wake == NULL) {
+        if (profile->wake_latencies.count != 0 && profile->boot_ender != NULL &&
+            profile->timeline.first_time < profile->boot_end) {
+            put_text(out, "Wake-up chain: the end of boot, in ");
+            put_thread(out, profile->boot_ender->thread);
+            put_text(out, ", waited on no recorded wake-up\n");
+        }
+        return;
+    }
+    put_format(out, "Wake-up chain that the end of %s waited on, latest first\n",
+               profile->boot_end != 0 ? "boot" : "the trace");
+    for (size_t row = 0; wake != NULL && row < CHAIN_ROWS; row++, wake = wake->cause) {
+        put_time_cell(report, wake->time);
+        put_text(out, "  ");
+        if (wake->interrupt != NULL) {
+            put_format(out, "interrupt %s", wake->interrupt->name);
+        } else {
+            put_thread(out, wake->waker);
+        }
+        put_text(out, " woke ");
+        put_thread(out, wake->thread);
+        if (wake->latency != UINT64_MAX) {
+            put_text(out, ", which ran after ");
+            put_duration(out, wake->latency);
+        }
+        put_char(out, '\n');
+    }
+    for (; wake != NULL; wake = wake->cause) {
+        earlier++;
+    }
+    if (earlier != 0) {
+        put_format(out, "  and %zu before those\n", earlier);
+    }
+}
+
+/* The first events of the worst case, and its last. */
+static void put_events_around(struct report *report, const struct latency *latency)
+{
+    struct selection selection = {.from = latency->began, .to = latency->ended, .has_end = true};
+    struct cpu_range cpu = {latency->cpu, latency->cpu};
+    struct text_style style = {.nanoseconds = true};
+    struct buffer last[AROUND_ROWS / 2] = {{0}};
+    const struct trace_event *event;
+    size_t count = 0;
+
+    selection.cpus.items = &cpu;
+    selection.cpus.count = 1;
+    struct merge *const merge = merge_create(report->job->trace, &selection);
+    while ((event = merge_next(merge)) != NULL) {
+        struct buffer *const line =
+            count < COUNT_OF(last) ? report->out : &last[count % COUNT_OF(last)];
+
+        if (event->schema->role != ROLE_LOST && event->buffer != NULL &&
+            strncmp(event->buffer->name, latency->buffer->name,
+                    strcspn(latency->buffer->name, "/")) == 0) {
+            line->size = line != report->out ? 0 : line->size;
+            put_event_line(line, &style, event);
+            count++;
+        }
+    }
+    merge_destroy(merge);
+    if (count > AROUND_ROWS) {
+        put_format(report->out,
+                   "  ... %zu more, which ktrace-dump --from %" PRIu64 "ns --to %" PRIu64
+                   "ns shows\n",
+                   count - AROUND_ROWS, latency->began, latency->ended);
+    }
+    for (size_t i = MAX(count, AROUND_ROWS) - COUNT_OF(last); i < count; i++) {
+        put_bytes(report->out, last[i % COUNT_OF(last)].data, last[i % COUNT_OF(last)].size);
+    }
+    for (size_t i = 0; i < COUNT_OF(last); i++) {
+        buffer_free(&last[i]);
+    }
+    text_style_free(&style);
+}
+
+static void put_latencies(struct report *report)
+{
+    struct latencies latencies = latencies_find(report->job->trace, report->job->selection);
+
+    ARRAY_FOR (latency, latencies) {
+        put_text(report->out, "Worst ");
+        put_latency(report->out, latency);
+        put_char(report->out, '\n');
+        put_events_around(report, latency);
+    }
+    latencies_free(&latencies);
+}
+
+static void put_costs(struct report *report)
+{
+    const struct profile *const profile = &report->profile;
+    const struct tracer_share share = profile_tracer_share(profile);
+    struct buffer *const out = report->out;
+    const char *separator = "Lost events: ";
+
+    for (size_t cause = 0; cause < LOSS_CAUSES; cause++) {
+        if (profile->lost[cause] != 0) {
+            put_format(out, "%s%" PRIu64 " (%s)", separator, profile->lost[cause],
+                       loss_cause_names[cause]);
+            separator = ", ";
+        }
+    }
+    put_text(out, separator[0] == ',' ? "\n" : "Lost events: none\n");
+    if (share.known) {
+        put_format(out, "Tracer's own share: about %.1f%% of ", share.percent);
+        put_duration(out, share.out_of);
+        put_text(out, " (set-up ");
+        put_duration(out, share.setup_time);
+        put_text(out, ", events ");
+        put_duration(out, share.event_time);
+        put_text(out, ")\n");
+    }
+}
+
+void view_report(struct export_job *job)
+{
+    struct report report = {.job = job, .out = &job->out};
+
+    profile_build(&report.profile, job);
+    put_summary(&report);
+    put_tallies(&report, "Init stages", KIND_STAGE, TOP_STAGES);
+    put_cpus(&report);
+    put_threads(&report);
+    put_tallies(&report, "Syscalls", KIND_SYSCALL, TOP);
+    put_tallies(&report, "Lock waits", KIND_LOCK, TOP);
+    put_tallies(&report, "Spans", KIND_SPAN, TOP);
+    if (trace_has(job->trace, job->selection, ROLE_BEGIN, KIND_CALL)) {
+        put_tallies(&report, "Functions", KIND_CALL, TOP);
+    }
+    put_faults(&report);
+    put_wake_latency(&report);
+    put_wake_chain(&report);
+    put_latencies(&report);
+    put_costs(&report);
+    profile_free(&report.profile);
+    buffer_free(&report.cell);
+}
