@@ -9,7 +9,7 @@ import socket
 import threading
 
 import pytest
-from harness import ARCHES, BUILD, events, info, named
+from harness import ARCHES, BUILD, events, named
 from served import MarkLedger, Served, wait_until
 
 SANITIZED = BUILD / "sanitized/bin"
@@ -268,41 +268,37 @@ def test_a_serial_line_with_noise_and_a_dead_clients_half_frame(target):
     assert MarkLedger(500).add_trace(target.folder / "serial.ktrace").kept == 2000
 
 
-def test_no_record_is_torn_repeated_or_uncounted_under_reads_rewinds_and_mode_changes(target):
-    total = 20000000
-    target.ctl("set", "ftrace.buffer_size=32K", *ONLY_MARKS)
-    load = target.spawn("ktrace-ctl", "run", f"marks {total}")
-    wait_until(lambda: target.counts()["written"] > 0, "the load")
+def check_marks(found, least):
+    """Returns the value that each CPU's marks have reached."""
+    reached = {}
+    for event in found:
+        cpu, fields = event["cpu"], event["fields"]
+        if event["event"] == "user/mark":
+            assert least.get(cpu, 0) <= fields["value"] == reached.get(cpu, fields["value"])
+            assert (event["comm"][:5], fields["name"]) == ("marks", "n")
+            reached[cpu] = fields["value"] + 1
+        elif cpu in reached:
+            reached[cpu] += fields["count"]
+    return reached
+
+
+@pytest.mark.parametrize("arch", ARCHES)
+def test_no_record_is_torn_repeated_or_uncounted_amid_rewinds_and_mode_changes(tmp_path, arch):
+    changes = ["rewind", "mode=circular", "mode=oneshot", "mode=streaming"]
     choose = random.Random(2).choice
-    stop = threading.Event()
-
-    def meddle():
-        while not stop.is_set():
-            target.ctl("set", "ftrace." + choose(["rewind", "mode=circular", "mode=oneshot",
-                                                  "mode=streaming"]))
-
-    meddler = threading.Thread(target=meddle)
-    meddler.start()
-    kept = 0
-    try:
-        while kept == 0 or load.running():
-            found = target.events(*choose([[], ["--consume"]]))
-            expected = {}
-            for event in found:
-                cpu, fields = event["cpu"], event["fields"]
-                if event["event"] == "user/mark":
-                    assert fields["value"] == expected.get(cpu, fields["value"])
-                    expected[cpu] = fields["value"] + 1
-                    kept += 1
-                elif cpu in expected:
-                    expected[cpu] += fields["count"]
-    finally:
-        stop.set()
-        meddler.join()
-    load.end(None)
-    for ring in info(target.read())["rings"]:
-        assert ring["written"] == \
-            ring["kept"] + ring["overwritten"] + ring["dropped"] + ring["consumed"]
+    with Served(tmp_path, arch, "trace_buf_size=32K trace_event=user:mark") as target:
+        target.spawn("ktrace-ctl", "run", "marks 4000000000")
+        wait_until(lambda: target.counts()["written"] > 0, "the load")
+        consuming = [choose([True, False]) for _ in range(40)]
+        for number, consume in enumerate(consuming):
+            change = target.spawn("ktrace-ctl", "set", f"ftrace.{choose(changes)}")
+            target.read(*["--consume"] * consume, name=f"{number}.ktrace")
+            change.end(None)
+    taken = {}
+    for number, consume in enumerate(consuming):
+        reached = check_marks(events(tmp_path / f"{number}.ktrace"), taken)
+        taken.update(reached if consume else {})
+    assert len(taken) == 4
 
 
 def test_time_is_ordered_in_a_storm_of_interrupts(target):

@@ -129,7 +129,9 @@ static void await_revival(struct recorder *recorder)
 {
     struct target *target = &recorder->target;
 
-    if (target->fault == HOST_ERR_SILENT) {
+    if (target->closing) {
+        detach(recorder);
+    } else if (target->fault == HOST_ERR_SILENT) {
         target->fault = 0;
         target->timeout_ms = PROBE_TIMEOUT_MS;
         const bool revived =
