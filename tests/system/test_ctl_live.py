@@ -95,8 +95,9 @@ def test_a_small_buffer_size_reports_what_it_left_out(target, mode, cause):
     assert sum(loss["fields"]["count"] for loss in losses) == left_out > 0
     assert {loss["fields"]["cause"] for loss in losses} == {cause}
     assert len(found) - len(losses) + left_out == target.counts()["kept"] == 4 * 15000 + 2
-    assert bool(named(found, "user/begin")) == (mode == "oneshot")
-    assert bool(named(found, "user/end")) == (mode == "circular")
+    for loss in losses:
+        on_its_cpu = [event for event in found if event["cpu"] == loss["cpu"]]
+        assert on_its_cpu[-1 if mode == "oneshot" else 0] == loss
 
 
 def test_an_overloaded_ring_counts_every_loss_and_says_so(target):

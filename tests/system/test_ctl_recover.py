@@ -75,7 +75,8 @@ def test_any_qemu_gives_its_trace_through_qmp(tmp_path):
         "-kernel", KERNELS["x86_64"], "-append", f'{MARKS} -- "run=crash panic"'])
     try:
         wait_until(lambda: "halted" in qemu.stdout, "the panic")
-        tool("ktrace-ctl", "recover", "--qmp", tmp_path / "qmp", "-o", tmp_path / "t.ktrace")
+        for flag in ("qmp", "target"):
+            tool("ktrace-ctl", "recover", f"--{flag}", "qmp", "-o", f"{flag}.ktrace", cwd=tmp_path)
+            assert marks(tmp_path / f"{flag}.ktrace") == [("main", "last")]
     finally:
         qemu.end(status=None)
-    assert marks(tmp_path / "t.ktrace") == [("main", "last")]

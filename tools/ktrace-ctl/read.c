@@ -1,5 +1,6 @@
 /* The commands that fetch what the rings hold. */
 #include <errno.h>
+#include <poll.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -12,6 +13,7 @@
 
 /* A reader that has stalled must not keep `pipe` from ending. */
 #define PIPE_GRACE_SECONDS 5
+#define PROBE_TIMEOUT_MS 5000
 
 static bool fetch_from_qmp(const char *path, struct capture *capture)
 {
@@ -24,12 +26,31 @@ static bool fetch_from_qmp(const char *path, struct capture *capture)
     return dumped;
 }
 
+/* QMP speaks first and our server only answers, so a hello makes either one show what it is. */
+static bool is_qmp(const char *path)
+{
+    const int fd = path != NULL ? unix_connect(path) : -1;
+    struct pollfd answer = {.fd = fd, .events = POLLIN};
+    struct frame_stream stream;
+    char first = 0;
+
+    if (fd < 0) {
+        return false;
+    }
+    stream_open(&stream, fd, 0);
+    stream_queue(&stream, &(struct ktrace_frame){.type = KTRACE_FRAME_HELLO});
+    const bool answered =
+        stream_send(&stream) && poll(&answer, 1, PROBE_TIMEOUT_MS) > 0 && read(fd, &first, 1) == 1;
+    stream_close(&stream);
+    return answered && first == '{';
+}
+
 static bool fetch_recovered(const struct options *options, struct capture *capture)
 {
     struct target target;
 
-    if (options->qmp != NULL) {
-        return fetch_from_qmp(options->qmp, capture);
+    if (options->qmp != NULL || is_qmp(target_path(options->target))) {
+        return fetch_from_qmp(options->qmp ? options->qmp : target_path(options->target), capture);
     }
     const bool fetched =
         target_open(&target, options->target, options->timeout_ms) &&

@@ -117,13 +117,14 @@ static void add_selection(struct buffer *settings, const char *instance,
     }
 }
 
-static bool check_typed_names(struct recording *recording)
+/* What was typed must apply whole, and so must the creation of the instance. */
+static bool check_typed(struct recording *recording, const struct options *options)
 {
     struct buffer settings = {0};
 
+    add_setting(&settings, recording->instance, "bufsize=%" PRIu64, options->buffer_mb);
     add_selection(&settings, recording->instance, &recording->typed);
-    const bool good = settings.size == 0 ||
-                      target_set(&recording->target, buffer_text(&settings), KTRACE_SET_CHECK);
+    const bool good = target_set(&recording->target, buffer_text(&settings), KTRACE_SET_CHECK);
     buffer_free(&settings);
     return good;
 }
@@ -206,11 +207,11 @@ static void add_probes(struct recording *recording, struct buffer *functions, bo
     }
 }
 
-static bool begin(struct recording *recording)
+static bool begin(struct recording *recording, const struct options *options)
 {
     struct target *target = &recording->target;
 
-    if (!check_typed_names(recording) || !add_buffer(recording)) {
+    if (!check_typed(recording, options) || !add_buffer(recording)) {
         return false;
     }
     add_setting(&recording->cleanup, recording->instance, "remove");
@@ -230,7 +231,7 @@ static bool record(struct recording *recording, const struct options *options,
     catch_interrupts(0);
     snprintf(recording->instance, sizeof recording->instance, "record-%d", (int)getpid());
     if (!target_open(&recording->target, options->target, options->timeout_ms) ||
-        !begin(recording)) {
+        !begin(recording, options)) {
         return false;
     }
     const struct session session = {

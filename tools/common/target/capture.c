@@ -7,6 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "common/read/progress.h"
 #include "common/read/window.h"
 #include "user_text.h"
 
@@ -75,6 +76,7 @@ enum trace_status capture_write(struct capture *capture)
     if (fflush(capture->spool) != 0 || ferror(capture->spool)) {
         report("cannot spool the trace for %s: %s", capture->path, strerror(errno));
     } else {
+        progress_enable();
         status = trace_convert(&conversion, &summary);
     }
     if (status != TRACE_FAILED && !output_file_commit(&capture->output)) {
