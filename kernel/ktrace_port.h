@@ -5,7 +5,7 @@
 #include "kernel/arch.h"
 
 #define KTRACE_MAX_CPUS MAX_CPUS
-#define KTRACE_TRIGGERS 0
+#define KTRACE_FUNCTIONS 1
 #define KTRACE_INLINE_PORT
 
 INLINE uintptr_t ktrace_port_mask_interrupts(void)

@@ -26,7 +26,7 @@ TRACED_CFLAGS_arm64 := -fpatchable-function-entry=2
 TRACER_CFLAGS := -momit-leaf-frame-pointer $(if $(CLANG),,-fno-reorder-blocks-and-partition)
 
 # Objects named *.tracer.o and *.untraced.o have no function sites; backtraces leave out the former.
-tracer_sources = $(wildcard lib/ktrace/*.c) kernel/no_tracers.c kernel/events.c kernel/trace_hooks.c \
+tracer_sources = $(wildcard lib/ktrace/*.c) kernel/events.c kernel/trace_hooks.c \
 	arch/$(1)/patch.c arch/$(1)/trampolines.S
 untraced_sources = kernel/entry.c kernel/panic.c kernel/string.c kernel/programs.S \
 	arch/$(1)/cpu.c arch/$(1)/boot.S arch/$(1)/entry.S

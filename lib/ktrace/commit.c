@@ -15,7 +15,12 @@ static bool commit_rule_orphaned(const struct ktrace_rule *rule)
             return true;
         }
     }
-    return rule->target != 0 && !ktrace_schema_of(rule->target, &schema);
+    for (size_t i = 0; i < KTRACE_RULE_TARGETS; i++) {
+        if (rule->targets[i] != 0 && !ktrace_schema_of(rule->targets[i], &schema)) {
+            return true;
+        }
+    }
+    return false;
 }
 
 static void commit_check_rules(void)
@@ -251,7 +256,7 @@ static void commit_paths(void)
     }
     KTRACE_EACH_RULE (rule) {
         ktrace_state.events[rule->event].general = true;
-        ktrace_state.events[rule->target].general = true;
+        ktrace_state.events[rule->targets[0]].general = true;
         ktrace_state.events[rule->event].filtered |=
             (uint16_t)(rule->kind == KTRACE_RULE_FILTER ? rule->instance : 0);
         general |= rule->switches ? rule->instance : 0;
@@ -311,6 +316,7 @@ void ktrace_draft_commit(void)
     ktrace_instances restarted = draft->rewound | detached;
     ktrace_instances buffered = 0;
 
+    ktrace_commit_functions();
     KTRACE_RELEASE(ktrace_state.buffered, ktrace_state.buffered & ~detached);
     commit_switches(false);
     if (restarted != 0 || (draft->on_named & ~draft->on) != 0) {
@@ -328,7 +334,6 @@ void ktrace_draft_commit(void)
             restarted |= 1U << index;
         }
     }
-    ktrace_commit_functions();
     ktrace_copy(ktrace_settings.instances, draft->instances, sizeof(draft->instances));
     const bool unlinked = commit_rules();
     commit_paths();

@@ -13,9 +13,8 @@ void ktrace_synchronize(void)
 struct ktrace_ring *ktrace_plain_ring(ktrace_instances instance, uint32_t cpu)
 {
     if (!ktrace_state.frozen) {
-        KTRACE_EACH_INSTANCE(index, instance & ktrace_state.on & ~ktrace_state.general &
-                                        ktrace_state.cpus[cpu].instances)
-        {
+        KTRACE_EACH_INSTANCE (index, instance & ktrace_state.on & ~ktrace_state.general &
+                                         ktrace_state.cpus[cpu].instances) {
             return ktrace_buffer_ring(ktrace_live_buffer(index), cpu);
         }
     }
@@ -93,8 +92,7 @@ static void control_choose_cpus(void)
 
     for (uint32_t cpu = 0; cpu < KTRACE_CPUS(ktrace_state.cpu_count); cpu++, cpu_bit <<= 1) {
         ktrace_instances wanted = 0;
-        KTRACE_EACH_INSTANCE(index, ktrace_state.buffered)
-        {
+        KTRACE_EACH_INSTANCE (index, ktrace_state.buffered) {
             if (cpu < ktrace_live_buffer(index)->cpus &&
                 !(ktrace_state.instances[index].skipped_cpus & cpu_bit)) {
                 wanted |= 1U << index;
@@ -107,8 +105,7 @@ static void control_choose_cpus(void)
 
 void ktrace_reroute(void)
 {
-    KTRACE_EACH_INSTANCE(index, ktrace_state.buffered)
-    {
+    KTRACE_EACH_INSTANCE (index, ktrace_state.buffered) {
         struct ktrace_buffer *const *buffers = ktrace_state.instances[index].buffers;
         for (size_t i = 0; i < KTRACE_BUFFERS; i++) {
             if (buffers[i] != NULL) {
@@ -128,8 +125,7 @@ void ktrace_reroute(void)
 void ktrace_set_on(ktrace_instances instances, bool on)
 {
     ktrace_change_bits(&ktrace_state.on, instances, on ? instances : 0);
-    KTRACE_EACH_INSTANCE(index, instances & KTRACE_LOAD(ktrace_state.buffered))
-    {
+    KTRACE_EACH_INSTANCE (index, instances & KTRACE_LOAD(ktrace_state.buffered)) {
         ktrace_change_bits(&ktrace_live_buffer(index)->info.flags, KTRACE_BUFFER_ON,
                            on ? KTRACE_BUFFER_ON : 0);
     }

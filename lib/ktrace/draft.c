@@ -187,17 +187,17 @@ void ktrace_free_dying_rules(void)
     }
 }
 
-bool ktrace_revive_rule(enum ktrace_rule_kind kind, uint32_t event, const struct ktrace_span *text)
+struct ktrace_rule *ktrace_revive_rule(enum ktrace_rule_kind kind, uint32_t event,
+                                       const struct ktrace_span *text)
 {
     for (struct ktrace_rule *rule = ktrace_settings.rules; rule != NULL; rule = rule->later) {
-        if (rule->dying && !rule->fresh && rule->kind == kind && rule->event == event &&
-            (rule->instance == 0 || rule->instance == ktrace_draft_bit()) &&
-            ktrace_is_name(text, rule->text)) {
+        if (!(rule->dying && rule->fresh) && rule->kind == kind && rule->event == event &&
+            rule->instance == ktrace_draft_bit() && ktrace_is_name(text, rule->text)) {
             rule->dying = false;
-            return true;
+            return rule;
         }
     }
-    return false;
+    return NULL;
 }
 
 #endif

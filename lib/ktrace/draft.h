@@ -16,6 +16,7 @@
 #define KTRACE_MAX_RULES 512U
 #define KTRACE_MAX_VALUE 1023U /* the longest filter, trigger or probe */
 #define KTRACE_RULE_NEEDS 4U
+#define KTRACE_RULE_TARGETS 8U
 
 /* In the order of KTRACE_OPTION_NAMES. */
 enum ktrace_option {
@@ -73,9 +74,9 @@ struct ktrace_rule {
     bool snapshots; /* its instance needs a spare buffer */
     uint8_t kind;
     uint16_t event;
-    uint16_t target;           /* an event that it switches or emits */
-    struct ktrace_rule **list; /* where it is linked while in force */
-    struct ktrace_rule *later; /* in ktrace_settings.rules */
+    uint16_t targets[KTRACE_RULE_TARGETS]; /* events that it switches or emits */
+    struct ktrace_rule **list;             /* where it is linked while in force */
+    struct ktrace_rule *later;             /* in ktrace_settings.rules */
     const struct ktrace_rule *needs[KTRACE_RULE_NEEDS];
     void (*start)(struct ktrace_rule *rule); /* called by the commit that brings it in */
     void (*destroy)(struct ktrace_rule *rule);
@@ -168,8 +169,9 @@ void ktrace_release(void *memory, size_t size);
 void *ktrace_add_rule(enum ktrace_rule_kind kind, uint32_t event, size_t size,
                       const struct ktrace_span *text);
 void ktrace_free_dying_rules(void);
-/* Keeps a dying rule with this text in force, with its counts. */
-bool ktrace_revive_rule(enum ktrace_rule_kind kind, uint32_t event, const struct ktrace_span *text);
+/* Finds the rule with this text, and keeps it in force, with its counts, even if it was dying. */
+struct ktrace_rule *ktrace_revive_rule(enum ktrace_rule_kind kind, uint32_t event,
+                                       const struct ktrace_span *text);
 
 /* commit.c */
 void ktrace_draft_prepare(void);

@@ -46,8 +46,7 @@ void ktrace_set_thread(const struct ktrace_thread_record *thread)
         (thread->process != 0 ? sizeof(*thread) : offsetof(struct ktrace_thread_record, process)) /
         8;
     /* Nothing is written yet: a ring that gets no event from this thread never hears of it. */
-    KTRACE_EACH_INSTANCE(instance, KTRACE_ACQUIRE(ktrace_state.buffered))
-    {
+    KTRACE_EACH_INSTANCE (instance, KTRACE_ACQUIRE(ktrace_state.buffered)) {
         for (size_t i = 0; i < KTRACE_BUFFERS; i++) {
             const struct ktrace_buffer *buffer =
                 KTRACE_LOAD(ktrace_state.instances[instance].buffers[i]);
@@ -82,8 +81,7 @@ size_t ktrace_append_string(uint64_t *payload, size_t size, size_t strings_left,
 void ktrace_write_to(ktrace_instances instances, struct ktrace_hit *hit)
 {
     instances &= KTRACE_LOAD(ktrace_state.on) & KTRACE_ACQUIRE(hit->cpu->instances);
-    KTRACE_EACH_INSTANCE(index, instances)
-    {
+    KTRACE_EACH_INSTANCE (index, instances) {
         ktrace_ring_write(ktrace_buffer_ring(ktrace_live_buffer(index), hit->cpu->index), hit);
     }
 }

@@ -25,10 +25,43 @@ static void replay_record(const uint64_t *record, uint64_t block_time)
     ktrace_dispatch(&hit);
 }
 
+/* An event with two 64-bit fields, as its fast writer stores it. */
+static __attribute__((noinline)) void replay_sample_event(struct ktrace_ring *ring, uint64_t value)
+{
+    const uintptr_t saved = ktrace_port_mask_interrupts();
+    struct ktrace_reservation room;
+
+    if (ktrace_reserve(&room, ring, KTRACE_FIRST_EVENT, 2)) {
+        room.payload[0] = room.payload[1] = value;
+        ktrace_commit(&room, ring);
+    }
+    ktrace_port_restore_interrupts(saved);
+}
+
+/* Times events in the early ring, which nobody reads any more, for the tracer's share in a report.
+ */
+static void replay_measure_cost(struct ktrace_ring *ring)
+{
+    const uint32_t count = KTRACE_BLOCK_SIZE / 128;
+    uint64_t least = UINT64_MAX;
+
+    for (uint32_t round = 0; round < 3; round++) {
+        ring->block.pointer->fill = sizeof(struct ktrace_block);
+        ring->deadline = UINT64_MAX;
+        const uint64_t start = ktrace_clock();
+        for (uint32_t i = 0; i < count; i++) {
+            replay_sample_event(ring, i);
+        }
+        const uint64_t ticks = ktrace_clock() - start;
+        least = ticks < least ? ticks : least;
+    }
+    ktrace_describe("event_cost %llu %u", (unsigned long long)least, (unsigned)count);
+}
+
 void ktrace_replay(struct ktrace_buffer *early)
 {
     const uintptr_t saved = ktrace_port_mask_interrupts();
-    const struct ktrace_ring *ring = ktrace_buffer_ring(early, 0);
+    struct ktrace_ring *ring = ktrace_buffer_ring(early, 0);
     struct ktrace_cpu *cpu = &ktrace_state.cpus[0];
     const bool has_thread = cpu->thread_words > 0;
     struct ktrace_thread_record thread;
@@ -56,6 +89,7 @@ void ktrace_replay(struct ktrace_buffer *early)
             ktrace_ring_drop(ktrace_buffer_ring(buffer, 0), ring->full.low + ring->nested.low);
         }
     }
+    replay_measure_cost(ring);
     ktrace_port_restore_interrupts(saved);
 }
 

@@ -33,7 +33,6 @@ struct ktrace_cpu {
     uint32_t index;
     uint32_t trigger_depth;
     uintptr_t saved_interrupts; /* of the event being dispatched */
-    struct ktrace_call_stack *calls;
     uint64_t last_clock;
     uint64_t masked_since;
     uintptr_t masked_at;
