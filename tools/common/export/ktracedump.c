@@ -255,6 +255,20 @@ static void put_section(struct export_job *job, const struct trace_ring *ring, u
     walk_ring(job, ring, true);
 }
 
+static void put_panic(struct buffer *out, const struct trace *trace)
+{
+    const struct panic *const panic = &trace->metadata.panic;
+
+    if (panic->message != NULL) {
+        put_format(out, "\n# panic on Cpu %" PRIu64 ": %s\n", panic->cpu, panic->message);
+    }
+    ARRAY_FOR (address, panic->backtrace) {
+        put_text(out, "#  => ");
+        put_caller(out, trace, *address);
+        put_char(out, '\n');
+    }
+}
+
 void export_ktracedump(struct export_job *job)
 {
     const struct trace *const trace = job->trace;
@@ -285,6 +299,7 @@ void export_ktracedump(struct export_job *job)
             put_section(job, *ring, records[(*ring)->index]);
         }
     }
+    put_panic(&job->out, trace);
     if (job->events == 0) {
         warnx("%s: there are no function records; `ktracer -R` starts tracing them", trace->name);
     }
