@@ -108,11 +108,19 @@ def test_a_thread_that_may_have_run_where_events_were_lost_is_cut_too(trace):
 def test_a_loss_in_one_instance_cuts_nothing_that_another_saw(trace):
     image = Image()
     image.ring(0, "main").on(*WORKER).add(10, "trap", 1).lose(1)
-    image.ring(0, "quiet").on(*WORKER).add(11, "trap", 1).add(50, "untrap", 0)
+    image.ring(0, "quiet").on(*WORKER).add(10, "trap", 1).add(50, "untrap", 0)
     assert (10, 40, "read", False) in slices(image.save(trace))
     assert (10, 0, "read", True) in slices(trace, "--instance", "main")
     assert [event["instance"] for event in jsonl(trace, "-i", "quiet")] == ["quiet"] * 2
     assert dump(trace).stdout.count("\nquiet: ") == 2
+
+
+def test_a_begin_and_an_end_from_different_recordings_do_not_pair(trace):
+    image = Image()
+    image.ring(0, "late").on(*WORKER).add(50, "untrap", 0).add(80, "untrap", 0)
+    image.ring(0, "main").on(*WORKER).add(10, "trap", 1).add(70, "trap", 2).add(80, "untrap", 0)
+    assert [each for each in slices(image.save(trace)) if each[2] != "untrap"] == [
+        (10, 40, "read", True), (70, 10, "write", False)]
 
 
 def test_ends_that_were_never_recorded_and_endless_nesting(trace):
@@ -287,7 +295,7 @@ def test_diff_ranks_gates_and_doubts(trace, tmp_path):
     for remark in ("architecture", "CPUs", "mask", "lost 1", "not deterministic", "novel.*new",
                    "memory.*gone"):
         assert re.search(remark, text)
-    dump("diff", "--fail-over", "5", old, new, status=1)
+    assert "share no" in dump("diff", "--fail-over", "5", old, Image().save(new), status=1).stdout
 
 
 @pytest.mark.parametrize("name", HOSTILE)

@@ -147,7 +147,7 @@ def test_selection(trace, selection, times):
 
 
 @pytest.mark.parametrize("words, complaint", [
-    ("--event tikc", "nearest: app/tick"), ("--group strat", "nearest: start"),
+    ("--event tikc", "nearest: app/tick"), ("--group stard", "nearest: start"),
     ("--instance x", "no instance"), ("--cpu 2", "no CPU 2"), ("--cpu 1-0", "ranges"),
     ("--from 1h", "a time"), ("--from 99999999999s", "a time"), ("--from 2 --to 1", "before"),
     ("-f xml", "choices"), ("--json", "jsonl"), ("--clock-hz 0", "whole number"),

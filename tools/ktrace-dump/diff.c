@@ -142,8 +142,12 @@ static void put_change(struct buffer *out, const struct change *change, enum spa
 
     put_format(out, "  %-28s ", change_name(change));
     const size_t start = out->size;
-    put_growth(out, before, after);
-    put_text(out, change->before == NULL ? " (new)" : change->after == NULL ? " (gone)" : "");
+    if (change->after == NULL) {
+        put_format(out, "-%" PRIu64 " ns (gone)", before);
+    } else {
+        put_growth(out, before, after);
+        put_text(out, change->before == NULL ? " (new)" : "");
+    }
     put_repeated(out, ' ', 26 - MIN(out->size - start, 25));
     put_format(out, "%" PRIu64 " -> %" PRIu64 " ns", before, after);
     if (calls_before != calls_after) {

@@ -164,7 +164,8 @@ bool spans_end(struct timeline *timeline, struct thread *thread, const struct tr
         stack = &timeline->stage_owner->lanes[lane];
         span = find_open(timeline, stack, event);
     }
-    if (span == NULL) {
+    /* An instance that missed the begin may be seeing the end of a later span. */
+    if (span == NULL || (span->instances & instance_bit(event->buffer)) == 0) {
         return false;
     }
     cut_down_to(timeline, stack, span->depth + 1, event->time, CUT_UNMATCHED);

@@ -317,18 +317,19 @@ static void take_event(struct timeline *timeline, const struct trace_event *even
     } else if (repeat && role == ROLE_BEGIN && cpu->current != NULL) {
         spans_confirm(timeline, cpu->current, event);
     }
-    if (repeat) {
+    if (repeat && !(role == ROLE_END && cpu->refused_end)) {
         return;
     }
     struct point point = {.event = event, .thread = thread_of(timeline, event)};
     if (point.thread == cpu->running) {
         cpu->running_known_until = event->time;
     }
-    if (take_role(timeline, &point)) {
+    if (take_role(timeline, &point) && !repeat) {
         show_point(timeline, &point);
     }
+    cpu->refused_end = role == ROLE_END && point.unmatched;
     point.thread->last_time = event->time;
-    timeline->events += event->buffer != NULL;
+    timeline->events += event->buffer != NULL && !repeat;
 }
 
 static bool is_whole(const struct trace_ring *ring)

@@ -54,6 +54,7 @@ struct timeline_cpu {
     uint64_t running_since;
     uint64_t running_known_until;
     uint64_t running_instances;
+    bool refused_end; /* the latest event closed nothing, but another instance's copy may */
 };
 
 struct timeline {

@@ -271,6 +271,9 @@ static void take_tail(struct indexer *indexer, struct window *window, uint64_t o
         trace_damage(trace, "skipped the last %" PRIu64 " bytes, from offset %" PRIu64,
                      trace->size - offset, offset);
     }
+    if (!trace->has_header && offset != 0) {
+        trace_damage(trace, "the header is missing, so times count from the clock's own zero");
+    }
     if (!trace->complete) {
         trace_damage(trace,
                      "the trace is cut short at offset %" PRIu64 ": whatever followed is "

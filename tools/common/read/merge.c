@@ -11,6 +11,7 @@
 
 struct source {
     uint64_t ticks;
+    bool is_loss;  /* it follows another instance's copy of the event before it */
     uint32_t rank; /* breaks ties: by CPU, then by ring, with late records last */
     struct trace_event *event;
     struct cursor *cursor; /* or else */
@@ -49,12 +50,15 @@ static bool advance(struct source *source)
         } while (event_is_late(source->event));
     }
     source->ticks = source->event->ticks;
+    source->is_loss = source->event->schema->role == ROLE_LOST;
     return true;
 }
 
 static bool precedes(const struct source *a, const struct source *b)
 {
-    return a->ticks != b->ticks ? a->ticks < b->ticks : a->rank < b->rank;
+    return a->ticks != b->ticks       ? a->ticks < b->ticks
+           : a->is_loss != b->is_loss ? b->is_loss
+                                      : a->rank < b->rank;
 }
 
 static void sift_down(struct merge *merge, size_t place)
