@@ -60,6 +60,7 @@ static void run_view(struct trace *trace, const struct selection *selection, exp
     free(output);
 }
 
+/* A few views for each input, so that more inputs get tried. */
 static void run_views(struct trace *trace, uint64_t choice)
 {
     static export_fn *const text_views[] = {
@@ -70,16 +71,14 @@ static void run_views(struct trace *trace, uint64_t choice)
     struct cpu_range cpu = {0, 0};
     struct selection selection = {0};
 
-    if (choice % 8 == 0) {
+    if (choice % 7 == 0) {
         selection =
             (struct selection){.cpus = {&cpu, 1, 1}, .from = 500, .to = 1500, .has_end = true};
     }
-    for (size_t i = 0; i < COUNT_OF(text_views); i++) {
+    for (size_t i = choice % 5; i < COUNT_OF(text_views); i += 5) {
         run_view(trace, &selection, text_views[i], true);
     }
-    for (size_t i = 0; i < COUNT_OF(binary_views); i++) {
-        run_view(trace, &selection, binary_views[i], false);
-    }
+    run_view(trace, &selection, binary_views[choice % COUNT_OF(binary_views)], false);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -97,7 +96,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (trace != NULL) {
         struct live_text *const live = live_text_create(ignore_line, NULL);
 
-        run_views(trace, size);
+        run_views(trace, hash_bytes(0, data, size));
         live_text_pass(live, copy, size);
         live_text_pass(live, copy + size / 2, size - size / 2);
         live_text_destroy(live);

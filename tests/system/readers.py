@@ -99,13 +99,15 @@ def pair(marks):
 
 
 def pftrace_slices(path):
-    marks = []
+    marks, names = [], {}
     for packet in protobuf_packets(path):
+        for entry in packet.get("interned_data", [{}])[0].get("event_names", []):
+            names[entry["iid"][0]] = entry["name"]
         for event in packet.get("track_event", []):
             place = event["track_uuid"][0], packet["timestamp"][0]
             cut = any(note.get("name") == ["cut"] for note in event.get("debug_annotations", []))
             if event["type"][0] in (1, 3):
-                marks.append((*place, event["name"][0], False))
+                marks.append((*place, (event.get("name") or names[event["name_iid"][0]])[0], False))
             if event["type"][0] in (2, 3):
                 marks.append((*place, None, cut))
     return pair(marks)

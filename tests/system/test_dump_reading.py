@@ -54,6 +54,15 @@ def test_an_unknown_event_shows_its_name_and_every_type_of_field(trace, order):
     assert " 1.234567891: " in dump("--ns", trace).stdout
 
 
+def test_numbers_of_every_length(trace):
+    choice, image = random.Random(2), Image()
+    values = [10**power + step for power in range(20) for step in (-1, 0, 1)]
+    values += [choice.getrandbits(bits) for bits in range(1, 65) for _ in range(30)]
+    for value in values:
+        image.ring().add(1, "tick", value)
+    assert numbers(jsonl(image.save(trace))) == values
+
+
 def test_text_has_ftraces_forms(trace):
     image = Image()
     ring = image.ring(1).on(*IDLE).switch(1000, WORKER, 256).add(2000, "hit", LEAF, MIDDLE)
@@ -292,6 +301,6 @@ def test_progress_shows_on_a_terminal(trace):
 def test_a_trace_of_format_version_1_still_opens_whole():
     trace = ROOT / "tests/traces/version-1.ktrace"
     found, rings = jsonl(trace), as_json("info", trace)["rings"]
-    assert len(found) == sum(ring["written"] for ring in rings) == KEPT
+    assert len(found) == sum(ring["written"] for ring in rings) == 355
     assert len(named(found, "ipc/channel_write")) >= 6
     assert named(found, "initcall/initcall_start")[0]["fields"] == {"func": "options_init"}

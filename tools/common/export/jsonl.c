@@ -58,7 +58,7 @@ static void put_event(struct buffer *out, const struct trace_event *event, struc
             put_char(out, ',');
         }
         put_char(out, '"');
-        put_bytes(out, (*field)->name, (*field)->name_size);
+        put_short(out, (*field)->name, (*field)->name_size);
         put_text(out, "\":");
         put_value(out, event, *field, scratch);
     }

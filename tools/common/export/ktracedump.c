@@ -150,7 +150,7 @@ static void put_cell(struct buffer *out, enum column column, const struct row *r
         }
         break;
     case ABSSEC:
-        put_seconds(out, event->time, 0, true);
+        put_seconds(out, event->time);
         break;
     case ELUSEC:
         put_decimal(out, row->elapsed / 1000);

@@ -75,8 +75,8 @@ void put_latency(struct buffer *out, const struct latency *latency)
     put_format(out, "%s latency: ", latency->schema->short_name);
     put_duration(out, latency->duration);
     put_format(out, " on CPU %u from ", latency->cpu);
-    put_seconds(out, latency->began, 0, true);
+    put_seconds(out, latency->began);
     put_text(out, " to ");
-    put_seconds(out, latency->ended, 0, true);
+    put_seconds(out, latency->ended);
     put_format(out, ", %s", latency->details.data);
 }

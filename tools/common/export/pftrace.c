@@ -24,6 +24,7 @@ enum {
 };
 enum {
     INTERNED_CATEGORY = 1,
+    INTERNED_EVENT_NAME = 2,
     INTERNED_ANNOTATION = 3,
     INTERNED_ID = 1,
     INTERNED_NAME = 2
@@ -57,6 +58,7 @@ enum {
     EVENT_CATEGORY = 3,
     EVENT_ANNOTATION = 4,
     EVENT_TYPE = 9,
+    EVENT_NAME_ID = 10,
     EVENT_TRACK = 11,
     EVENT_NAME = 23,
     EVENT_COUNTER = 30,
@@ -117,7 +119,7 @@ enum event_type {
 
 /* What an event's packets repeat, settled when it is first met. */
 struct interned {
-    uint64_t category;
+    uint64_t category; /* also the id of the event's name */
     uint64_t first_field;
 };
 
@@ -156,25 +158,29 @@ static size_t open_packet(struct buffer *out)
     return packet;
 }
 
-static const struct interned *intern(struct pftrace *writer, const struct schema *schema)
+static void define_names(struct pftrace *writer, const struct schema *schema)
 {
     struct interned *const interned = &writer->interned[schema->index];
     struct buffer *const out = writer->out;
-
-    if (interned->category != 0) {
-        return interned;
-    }
     const size_t packet = open_packet(out);
     const size_t data = proto_open(out, PACKET_INTERNED);
     interned->category = ++writer->interned_count;
     put_interned(out, INTERNED_CATEGORY, interned->category, schema->group);
+    put_interned(out, INTERNED_EVENT_NAME, interned->category, schema->short_name);
     interned->first_field = writer->interned_count + 1;
     ARRAY_FOR (field, schema->shown) {
         put_interned(out, INTERNED_ANNOTATION, ++writer->interned_count, (*field)->name);
     }
     proto_close(out, data);
     proto_close(out, packet);
-    return interned;
+}
+
+static inline const struct interned *intern(struct pftrace *writer, const struct schema *schema)
+{
+    if (writer->interned[schema->index].category == 0) {
+        define_names(writer, schema);
+    }
+    return &writer->interned[schema->index];
 }
 
 static void declare_track(struct pftrace *writer, const struct thread *thread, uint32_t track)
@@ -215,13 +221,18 @@ static inline uint64_t use_track(struct pftrace *writer, struct thread *thread, 
 static inline struct nesting open_event(struct buffer *out, uint64_t time, enum event_type type,
                                         uint64_t track)
 {
-    struct nesting nesting = {.packet = open_packet(out)};
+    char *const start = buffer_room(out, 6 * PROTO_PAIR_SIZE);
+    const size_t before = out->size;
+    char *const packet = proto_at(start, TRACE_PACKET, PROTO_BYTES, 0);
+    char *at = proto_at(packet, PACKET_SEQUENCE, PROTO_VARINT, SEQUENCE);
 
-    proto_number(out, PACKET_TIME, time);
-    nesting.outer = proto_open(out, PACKET_TRACK_EVENT);
-    proto_number(out, EVENT_TYPE, type);
-    proto_number(out, EVENT_TRACK, track);
-    return nesting;
+    at = proto_at(at, PACKET_TIME, PROTO_VARINT, time);
+    char *const event = proto_at(at, PACKET_TRACK_EVENT, PROTO_BYTES, 0);
+    at = proto_at(event, EVENT_TYPE, PROTO_VARINT, type);
+    at = proto_at(at, EVENT_TRACK, PROTO_VARINT, track);
+    out->size = before + (size_t)(at - start);
+    return (struct nesting){.packet = before + (size_t)(packet - start),
+                            .outer = before + (size_t)(event - start)};
 }
 
 static inline void close_event(struct buffer *out, struct nesting nesting)
@@ -255,16 +266,23 @@ static void put_fields(struct buffer *out, const struct trace_event *event, uint
                             field == schema->attributes[ATTRIBUTE_DEPTH])) {
             continue;
         }
+        if (field->type <= FIELD_HEX && field->names == NULL) {
+            const uint64_t value = event_number(event, field);
+            char *const start = buffer_room(out, 3 * PROTO_PAIR_SIZE);
+            char *const body = proto_at(start, EVENT_ANNOTATION, PROTO_BYTES, 0);
+            char *const end =
+                proto_at(proto_at(body, ANNOTATION_NAME_ID, PROTO_VARINT, name_id + i),
+                         kinds[field->type], PROTO_VARINT, value);
+
+            body[-1] = (char)(end - body);
+            out->size += (size_t)(end - start);
+            continue;
+        }
         const size_t annotation = proto_open(out, EVENT_ANNOTATION);
         proto_number(out, ANNOTATION_NAME_ID, name_id + i);
-        if (field->type <= FIELD_HEX && field->names == NULL) {
-            proto_number(out, kinds[field->type], event_number(event, field));
-        } else {
-            const size_t text = proto_open(out, ANNOTATION_STRING);
-
-            put_field(out, event, field);
-            proto_close(out, text);
-        }
+        const size_t text = proto_open(out, ANNOTATION_STRING);
+        put_field(out, event, field);
+        proto_close(out, text);
         proto_close(out, annotation);
     }
 }
@@ -404,7 +422,12 @@ static void put_instant(struct pftrace *writer, const struct point *point)
     const struct nesting nesting = open_event(out, event->time, INSTANT, track);
 
     proto_number(out, EVENT_CATEGORY, interned->category);
-    proto_text(out, EVENT_NAME, point_title(point, &writer->scratch));
+    const char *const title = point_title(point, &writer->scratch);
+    if (title == event->schema->short_name) {
+        proto_number(out, EVENT_NAME_ID, interned->category);
+    } else {
+        proto_text(out, EVENT_NAME, title);
+    }
     put_fields(out, event, interned->first_field, point->unmatched);
     if (point->unmatched) {
         put_note(out, "cut", UNMATCHED_POINT);

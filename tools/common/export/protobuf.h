@@ -7,6 +7,7 @@
 #include "common/read/buffer.h"
 
 #define PROTO_VARINT_SIZE 10U
+#define PROTO_PAIR_SIZE (2 * PROTO_VARINT_SIZE)
 
 enum proto_wire {
     PROTO_VARINT = 0,
@@ -23,12 +24,18 @@ static inline char *proto_varint(char *at, uint64_t value)
     return at;
 }
 
+/* A tag and its number or length, where there is room for PROTO_PAIR_SIZE bytes. */
+static inline char *proto_at(char *at, uint32_t field, enum proto_wire wire, uint64_t value)
+{
+    return proto_varint(proto_varint(at, field << 3 | wire), value);
+}
+
 static inline void proto_pair(struct buffer *out, uint32_t field, enum proto_wire wire,
                               uint64_t value)
 {
-    char *const start = buffer_room(out, 2 * PROTO_VARINT_SIZE);
+    char *const start = buffer_room(out, PROTO_PAIR_SIZE);
 
-    out->size += (size_t)(proto_varint(proto_varint(start, field << 3 | wire), value) - start);
+    out->size += (size_t)(proto_at(start, field, wire, value) - start);
 }
 
 static inline void proto_number(struct buffer *out, uint32_t field, uint64_t value)

@@ -31,35 +31,42 @@ static void make_prefix(struct text_prefix *prefix, const struct trace_event *ev
     put_text(text, " [");
     put_padded(text, event->cpu, 3, '0');
     put_text(text, "] ");
+    prefix->flags_at = text->size;
+    put_text(text, "????? ");
+    prefix->second = event->time / NANOSECONDS;
+    put_padded(text, prefix->second, 5, ' ');
+    put_char(text, '.');
     prefix->thread = thread->id;
     prefix->cpu = event->cpu;
     memcpy(prefix->name, thread->name, sizeof(prefix->name));
 }
 
-static void put_flags(struct buffer *out, const struct trace_event *event)
+static void fill_flags(char *flags, const struct trace_event *event)
 {
-    char flags[] = {'?', '?', '?', '?', '?', ' '};
-    const struct field *const field =
-        event->schema->role == ROLE_FUNCTION ? schema_field(event->schema, "flags") : NULL;
+    const struct field *const field = schema_field(event->schema, "flags");
+    const uint64_t recorded = event_number(event, field);
 
     if (field != NULL) {
-        const uint64_t recorded = event_number(event, field);
-
         flags[0] = (recorded & FLAG_INTERRUPTS_OFF) != 0 ? 'd' : '.';
         flags[2] = (recorded & FLAG_IN_INTERRUPT) != 0 ? 'h' : '.';
     }
-    put_bytes(out, flags, sizeof(flags));
 }
 
-void put_seconds(struct buffer *out, uint64_t time, size_t width, bool nanoseconds)
+static inline void put_fraction(struct buffer *out, uint32_t fraction, bool nanoseconds)
 {
-    const uint64_t fraction = time % NANOSECONDS;
+    if (nanoseconds) {
+        put_char(out, (char)('0' + fraction / EIGHT_DIGITS));
+        put_digits(out, spread_digits(fraction % EIGHT_DIGITS), 8);
+    } else {
+        put_digits(out, spread_digits(fraction / 1000), 6);
+    }
+}
 
-    put_padded(out, time / NANOSECONDS, width, ' ');
-    /* A leading 1 keeps the zeros, and then makes way for the point. */
-    const size_t point = out->size;
-    put_decimal(out, nanoseconds ? NANOSECONDS + fraction : 1000000 + fraction / 1000);
-    out->data[point] = '.';
+void put_seconds(struct buffer *out, uint64_t time)
+{
+    put_decimal(out, time / NANOSECONDS);
+    put_char(out, '.');
+    put_fraction(out, (uint32_t)(time % NANOSECONDS), true);
 }
 
 static void put_function(struct buffer *out, const struct trace_event *event)
@@ -107,7 +114,7 @@ void put_event_body(struct buffer *out, const struct trace_event *event)
         put_function(out, event);
         return;
     }
-    put_text(out, schema->short_name);
+    put_short(out, schema->short_name, schema->short_name_size);
     put_char(out, ':');
     if (schema->role == ROLE_SWITCH) {
         put_switch(out, event);
@@ -153,13 +160,15 @@ void put_event_line(struct buffer *out, struct text_style *style, const struct t
         return;
     }
     if (prefix->text.size == 0 || prefix->thread != event->thread->id ||
-        prefix->cpu != event->cpu ||
+        prefix->cpu != event->cpu || prefix->second != event->time / NANOSECONDS ||
         memcmp(prefix->name, event->thread->name, sizeof(prefix->name)) != 0) {
         make_prefix(prefix, event);
     }
     put_bytes(out, prefix->text.data, prefix->text.size);
-    put_flags(out, event);
-    put_seconds(out, event->time, 5, style->nanoseconds);
+    if (event->schema->role == ROLE_FUNCTION) {
+        fill_flags(out->data + out->size - prefix->text.size + prefix->flags_at, event);
+    }
+    put_fraction(out, (uint32_t)(event->time % NANOSECONDS), style->nanoseconds);
     put_text(out, ": ");
     if (event->schema->role == ROLE_STACK) {
         put_stack(out, event);

@@ -6,9 +6,11 @@
 
 #define TEXT_PREFIXES 64U
 
-/* The columns before the time change only with the thread, so each CPU keeps its last ones. */
+/* A line up to its fraction of a second seldom changes, so each CPU keeps its last one. */
 struct text_prefix {
     struct buffer text;
+    size_t flags_at;
+    uint64_t second;
     uint64_t thread;
     char name[sizeof(union ktrace_name)];
     uint32_t cpu;
@@ -25,6 +27,7 @@ void put_event_line(struct buffer *out, struct text_style *style, const struct t
 
 /* "NAME: field=value..." on one line. */
 void put_event_body(struct buffer *out, const struct trace_event *event);
-void put_seconds(struct buffer *out, uint64_t time, size_t width, bool nanoseconds);
+/* With nine decimals. */
+void put_seconds(struct buffer *out, uint64_t time);
 
 #endif

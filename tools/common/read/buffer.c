@@ -56,58 +56,25 @@ static size_t count_bits(uint64_t value)
     return 64 - (size_t)__builtin_clzll(value | 1);
 }
 
-static size_t count_digits(uint64_t value)
-{
-    static const uint64_t powers[] = {0,
-                                      10,
-                                      100,
-                                      1000,
-                                      10000,
-                                      100000,
-                                      1000000,
-                                      10000000,
-                                      100000000,
-                                      1000000000,
-                                      10000000000,
-                                      100000000000,
-                                      1000000000000,
-                                      10000000000000,
-                                      100000000000000,
-                                      1000000000000000,
-                                      10000000000000000,
-                                      100000000000000000,
-                                      1000000000000000000,
-                                      10000000000000000000U};
-    const size_t guess = count_bits(value) * 1233 >> 12; /* 1233 / 4096 is log10(2) */
-
-    return guess + (value >= powers[guess]);
-}
-
 void put_decimal(struct buffer *buffer, uint64_t value)
 {
-    static const char pairs[] = "00010203040506070809101112131415161718192021222324"
-                                "25262728293031323334353637383940414243444546474849"
-                                "50515253545556575859606162636465666768697071727374"
-                                "75767778798081828384858687888990919293949596979899";
-    const size_t digits = count_digits(value);
-    char *at = buffer_room(buffer, digits) + digits;
-
-    buffer->size += digits;
-    for (; value >= 100; value /= 100) {
-        at -= 2;
-        memcpy(at, &pairs[2 * (value % 100)], 2);
+    if (value >= EIGHT_DIGITS) {
+        put_decimal(buffer, value / EIGHT_DIGITS);
+        put_digits(buffer, spread_digits((uint32_t)(value % EIGHT_DIGITS)), 8);
+        return;
     }
-    at[-1] = pairs[2 * value + 1];
-    if (value >= 10) {
-        at[-2] = pairs[2 * value];
-    }
+    const uint64_t digits = spread_digits((uint32_t)value);
+    put_digits(buffer, digits, 8 - (size_t)__builtin_ctzll(digits | UINT64_C(1) << 56) / 8);
 }
 
 void put_padded(struct buffer *buffer, uint64_t value, size_t width, char padding)
 {
-    for (size_t digits = count_digits(value); digits < width; digits++) {
-        put_char(buffer, padding);
+    size_t digits = 1;
+
+    for (uint64_t rest = value; rest >= 10; rest /= 10) {
+        digits++;
     }
+    put_repeated(buffer, padding, digits < width ? width - digits : 0);
     put_decimal(buffer, value);
 }
 

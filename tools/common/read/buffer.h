@@ -2,6 +2,7 @@
 #ifndef TOOLS_READ_BUFFER_H
 #define TOOLS_READ_BUFFER_H
 
+#include <endian.h>
 #include <stdarg.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -21,8 +22,11 @@ void buffer_drop(struct buffer *buffer, size_t size);
 /* Where up to `more` bytes may be written; the caller then adds to `size`. */
 static inline char *buffer_room(struct buffer *buffer, size_t more)
 {
-    if (buffer->data == NULL || buffer->capacity - buffer->size < more) {
+    if (__builtin_expect(buffer->capacity - buffer->size <= more, 0)) {
         buffer_grow(buffer, more);
+    }
+    if (buffer->data == NULL) {
+        __builtin_unreachable(); /* an empty buffer has no capacity, so it has just grown */
     }
     return buffer->data + buffer->size;
 }
@@ -36,19 +40,58 @@ static inline const char *buffer_text(struct buffer *buffer)
 
 static inline void put_bytes(struct buffer *buffer, const void *data, size_t size)
 {
-    memcpy(buffer_room(buffer, size), data, size);
+    char *const at = buffer_room(buffer, size);
+
     buffer->size += size;
+    memcpy(at, data, size);
 }
 
 static inline void put_char(struct buffer *buffer, char character)
 {
-    *buffer_room(buffer, 1) = character;
-    buffer->size++;
+    put_bytes(buffer, &character, 1);
+}
+
+/* For a short text with SHORT_TEXT bytes that may be read from its start: one move and no call. */
+#define SHORT_TEXT 32U
+
+static inline void put_short(struct buffer *buffer, const char *text, size_t size)
+{
+    if (size > SHORT_TEXT) {
+        put_bytes(buffer, text, size);
+        return;
+    }
+    char *const at = buffer_room(buffer, SHORT_TEXT);
+    buffer->size += size;
+    memcpy(at, text, SHORT_TEXT);
 }
 
 static inline void put_text(struct buffer *buffer, const char *text)
 {
     put_bytes(buffer, text, strlen(text));
+}
+
+#define EIGHT_DIGITS 100000000U
+#define DIGIT_ZEROS UINT64_C(0x3030303030303030)
+
+/* A byte for each of eight decimal digits, the first in the lowest, with no loop or table. */
+static inline uint64_t spread_digits(uint32_t value)
+{
+    const uint64_t fours = value / 10000 | (uint64_t)(value % 10000) << 32;
+    const uint64_t hundreds = (fours * 10486 >> 20) & UINT64_C(0x0000007f0000007f);
+    const uint64_t twos = hundreds | (fours - hundreds * 100) << 16;
+    const uint64_t tens = (twos * 103 >> 10) & UINT64_C(0x000f000f000f000f);
+
+    return tens | (twos - tens * 10) << 8;
+}
+
+/* The last `count` of those digits, from 1 to 8. */
+static inline void put_digits(struct buffer *buffer, uint64_t digits, size_t count)
+{
+    const uint64_t text = htole64((digits | DIGIT_ZEROS) >> (64 - 8 * count) % 64);
+    char *const at = buffer_room(buffer, sizeof(text));
+
+    buffer->size += count;
+    memcpy(at, &text, sizeof(text));
 }
 
 void put_repeated(struct buffer *buffer, char character, size_t count);

@@ -93,14 +93,6 @@ void put_field(struct buffer *out, const struct trace_event *event, const struct
     }
 }
 
-void put_named_field(struct buffer *out, const struct trace_event *event, const struct field *field)
-{
-    put_char(out, ' ');
-    put_bytes(out, field->name, field->name_size);
-    put_char(out, '=');
-    put_field(out, event, field);
-}
-
 const char *event_label(const struct trace_event *event, struct buffer *scratch)
 {
     const struct field *const label = event->schema->attributes[ATTRIBUTE_LABEL];

@@ -70,9 +70,20 @@ void put_caller(struct buffer *out, const struct trace *trace, uint64_t return_a
 
 /* Any field as printable text. */
 void put_field(struct buffer *out, const struct trace_event *event, const struct field *field);
+
 /* " name=value" */
-void put_named_field(struct buffer *out, const struct trace_event *event,
-                     const struct field *field);
+static inline void put_named_field(struct buffer *out, const struct trace_event *event,
+                                   const struct field *field)
+{
+    put_char(out, ' ');
+    put_short(out, field->name, field->name_size);
+    put_char(out, '=');
+    if (field->type == FIELD_UNSIGNED && field->names == NULL) {
+        put_decimal(out, event_number(event, field));
+    } else {
+        put_field(out, event, field);
+    }
+}
 
 /* The event's label, or else its name. It lasts until `scratch` changes. */
 const char *event_label(const struct trace_event *event, struct buffer *scratch);

@@ -9,13 +9,15 @@
 
 #define PROGRESS_EVERY 0x10000U
 
+/* Ties go by CPU, and then by source, where late records are last. */
+#define RANK_CPU_SHIFT 32
+#define RANK_LATE ((uint64_t)TRACE_CPU_LIMIT << RANK_CPU_SHIFT)
+#define RANK_LOSS (UINT64_C(1) << 63) /* after another instance's copy of the event before it */
+
+/* The next event of a ring's cursor or, past those, of a late batch. */
 struct source {
     uint64_t ticks;
-    bool is_loss;  /* it follows another instance's copy of the event before it */
-    uint32_t rank; /* breaks ties: by CPU, then by ring, with late records last */
-    struct trace_event *event;
-    struct cursor *cursor; /* or else */
-    struct late_batch *batch;
+    uint64_t rank; /* the low 32 bits are the source's number */
 };
 
 struct merge {
@@ -36,49 +38,61 @@ struct merge {
     struct buffer backtrace;
 };
 
-static bool advance(struct source *source)
+static inline struct trace_event *event_of(const struct merge *merge, struct source source)
 {
-    if (source->cursor == NULL) {
-        if (!late_next(source->batch)) {
+    const uint32_t number = (uint32_t)source.rank;
+
+    return (source.rank & RANK_LATE) == 0 ? &merge->cursors[number].event
+                                          : &merge->late.batches.items[number].event;
+}
+
+static inline bool advance(struct merge *merge, struct source *source)
+{
+    const uint32_t number = (uint32_t)source->rank;
+    const struct trace_event *const event = event_of(merge, *source);
+
+    if ((source->rank & RANK_LATE) != 0) {
+        if (!late_next(&merge->late.batches.items[number])) {
             return false;
         }
     } else {
         do {
-            if (!cursor_next(source->cursor)) {
+            if (!cursor_next(&merge->cursors[number])) {
                 return false;
             }
-        } while (event_is_late(source->event));
+        } while (event_is_late(event));
     }
-    source->ticks = source->event->ticks;
-    source->is_loss = source->event->schema->role == ROLE_LOST;
+    source->ticks = event->ticks;
+    source->rank = (source->rank & ~RANK_LOSS) | (event->schema->role == ROLE_LOST ? RANK_LOSS : 0);
     return true;
 }
 
-static bool precedes(const struct source *a, const struct source *b)
+static inline bool precedes(struct source a, struct source b)
 {
-    return a->ticks != b->ticks       ? a->ticks < b->ticks
-           : a->is_loss != b->is_loss ? b->is_loss
-                                      : a->rank < b->rank;
+    return a.ticks != b.ticks ? a.ticks < b.ticks : a.rank < b.rank;
 }
 
-static void sift_down(struct merge *merge, size_t place)
+/* Puts `source` into the heap at `place` or below. */
+static inline void sift_down(struct merge *merge, size_t place, struct source source)
 {
     struct source *const heap = merge->heap;
+    const size_t size = merge->heap_size;
 
-    for (size_t child; (child = 2 * place + 1) < merge->heap_size; place = child) {
-        child += child + 1 < merge->heap_size && precedes(&heap[child + 1], &heap[child]);
-        if (!precedes(&heap[child], &heap[place])) {
+    for (size_t child; (child = 2 * place + 1) < size; place = child) {
+        child += child + 1 < size && precedes(heap[child + 1], heap[child]);
+        if (!precedes(heap[child], source)) {
             break;
         }
-        const struct source parent = heap[place];
         heap[place] = heap[child];
-        heap[child] = parent;
     }
+    heap[place] = source;
 }
 
-static void add_source(struct merge *merge, struct source source)
+static void add_source(struct merge *merge, uint64_t rank)
 {
-    if (advance(&source)) {
+    struct source source = {.rank = rank};
+
+    if (advance(merge, &source)) {
         merge->heap[merge->heap_size++] = source;
     }
 }
@@ -86,7 +100,6 @@ static void add_source(struct merge *merge, struct source source)
 struct merge *merge_create(struct trace *trace, const struct selection *selection)
 {
     struct merge *const merge = alloc_zeroed(1, sizeof(*merge));
-    uint32_t late_rank = TRACE_CPU_LIMIT * TRACE_RING_LIMIT;
 
     merge->trace = trace;
     merge->selection = selection;
@@ -105,22 +118,18 @@ struct merge *merge_create(struct trace *trace, const struct selection *selectio
         alloc_zeroed(trace->rings.count + merge->late.batches.count, sizeof(*merge->heap));
     for (uint32_t i = 0; i < trace->rings.count; i++) {
         const struct trace_ring *const ring = trace->rings.items[i];
-        struct cursor *const cursor = &merge->cursors[i];
 
         if (merge->buffer_selected[ring->buffer->index] &&
             selection_has_cpu(selection, ring->cpu)) {
-            cursor_start(cursor, trace, ring);
-            add_source(merge, (struct source){.rank = ring->cpu * TRACE_RING_LIMIT + i,
-                                              .event = &cursor->event,
-                                              .cursor = cursor});
+            cursor_start(&merge->cursors[i], trace, ring);
+            add_source(merge, (uint64_t)ring->cpu << RANK_CPU_SHIFT | i);
         }
     }
-    ARRAY_FOR (batch, merge->late.batches) {
-        add_source(merge,
-                   (struct source){.rank = late_rank++, .event = &batch->event, .batch = batch});
+    for (size_t i = 0; i < merge->late.batches.count; i++) {
+        add_source(merge, RANK_LATE | i);
     }
     for (size_t place = merge->heap_size / 2; place-- > 0;) {
-        sift_down(merge, place);
+        sift_down(merge, place, merge->heap[place]);
     }
     return merge;
 }
@@ -145,7 +154,7 @@ uint64_t merge_incomplete_until(const struct merge *merge, const struct trace_bu
     uint64_t until = 0;
 
     for (size_t i = 0; i < merge->heap_size; i++) {
-        const struct trace_event *const event = merge->heap[i].event;
+        const struct trace_event *const event = event_of(merge, merge->heap[i]);
 
         if (event->buffer == buffer && event->schema->role == ROLE_LOST) {
             until = MAX(until, event->until);
@@ -205,16 +214,18 @@ static struct trace_event *next_panic_event(struct merge *merge)
 static struct trace_event *next_event(struct merge *merge)
 {
     if (merge->started && merge->heap_size != 0) {
-        if (!advance(&merge->heap[0])) {
-            merge->heap[0] = merge->heap[--merge->heap_size];
+        struct source source = merge->heap[0];
+
+        if (!advance(merge, &source)) {
+            source = merge->heap[--merge->heap_size];
         }
-        sift_down(merge, 0);
+        sift_down(merge, 0, source);
     }
     merge->started = true;
     if (++merge->events_read % PROGRESS_EVERY == 0) {
         progress_show("reading", merge->events_read, trace_kept(merge->trace));
     }
-    return merge->heap_size != 0 ? merge->heap[0].event : next_panic_event(merge);
+    return merge->heap_size != 0 ? event_of(merge, merge->heap[0]) : next_panic_event(merge);
 }
 
 static bool is_selected(const struct merge *merge, const struct trace_event *event)

@@ -130,8 +130,11 @@ static void parse_attribute(struct schema *schema, char *value)
 struct schema *schema_parse(const char *line)
 {
     struct schema *const schema = alloc_zeroed(1, sizeof(*schema));
-    char *rest = alloc_printable(line, strlen(line));
+    struct buffer words = {0};
 
+    put_printable(&words, line, strlen(line));
+    put_repeated(&words, '\0', SHORT_TEXT);
+    char *rest = words.data;
     for (char *at = rest; (at = strpbrk(at, "\"\\")) != NULL;) {
         *at = '_';
     }
@@ -142,6 +145,7 @@ struct schema *schema_parse(const char *line)
     schema->name_hash = hash_bytes(0, schema->name, strlen(schema->name));
     const char *const slash = strchr(schema->name, '/');
     schema->short_name = slash != NULL ? slash + 1 : schema->name;
+    schema->short_name_size = strlen(schema->short_name);
     parse_fields(schema, &rest);
     while (*rest != '\0') {
         parse_attribute(schema, take_word(&rest));

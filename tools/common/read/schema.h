@@ -87,7 +87,7 @@ enum attribute {
     ATTRIBUTES,
 };
 
-/* Its names are printable and hold no quote or backslash, so JSON takes them as they are. */
+/* Its names suit put_short(). They are printable, with no quote or backslash to escape. */
 struct schema {
     size_t index; /* among the trace's schemas */
     uint32_t id;  /* 0 for one that no record has */
@@ -96,6 +96,7 @@ struct schema {
     const char *group;
     const char *name;
     const char *short_name; /* without the subsystem */
+    size_t short_name_size;
     uint64_t name_hash;
     ARRAY(struct field) fields;
     ARRAY(const struct field *) shown; /* all but the two that place a late record */
