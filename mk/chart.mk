@@ -5,6 +5,6 @@ $(addsuffix /tools/ktrace-dump/chart_html.o,$(BUILD)/host $(BUILD)/sanitized): \
 
 .PHONY: picture
 picture: all ## Redraw docs/boot.svg from a real boot
-	$(BUILD)/bin/ktrace-ctl boot --arch $(ARCH) --smp 4 --deterministic \
-		--append ktrace.grpmask=0xFFF --run 'pingpong 20' --run 'contend 5' -o $(BUILD)/picture.ktrace
+	$(BUILD)/bin/ktrace-ctl boot --arch $(ARCH) --smp 4 --append ktrace.grpmask=0xFFF \
+		--run 'pingpong 20' --run 'contend 20' -o $(BUILD)/picture.ktrace
 	$(BUILD)/bin/ktrace-dump chart -o docs/boot.svg $(BUILD)/picture.ktrace

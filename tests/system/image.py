@@ -116,7 +116,7 @@ class Image:
     def __init__(self, cpus=2, order="<", hz=10**9, zero=0, schemas=SCHEMAS, block_events=50):
         self.cpus, self.order, self.zero, self.schemas = cpus, order, zero, schemas
         self.block_events = block_events
-        self.version = self.boot = 1
+        self.version, self.boot, self.word_bytes = 1, 1, 8
         self.flags, self.groups = ON | ENABLED, 1
         self.instances, self.rings, self.extra_chunks = [], {}, []
         self.lines = ["arch other", "name calls 1 read", "name calls 2 write"]
@@ -160,7 +160,7 @@ class Image:
 
     def preamble(self):
         return [self.chunk(HEADER, self.pack("IIIHBBQ", self.version, self.boot, 4096, self.cpus,
-                                             8, 64, self.zero)),
+                                             self.word_bytes, 64, self.zero)),
                 self.chunk(METADATA, b"".join(raw(line) + b"\n" for line in self.lines))]
 
     def chunks(self):

@@ -33,6 +33,11 @@ static void put_label(struct buffer *out, double x, int y, const char *text, dou
         }
         put_char(&part, *text);
     }
+    if (*text != '\0' && part.size >= 4) {
+        while ((part.data[--part.size] & 0xc0) == 0x80) {
+        }
+        put_text(&part, "\xe2\x80\xa6"); /* an ellipsis */
+    }
     if (part.size >= 4 || (*text == '\0' && part.size != 0)) {
         put_format(out, "<text x=\"%.1f\" y=\"%d\">", x, y);
         put_xml(out, buffer_text(&part));

@@ -7,7 +7,7 @@
 #include "profile.h"
 #include "views.h"
 
-#define TOP_STAGES 8U
+#define TOP_STAGES 12U
 #define TOP 4U
 #define CPU_ROWS 8U
 #define CHAIN_ROWS 4U

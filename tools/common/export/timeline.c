@@ -303,15 +303,18 @@ static void take_event(struct timeline *timeline, const struct trace_event *even
 {
     struct timeline_cpu *const cpu = &timeline->cpus[event->cpu];
     const enum role role = event->schema->role;
+    const bool repeat =
+        timeline->merges_instances && role != ROLE_LOST && is_repeat(timeline, event);
 
-    timeline->first_time = MIN(timeline->first_time, event->time);
-    timeline->last_time = MAX(timeline->last_time, event->time);
+    if (!repeat) {
+        timeline->first_time = MIN(timeline->first_time, event->time);
+        timeline->last_time = MAX(timeline->last_time, event->time);
+    }
     if (role == ROLE_LOST) {
         take_loss(timeline, event);
         show_point(timeline, &(struct point){.event = event, .thread = cpu->idle});
         return;
     }
-    const bool repeat = timeline->merges_instances && is_repeat(timeline, event);
     if (repeat && role == ROLE_SWITCH) {
         cpu->running_instances |= instance_bit(event->buffer);
     } else if (repeat && role == ROLE_BEGIN && cpu->current != NULL) {
