@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 BIN = Path(os.environ.get("KTRACE_BUILD", "build")).resolve() / "bin"
 CPUS = 4
-SHORT_RUN = 200_000  # marks on each CPU
-RING = "8M"
+SHORT_RUN = 60_000  # marks on each CPU
+RING = "2M"  # on each CPU
 
 
 class Run(NamedTuple):
@@ -25,7 +25,7 @@ class Run(NamedTuple):
 def served(folder: Path, arch: str) -> Iterator[None]:
     os.environ["KTRACE_TARGET"] = str(folder / "k.sock")
     with subprocess.Popen([BIN / "ktrace-ctl", "boot", "--arch", arch, "--smp", str(CPUS),
-                           "--serve", folder / "k.sock"]) as server:
+                           "--append", f"trace_buf_size={RING}", "--serve", folder / "k.sock"]) as server:
         try:
             while server.poll() is None and not (folder / "k.sock").exists():
                 time.sleep(0.01)
@@ -56,13 +56,13 @@ def measure(command: list[str | Path], ready: str, programs: list[str], marks: i
 def report(name: str, command: list[str | Path], ready: str) -> None:
     """The guest writes as fast as it can, or else with pauses until nothing is lost."""
     def run(marks: int, pause_ms: int) -> Run:
-        burst = SHORT_RUN // 2
+        burst = SHORT_RUN
         paced = [f"marks {burst}", f"sleep {pause_ms}"] * (marks // burst)
         return measure(command, ready, paced if pause_ms else [f"marks {marks}"], marks)
 
     pause_ms = 0
     while (long := run(10 * SHORT_RUN, pause_ms)).lost > 0:
-        pause_ms = 2 * pause_ms or 25
+        pause_ms = 2 * pause_ms or 10
     print(f"{name}_lossless_events_per_s\t{long.events_per_second:.0f}")
     print(f"{name}_pause_ms\t{pause_ms}")
     print(f"{name}_peak_kib\t{run(SHORT_RUN, pause_ms).peak_kib}")

@@ -60,7 +60,7 @@ def test_qemu_dies_with_the_command(tmp_path, number):
     qemu, = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
     command.end(number, status=-number)
     wait_until(lambda: not is_alive(qemu), "QEMU to end")
-    assert not (tmp_path / "t.ktrace").exists()
+    assert not list(tmp_path.glob("*ktrace*"))
 
 
 def test_what_is_missing_is_named_and_the_old_file_stays(tmp_path):

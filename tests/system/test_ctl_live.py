@@ -189,7 +189,7 @@ def test_a_killed_start_leaves_nothing_and_a_second_one_is_told_why(target):
     assert f"process {first.process.pid}" in refused.stderr
     first.end(signal.SIGKILL, status=None)
     assert "ftrace.tracing_on=0" in target.settings()
-    assert not (target.folder / "1.ktrace").exists()
+    assert not [*target.folder.glob("1.ktrace"), *target.folder.glob(".*")]
     target.ctl("start", "--categories", "kernel:probe", "--background")
     target.ctl("run", "marks 3")
     target.ctl("stop", "-o", "2.ktrace")

@@ -9,6 +9,8 @@
 #include "config.h"
 #include "rotate.h"
 
+#define LOG_BATCH_BYTES 262144
+
 struct log {
     const struct instance_config *config;
     struct rotation rotation;
@@ -30,6 +32,12 @@ void log_reopen(struct log *log);
 static inline uint64_t log_length(const struct log *log)
 {
     return log->size + log->pending.size;
+}
+
+/* Whether enough is pending to be worth a flush. */
+static inline bool log_has_batch(const struct log *log)
+{
+    return log->pending.size >= LOG_BATCH_BYTES && !log->paused;
 }
 
 /* Whether to rotate before adding this much. */

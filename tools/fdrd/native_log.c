@@ -107,9 +107,13 @@ static bool is_full(const struct native_log *native, size_t more)
 static void take_block(struct native_log *native, const struct image_chunk *chunk,
                        struct ktrace_block_info block)
 {
-    if (is_full(native, chunk->size)) {
+    const bool full = is_full(native, chunk->size);
+
+    if (full || log_has_batch(native->log)) {
         end_pass(native);
-        log_rotate(native->log);
+        if (full) {
+            log_rotate(native->log);
+        }
         begin_pass(native);
         put_ring(native, native->ring, 0);
         native->in_ring = true;

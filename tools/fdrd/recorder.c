@@ -8,7 +8,6 @@
 #include "common/target/waiting.h"
 #include "setup.h"
 
-#define TEXT_BATCH_BYTES 65536
 #define RECONNECT_MS 200
 #define HUNG_AFTER_MS 10000
 #define PROBE_TIMEOUT_MS 1000
@@ -22,7 +21,7 @@ static void take_line(void *context, const struct live_line *line)
         log_rotate(log);
     }
     put_bytes(&log->pending, line->text, line->size);
-    if (log->pending.size >= TEXT_BATCH_BYTES && !log->paused) {
+    if (log_has_batch(log)) {
         log_flush(log);
     }
     recorder->lost += line->lost ? line->events : 0;
@@ -31,17 +30,12 @@ static void take_line(void *context, const struct live_line *line)
 static struct chunk_sink pass_sink(struct recorder *recorder)
 {
     return recorder->is_native ? native_log_sink(&recorder->native)
-                               : sink_to_buffer(&recorder->image);
+                               : sink_to_live_text(recorder->live);
 }
 
 static void finish_pass(struct recorder *recorder)
 {
-    struct buffer *image = &recorder->image;
-
-    if (image->size > 0 && !live_text_pass(recorder->live, image->data, image->size)) {
-        report("warning: %s: part of the trace was damaged", recorder->config->name);
-    }
-    image->size = 0;
+    write_live_text(recorder->live);
     log_flush(&recorder->log);
 }
 
@@ -249,6 +243,5 @@ bool recorder_close(struct recorder *recorder)
     }
     detach(recorder);
     log_close(&recorder->log);
-    buffer_free(&recorder->image);
     return whole;
 }

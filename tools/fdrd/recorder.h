@@ -2,7 +2,6 @@
 #ifndef FDRD_RECORDER_H
 #define FDRD_RECORDER_H
 
-#include "common/export/live_text.h"
 #include "native_log.h"
 
 enum recorder_state {
@@ -24,7 +23,6 @@ struct recorder {
     bool is_native;
     struct native_log native;
     struct live_text *live;
-    struct buffer image;
     uint64_t lost;
 };
 

@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include "commands.h"
-#include "common/export/live_text.h"
 #include "common/target/capture.h"
 #include "common/target/user_text.h"
 #include "common/target/waiting.h"
@@ -113,27 +112,18 @@ static void print_line(void *context, const struct live_line *line)
     fwrite(line->text, 1, line->size, stdout);
 }
 
-static void print_pass(struct live_text *live, struct buffer *image)
-{
-    if (image->size > 0 && !live_text_pass(live, image->data, image->size)) {
-        report("warning: part of the trace was damaged");
-    }
-    image->size = 0;
-    fflush(stdout);
-}
-
 static bool pipe_events(struct target *target, const char *instance, int64_t deadline)
 {
     struct live_text *live = live_text_create(print_line, NULL);
-    struct buffer image = {0};
     uint32_t flags = PASS_STREAMING & ~(uint32_t)KTRACE_READ_CONTINUE;
     int32_t status = KTRACE_OK;
 
     for (bool last = false; status >= 0 && !last && !ferror(stdout); flags = PASS_STREAMING) {
         last = interrupted() || target->closing || now_ms() >= deadline;
         target->activity = false;
-        status = target_read_pass(target, instance, flags, sink_to_buffer(&image));
-        print_pass(live, &image);
+        status = target_read_pass(target, instance, flags, sink_to_live_text(live));
+        write_live_text(live);
+        fflush(stdout);
         if (status >= 0 && !last && !interrupted()) {
             target_wait(target, deadline);
         }
@@ -141,11 +131,10 @@ static bool pipe_events(struct target *target, const char *instance, int64_t dea
     if (status < 0) {
         target_report(target);
         if (target->fault != 0) {
-            target_salvage_pass(target, instance, sink_to_buffer(&image));
-            print_pass(live, &image);
+            target_salvage_pass(target, instance, sink_to_live_text(live));
+            write_live_text(live);
         }
     }
-    buffer_free(&image);
     live_text_destroy(live);
     return status >= 0;
 }

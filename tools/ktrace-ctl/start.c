@@ -109,11 +109,9 @@ static bool apply_buffer_size(struct capture *capture, uint64_t megabytes, bool 
         return true;
     }
     char *image = mmap(NULL, size, PROT_READ, MAP_PRIVATE, fileno(whole), 0);
-    FILE *const trimmed = image != MAP_FAILED ? spool_beside(capture->output.temporary) : NULL;
-    if (trimmed == NULL) {
+    if (image == MAP_FAILED || capture_respool(capture) == NULL) {
         return report("cannot apply --buffer-size, so the file has the whole trace");
     }
-    capture->spool = trimmed;
     const uint64_t left_out =
         trim_pass(image, size, megabytes << 20, keep_newest, capture_sink(capture));
     if (left_out > 0) {

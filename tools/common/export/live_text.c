@@ -57,16 +57,17 @@ static void write_event(struct live_text *live, const struct trace_event *event)
     live->write_line(live->context, &line);
 }
 
-bool live_text_pass(struct live_text *live, const void *image, size_t size)
+void live_text_add(struct live_text *live, const void *bytes, size_t size)
+{
+    spool_append(live->trace->fd, bytes, size);
+}
+
+static bool format_pass(struct live_text *live)
 {
     const struct selection everything = {0};
     struct trace *const trace = live->trace;
     const struct trace_event *event;
 
-    if (ftruncate(trace->fd, 0) != 0 || lseek(trace->fd, 0, SEEK_SET) != 0) {
-        err(EXIT_FAILURE, "cannot empty a temporary file");
-    }
-    spool_append(trace->fd, image, size);
     trace_forget_notes(trace);
     if (!trace_index(trace)) {
         return false;
@@ -80,11 +81,14 @@ bool live_text_pass(struct live_text *live, const void *image, size_t size)
     return trace->notes.damage == 0;
 }
 
-void live_text_gap(struct live_text *live, uint64_t count, const char *cause)
+bool live_text_pass(struct live_text *live, const void *rest, size_t size)
 {
-    struct trace_event event = {.trace = live->trace};
-    uint8_t payload[32];
+    const int fd = live->trace->fd;
 
-    event_make_loss(&event, payload, count, cause);
-    write_event(live, &event);
+    live_text_add(live, rest, size);
+    const bool whole = file_size(fd) == 0 || format_pass(live);
+    if (ftruncate(fd, 0) != 0 || lseek(fd, 0, SEEK_SET) != 0) {
+        err(EXIT_FAILURE, "cannot empty a temporary file");
+    }
+    return whole;
 }

@@ -20,13 +20,14 @@ struct live_text;
 struct live_text *live_text_create(live_line_fn *write_line, void *context);
 void live_text_destroy(struct live_text *live);
 
-/*
- * Takes one whole pass. Metadata and ring positions carry over to the next, so losses between
- * passes show; a pass of another boot starts afresh. Returns false if the pass was damaged.
- */
-bool live_text_pass(struct live_text *live, const void *image, size_t size);
+/* Takes a piece of a pass. */
+void live_text_add(struct live_text *live, const void *bytes, size_t size);
 
-/* Writes a ktrace/lost line for events that the caller itself had to leave out. */
-void live_text_gap(struct live_text *live, uint64_t count, const char *cause);
+/*
+ * Takes the rest of the pass, and writes its lines. Metadata and ring positions carry over to the
+ * next, so losses between passes show; a pass of another boot starts afresh. Returns false if the
+ * pass was damaged.
+ */
+bool live_text_pass(struct live_text *live, const void *rest, size_t size);
 
 #endif

@@ -29,7 +29,12 @@ enum trace_status capture_open(struct capture *capture, const char *path, const 
     if (!output_file_open(&capture->output, path)) {
         return TRACE_FAILED;
     }
-    capture->spool = spool_beside(capture->output.temporary);
+    /* The path is good. Opening it again later means that not even SIGKILL leaves a file behind. */
+    capture->is_regular = capture->output.temporary != NULL;
+    if (capture->is_regular) {
+        output_file_discard(&capture->output);
+    }
+    capture->spool = spool_beside(capture->is_regular ? path : NULL);
     if (capture->spool == NULL) {
         output_file_discard(&capture->output);
         return TRACE_FAILED;
@@ -54,6 +59,18 @@ struct chunk_sink capture_sink(struct capture *capture)
     return (struct chunk_sink){spool_chunk, capture};
 }
 
+FILE *capture_respool(struct capture *capture)
+{
+    FILE *const former = capture->spool;
+    FILE *const fresh = spool_beside(capture->is_regular ? capture->path : NULL);
+
+    if (fresh == NULL) {
+        return NULL;
+    }
+    capture->spool = fresh;
+    return former;
+}
+
 void capture_restart(struct capture *capture)
 {
     rewind(capture->spool);
@@ -65,6 +82,10 @@ void capture_restart(struct capture *capture)
 
 enum trace_status capture_write(struct capture *capture)
 {
+    if (capture->is_regular && !output_file_open(&capture->output, capture->path)) {
+        capture_discard(capture);
+        return TRACE_FAILED;
+    }
     const struct conversion conversion = {.input = fileno(capture->spool),
                                           .input_name = capture->path,
                                           .format = capture->format,

@@ -12,7 +12,8 @@
 struct capture {
     const char *path;
     const struct trace_format *format;
-    struct output_file output;
+    struct output_file output; /* for a regular file, not open until the end */
+    bool is_regular;
     FILE *spool;
     uint64_t bytes;
     uint64_t events;
@@ -24,6 +25,8 @@ struct capture {
 enum trace_status capture_open(struct capture *capture, const char *path, const char *fallback);
 
 struct chunk_sink capture_sink(struct capture *capture);
+/* Starts another spool and returns the former, or NULL if there can be no other. */
+FILE *capture_respool(struct capture *capture);
 /* Forgets what was spooled. */
 void capture_restart(struct capture *capture);
 

@@ -48,6 +48,23 @@ struct chunk_sink sink_to_buffer(struct buffer *buffer)
     return (struct chunk_sink){add_to_buffer, buffer};
 }
 
+static void add_to_live_text(void *context, const struct image_chunk *chunk)
+{
+    live_text_add(context, chunk->bytes, chunk->size);
+}
+
+struct chunk_sink sink_to_live_text(struct live_text *live)
+{
+    return (struct chunk_sink){add_to_live_text, live};
+}
+
+void write_live_text(struct live_text *live)
+{
+    if (!live_text_pass(live, "", 0)) {
+        report("warning: part of the trace was damaged");
+    }
+}
+
 void sink_make_chunk(struct chunk_sink sink, uint32_t type, const void *payload, size_t size)
 {
     const struct ktrace_chunk header = {KTRACE_CHUNK_MAGIC, type, (uint32_t)size,

@@ -2,6 +2,7 @@
 #ifndef TOOLS_TARGET_PASS_H
 #define TOOLS_TARGET_PASS_H
 
+#include "common/export/live_text.h"
 #include "ktrace/format.h"
 #include "target.h"
 
@@ -28,6 +29,9 @@ struct chunk_sink {
 };
 
 struct chunk_sink sink_to_buffer(struct buffer *buffer);
+/* After each pass, write_live_text() gives its lines, and warns of any damage. */
+struct chunk_sink sink_to_live_text(struct live_text *live);
+void write_live_text(struct live_text *live);
 void sink_make_chunk(struct chunk_sink sink, uint32_t type, const void *payload, size_t size);
 
 /*
