@@ -73,6 +73,7 @@ enable_mmu:
     mov x29, #0
     orr x30, x30, #KERNEL_OFFSET
     ret
+    .size kernel_entry, . - kernel_entry
     .ltorg
 
     .data

@@ -69,6 +69,7 @@ enter_long_mode:
 3:  movq first_tick(%rip), %rdi
     movl %ebx, %esi
     call kernel_main
+    .size kernel_entry, . - kernel_entry
 
     /* Copied to START_PAGE. */
     .section .rodata

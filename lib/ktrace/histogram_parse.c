@@ -37,10 +37,11 @@ static void parse_column(struct parse_state *state, const char *kind,
                        : ktrace_field_is_text(&operand->field) ? "str"
                        : is_signed                             ? "s64"
                                                                : "u64";
+    const char *otherwise = operand->field.is_symbol && kind[0] != 'v' ? "sym" : "-";
 
     ktrace_print(state->description, "column %s %u %u %s %.*s%s %.*s\n", kind,
                  (unsigned)state->histogram->row_words, (unsigned)operand->words, type,
-                 KTRACE_SHOW(modifier), modifier->size > 0 ? "" : "-", KTRACE_SHOW(name));
+                 KTRACE_SHOW(modifier), modifier->size > 0 ? "" : otherwise, KTRACE_SHOW(name));
     state->histogram->row_words += operand->words;
 }
 
