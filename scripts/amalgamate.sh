@@ -28,7 +28,7 @@ BEGIN {
     if (output == "ktrace.h")
         exit
     print "#include \"ktrace.h\"\n\n#if !KTRACE_DISABLED"
-    paste("no_libgcc.h", 1)
+    paste("prologue.h", 1)
     for (i = 1; i < ARGC; i++) {
         print ""
         paste(substr(ARGV[i], 3), 1)

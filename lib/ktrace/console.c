@@ -15,7 +15,7 @@ static void console_put_line(struct console_dump *dump, const uint8_t *bytes, si
 {
     static const char base64[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
     char characters[128];
-    struct ktrace_text line = {characters, 0, sizeof(characters)};
+    KTRACE_TEXT_IN(line, characters);
     const uint32_t check = ktrace_checksum(dump->line, bytes, size);
 
     ktrace_print(&line, "@KT1 %x ", (unsigned)dump->line++);

@@ -42,6 +42,7 @@
 #define ktrace_use_array_as_heap(...) \
     KTRACE_INSTEAD(KTRACE_OK, ktrace_use_array_as_heap(__VA_ARGS__))
 #define ktrace_use_symbols(...) KTRACE_INSTEAD((void)0, ktrace_use_symbols(__VA_ARGS__))
+#define ktrace_symbol_at(...) KTRACE_INSTEAD(NULL, ktrace_symbol_at(__VA_ARGS__))
 #define ktrace_use_inspector(...) KTRACE_INSTEAD((void)0, ktrace_use_inspector(__VA_ARGS__))
 #define ktrace_use_latency_tracers(...) \
     KTRACE_INSTEAD((void)0, ktrace_use_latency_tracers(__VA_ARGS__))

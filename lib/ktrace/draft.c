@@ -67,8 +67,7 @@ void ktrace_draft_reset(void)
     ktrace_draft_tracing()->options = KTRACE_OPTION_GRAPH_INTERRUPTS;
 }
 
-static __attribute__((format(printf, 2, 0))) void
-draft_message(const char *kind, const char *format, va_list arguments)
+static void draft_begin_message(const char *kind)
 {
     struct ktrace_text *messages = ktrace_draft.messages;
     const struct ktrace_span *key = &ktrace_draft.key;
@@ -77,26 +76,28 @@ draft_message(const char *kind, const char *format, va_list arguments)
     if (key->size > 0) {
         ktrace_print(messages, "%.*s: ", key->size < 256 ? (int)key->size : 256, key->at);
     }
-    ktrace_vprint(messages, format, arguments);
-    ktrace_print(messages, "\n");
 }
 
 void ktrace_tell(const char *kind, const char *format, ...)
 {
     va_list arguments;
 
+    draft_begin_message(kind);
     va_start(arguments, format);
-    draft_message(kind, format, arguments);
+    ktrace_vprint(ktrace_draft.messages, format, arguments);
     va_end(arguments);
+    ktrace_print(ktrace_draft.messages, "\n");
 }
 
 bool ktrace_refuse(const char *format, ...)
 {
     va_list arguments;
 
+    draft_begin_message(ktrace_draft.lenient ? "warning" : "error");
     va_start(arguments, format);
-    draft_message(ktrace_draft.lenient ? "warning" : "error", format, arguments);
+    ktrace_vprint(ktrace_draft.messages, format, arguments);
     va_end(arguments);
+    ktrace_print(ktrace_draft.messages, "\n");
     if (!ktrace_draft.lenient && ktrace_draft.status == KTRACE_OK) {
         ktrace_draft.status = KTRACE_ERR_INVALID_ARGS;
     }

@@ -62,7 +62,7 @@ void *ktrace_define_event(enum ktrace_rule_kind kind, const struct ktrace_span *
                           const struct ktrace_text *fields, size_t size)
 {
     static char characters[DYNAMIC_SCHEMA_SIZE];
-    struct ktrace_text schema = {characters, 0, sizeof(characters)};
+    KTRACE_TEXT_IN(schema, characters);
     struct ktrace_span subsystem;
 
     ktrace_span_of(&subsystem, kind == KTRACE_RULE_PROBE ? "kprobes" : "synthetic");
@@ -144,7 +144,7 @@ static const char *dynamic_field_type(struct ktrace_span *field)
 void ktrace_define_synthetic(const struct ktrace_span *name)
 {
     static char characters[DYNAMIC_SCHEMA_SIZE];
-    struct ktrace_text fields = {characters, 0, sizeof(characters)};
+    KTRACE_TEXT_IN(fields, characters);
     struct ktrace_span rest;
     struct ktrace_span field;
     struct ktrace_span typed;
@@ -152,7 +152,7 @@ void ktrace_define_synthetic(const struct ktrace_span *name)
 
     /* The fields of `+=` lines are joined, as those of a bootconfig array arrive. */
     static char joined[KTRACE_MAX_VALUE + 2];
-    struct ktrace_text all = {joined, 0, sizeof(joined)};
+    KTRACE_TEXT_IN(all, joined);
     ktrace_span_of(&typed, "synthetic");
     const uint32_t former = ktrace_draft.appends ? ktrace_find_event(&typed, name) : 0;
     KTRACE_EACH_RULE (rule) {

@@ -92,7 +92,7 @@ static bool keys_join_handler(const struct keys_lines *outer, const struct ktrac
 void ktrace_set_histogram_key(uint32_t event, const struct ktrace_span *rest)
 {
     static char characters[KTRACE_MAX_VALUE + 2];
-    struct ktrace_text trigger = {characters, 0, sizeof(characters)};
+    KTRACE_TEXT_IN(trigger, characters);
     struct keys_lines lines;
     struct ktrace_span filter;
     struct ktrace_span word;

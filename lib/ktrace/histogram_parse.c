@@ -318,9 +318,9 @@ static void parse_describe_trigger(const struct parse_state *state,
             const int size = (int)item.size;
             if (parse_is_action(&item) == actions) {
                 ktrace_split(&item, "=", &name);
-                ktrace_print(description,
-                             ktrace_index_in(&name, PARSE_PART_NAMES) < 0 ? ":%.*s" : "", size,
-                             name.at);
+                if (ktrace_index_in(&name, PARSE_PART_NAMES) < 0) {
+                    ktrace_print(description, ":%.*s", size, name.at);
+                }
             }
         }
         if (actions == 0) {

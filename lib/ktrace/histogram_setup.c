@@ -132,7 +132,7 @@ static bool setup_is_simple(const struct ktrace_histogram *histogram)
 static struct ktrace_rule *setup_create(uint32_t event, const struct ktrace_span *text)
 {
     static char characters[KTRACE_BLOCK_SIZE];
-    struct ktrace_text description = {characters, 0, sizeof(characters)};
+    KTRACE_TEXT_IN(description, characters);
     struct ktrace_histogram *histogram =
         ktrace_add_rule(KTRACE_RULE_TRIGGER, event, sizeof(*histogram), text);
     struct ktrace_schema schema;
@@ -165,7 +165,7 @@ static struct ktrace_rule *setup_create(uint32_t event, const struct ktrace_span
 static int32_t setup_take_order(const struct ktrace_span *text, struct ktrace_text *plain)
 {
     static char typed[KTRACE_MAX_VALUE + 2];
-    struct ktrace_text copy = {typed, 0, sizeof(typed)};
+    KTRACE_TEXT_IN(copy, typed);
     struct ktrace_span command;
     struct ktrace_span item;
     int32_t order = SETUP_NO_ORDER;
@@ -187,7 +187,7 @@ static int32_t setup_take_order(const struct ktrace_span *text, struct ktrace_te
 bool ktrace_add_histogram(uint32_t event, const struct ktrace_span *text)
 {
     static char characters[KTRACE_MAX_VALUE + 2];
-    struct ktrace_text plain = {characters, 0, sizeof(characters)};
+    KTRACE_TEXT_IN(plain, characters);
     struct ktrace_span trigger;
 
     if (text->size > KTRACE_MAX_VALUE) {

@@ -6,7 +6,7 @@
 static int32_t answer_read_begin(struct ktrace_link *link, const struct ktrace_frame *request)
 {
     char instance[KTRACE_INSTANCE_NAME_SIZE + 1];
-    struct ktrace_text name = {instance, 0, sizeof(instance)};
+    KTRACE_TEXT_IN(name, instance);
     const uint32_t flags = (uint32_t)request->argument;
 
     ktrace_print(&name, "%.*s", (int)request->length, (const char *)request->payload);

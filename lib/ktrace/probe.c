@@ -262,7 +262,7 @@ static bool probe_parse_argument(struct probe *probe, struct ktrace_span *argume
                                     "x16", "x32", "x64", "u8",  "sym", "sym", "str", "str"};
     struct probe_fetch *fetch = &probe->fetches[probe->count++];
     char numbered[8];
-    struct ktrace_text default_name = {numbered, 0, sizeof(numbered)};
+    KTRACE_TEXT_IN(default_name, numbered);
     struct ktrace_span name;
     struct ktrace_span text;
     struct ktrace_field field;
@@ -333,7 +333,7 @@ void ktrace_define_probe(const struct ktrace_span *name)
 {
     static char characters[PROBE_FIELDS_SIZE];
     static struct probe parsed;
-    struct ktrace_text fields = {characters, 0, sizeof(characters)};
+    KTRACE_TEXT_IN(fields, characters);
     struct ktrace_span rest;
     struct ktrace_span item;
 

@@ -83,6 +83,7 @@ extern struct ktrace_state ktrace_state;
 /* A ring that fails ktrace_reserve(), for events that are off or not plain. */
 extern struct ktrace_ring ktrace_detour;
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): `index` is being declared */
 /* Visits the index of each bit that is set. */
 #define KTRACE_EACH_BIT(index, bits)                                                           \
     for (uint32_t index = 0, rest_##index = (bits); rest_##index; index++, rest_##index >>= 1) \
@@ -98,6 +99,7 @@ extern struct ktrace_ring ktrace_detour;
     for (uint32_t index = 0; index < 1; index++) \
         if ((bits)&1)
 #endif
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 static inline struct ktrace_buffer *ktrace_live_buffer(uint32_t instance)
 {
@@ -106,6 +108,7 @@ static inline struct ktrace_buffer *ktrace_live_buffer(uint32_t instance)
 }
 
 /* Sets the `mask` bits of a word to those of `value`, where triggers may change other bits. */
+/* NOLINTNEXTLINE(readability-non-const-parameter): the atomic operations write it */
 static inline void ktrace_change_bits(uint32_t *word, uint32_t mask, uint32_t value)
 {
 #if KTRACE_TRIGGERS && KTRACE_MAX_CPUS > 1

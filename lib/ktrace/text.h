@@ -18,6 +18,11 @@ struct ktrace_text {
     size_t capacity;
 };
 
+/* Declares an empty text in an array. An initializer can become a call of memcpy. */
+#define KTRACE_TEXT_IN(name, array) \
+    struct ktrace_text name;        \
+    (name).data = (array), (name).size = 0, (name).capacity = sizeof(array)
+
 static inline bool ktrace_text_fits(const struct ktrace_text *text)
 {
     return text->size < text->capacity;

@@ -20,7 +20,7 @@ LINK = ["-nostdlib", "-static", "-Wl,--gc-sections,-e,kernel_entry"]
 # Name: gcc, clang's target, flags.
 TARGETS = {
     "x86_64": ("x86_64-linux-gnu-gcc", "x86_64-linux-gnu", "-mgeneral-regs-only"),
-    "arm64": ("aarch64-linux-gnu-gcc", "aarch64-linux-gnu", "-mgeneral-regs-only -mstrict-align"),
+    "arm64": ("aarch64-linux-gnu-gcc", "aarch64-none-elf", "-mgeneral-regs-only -mstrict-align"),
     "rv32": ("riscv64-unknown-elf-gcc", "riscv32-unknown-elf",
              "-march=rv32imac -mabi=ilp32 -mno-relax -DKTRACE_CLOCK_BITS=32"),
     "rv64": ("riscv64-unknown-elf-gcc", "riscv64-unknown-elf",
