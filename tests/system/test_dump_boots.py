@@ -9,7 +9,7 @@ import pytest
 
 from harness import ARCHES, BUILD, KERNELS, ROOT, boot, events, named, run, tool
 from readers import (FUNCGRAPH_QUERY, as_json, database, dump, export, fxt_slices, jsonl,
-                     needs_perfetto, perfetto, pftrace_slices)
+                     needs_perfetto, perfetto, pftrace_slices, protobuf_packets)
 
 ALL = "ktrace.bufsize=32 ktrace.grpmask=0xFFF"
 WORK = ["pingpong 50", "contend 5", "faults 20", "syscalls 100", "sleep 2", "note counter depth 3"]
@@ -47,17 +47,18 @@ def test_text_has_a_line_for_each_event(trace):
         for event in events(trace)]
 
 
-def test_every_init_stage_is_a_slice_with_its_switches_inside(arch, tmp_path):
-    trace = tmp_path / "boot.ktrace"
-    boot(trace, arch, "ktrace.grpmask=0xFFF", extra=["--deterministic"])
+def test_every_init_stage_and_every_switch_is_exported(trace):
     found = events(trace)
     stages = [(start["ts"], end["ts"] - start["ts"], start["fields"]["func"], False)
               for start, end in zip(named(found, "initcall/initcall_start"),
                                     named(found, "initcall/initcall_finish"), strict=True)]
     assert len(stages) > 5 and set(stages) <= set(pftrace_slices(export(trace, "pftrace")))
     assert set(stages) <= set(fxt_slices(export(trace, "fxt")))
-    assert any(start < switch["ts"] < start + length for start, length, *_ in stages
-               for switch in named(found, "sched/sched_switch"))
+    switches = named(found, "sched/sched_switch")
+    assert next(each["tid"] for each in switches if each["cpu"] == 0) == 1
+    assert [event["timestamp"][0] for packet in protobuf_packets(trace.with_suffix(".pftrace"))
+            for bundle in packet.get("ftrace_events", []) for event in bundle["event"]
+            if "sched_switch" in event] == [each["ts"] for each in switches]
 
 
 @needs_perfetto
@@ -149,6 +150,21 @@ def test_two_instances_with_the_same_events_count_once(arch, tmp_path):
     both, one = as_json("report", path), as_json("report", path, "-i", "main")
     assert [both[key] for key in ("events", "syscalls", "threads")] == [
         one[key] for key in ("events", "syscalls", "threads")]
+
+
+def test_histograms_thresholds_and_latencies_of_a_real_kernel(arch, tmp_path):
+    path, config = tmp_path / "t.ktrace", tmp_path / "t.bconf"
+    config.write_text("""
+        ftrace.event.raw_syscalls.sys_enter.actions = "hist:keys=id.syscall"
+        ftrace.instance.masked.tracer = irqsoff
+        ftrace.instance.slow { tracer = function_graph; ftrace.graph_threshold = 2us }
+    """)
+    boot(path, arch, ALL, "pingpong 7", extra=["--bootconfig", config, "--deterministic"])
+    assert re.search(r"\{ id: channel_write +\[ *\d+\] \} hitcount: +14\n", dump("hist", path).stdout)
+    worst = max(event["fields"]["latency"] for event in named(events(path), "ftrace/irqsoff"))
+    assert as_json("report", path)["worst_latencies"][0]["latency_ns"] == worst
+    calls = database(path, "-i", "slow")("SELECT dur, cut FROM slice")
+    assert len(calls) > 10 and all(length >= 2000 and not cut for length, cut in calls)
 
 
 def test_diff_finds_500_instructions(tmp_path):

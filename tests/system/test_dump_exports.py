@@ -219,6 +219,14 @@ def test_call_views(trace):
         ["leaf", "1", "750", "750"]]
 
 
+def test_a_call_that_two_tracers_saw_counts_once(trace):
+    image = Image()
+    image.ring(0, "graph").add(10, "enter", LEAF, 0).add(20, "leave", LEAF, 0)
+    image.ring(0, "entries").add(11, "hit", LEAF, OUTER).add(30, "hit", MIDDLE, OUTER)
+    assert [(row["name"], row["calls"]) for row in as_json("funcs", image.save(trace))["functions"]
+            ] == [("leaf", 1), ("middle", 1)]
+
+
 def test_ktracedump_has_a_section_per_cpu_and_says_full(trace):
     image = Image()
     image.ring(0).on(*WORKER).add(1000, "hit", LEAF, OUTER + 8).add(13500, "hit", MIDDLE, OUTER + 9)
@@ -263,7 +271,7 @@ def test_the_worst_latency_is_shown_with_the_events_around_it(trace):
     text, report = dump(image.save(trace)).stdout, dump("report", trace).stdout
     assert summary in text and summary in report
     assert re.findall(r" n=(\d+)", text[text.index("begins"):text.index("ends")]) == list("123456789")
-    assert re.findall(r" n=(\d+)", report) == list("12389") and "4 more" in report
+    assert re.findall(r" n=(\d+)", report) == list("089") and "lasts 10 events" in report
 
 
 def test_the_report_adds_up(trace):

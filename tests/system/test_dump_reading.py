@@ -126,6 +126,7 @@ def test_each_loss_is_in_its_place_and_in_the_counts(trace):
     counts = as_json("info", trace)["rings"][0]
     assert [counts[key] for key in "written kept overwritten dropped consumed used_bytes".split()
             ] == [48, 3, 3, 42, 0, 3 * 16 + 56]
+    assert [ring["kept"] for ring in as_json("info", trace, "--cpu", "1")["rings"]] == [1]
     assert "lost 40 events" in dump("-e", "isr", trace).stderr
     assert len(named(jsonl(trace, "-e", "isr"), "ktrace/lost")) == 3
 

@@ -28,15 +28,25 @@ static const char *mode_name(uint32_t mode)
     return mode < COUNT_OF(names) ? names[mode] : "unknown";
 }
 
-static void put_instance(struct buffer *out, const struct trace *trace,
-                         const struct trace_buffer *buffer)
+static bool is_shown(struct export_job *job, const struct trace_ring *ring)
 {
+    const bool shown = selection_has_buffer(job->selection, ring->buffer) &&
+                       selection_has_cpu(job->selection, ring->cpu);
+
+    job->events += shown;
+    return shown;
+}
+
+static void put_instance(struct export_job *job, const struct trace_buffer *buffer)
+{
+    struct buffer *const out = &job->out;
+
     put_format(out, "\ninstance %s: %s, tracing %s, tracer %s, groups 0x%x\n", buffer->name,
                mode_name(buffer->mode), (buffer->flags & KTRACE_BUFFER_ON) != 0 ? "on" : "off",
                tracer_name(buffer->tracer), buffer->groups);
     put_format(out, "%5s %11s %11s %11s %11s %11s %11s %11s\n", "cpu", "bytes", "used", "written",
                "kept", "overwritten", "dropped", "consumed");
-    ARRAY_FOR (item, trace->rings) {
+    ARRAY_FOR (item, job->trace->rings) {
         const struct trace_ring *const ring = *item;
         const struct ring_counts counts = count(ring);
         const uint64_t cells[] = {ring->bytes,
@@ -47,7 +57,7 @@ static void put_instance(struct buffer *out, const struct trace *trace,
                                   counts.dropped,
                                   counts.consumed};
 
-        if (ring->buffer == buffer) {
+        if (ring->buffer == buffer && is_shown(job, ring)) {
             put_padded(out, ring->cpu, 5, ' ');
             for (size_t i = 0; i < COUNT_OF(cells); i++) {
                 put_char(out, ' ');
@@ -85,7 +95,9 @@ void view_info(struct export_job *job)
         put_format(out, "panic:    %s\n", metadata->panic.message);
     }
     ARRAY_FOR (buffer, trace->buffers) {
-        put_instance(out, trace, *buffer);
+        if (selection_has_buffer(job->selection, *buffer)) {
+            put_instance(job, *buffer);
+        }
     }
 }
 
@@ -145,7 +157,9 @@ void view_info_json(struct export_job *job)
     json_close(&json, ']');
     json_open(&json, "rings", '[');
     ARRAY_FOR (ring, trace->rings) {
-        put_ring_json(&json, *ring);
+        if (is_shown(job, *ring)) {
+            put_ring_json(&json, *ring);
+        }
     }
     json_close(&json, ']');
     json_close(&json, '}');

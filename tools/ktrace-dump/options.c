@@ -11,7 +11,7 @@
 
 static const char help[] =
     "Usage: ktrace-dump [-f FORMAT] [-o FILE] [SELECTION] TRACE\n"
-    "       ktrace-dump info [--json] TRACE\n"
+    "       ktrace-dump info [--json] [--instance LIST] [--cpu LIST] TRACE\n"
     "       ktrace-dump report [--json] [SELECTION] TRACE\n"
     "       ktrace-dump chart -o FILE.html|FILE.svg [SELECTION] TRACE\n"
     "       ktrace-dump diff [--fail-over PERCENT] [--all] [SELECTION] OLD NEW\n"
@@ -328,6 +328,9 @@ static void check_combination(const struct options *options)
 {
     const enum command command = options->command;
     const struct selection *const selection = &options->selection;
+    const bool narrow = selection->groups.count != 0 || selection->thread_ids.count != 0 ||
+                        selection->thread_names.count != 0 || selection->from != 0 ||
+                        selection->has_end;
     const struct {
         bool wrong;
         const char *problem;
@@ -343,12 +346,9 @@ static void check_combination(const struct options *options)
         {options->has_load_offset && options->elf == NULL, "--load-offset needs --elf"},
         {options->elf != NULL && command == COMMAND_DIFF,
          "diff takes no --elf, since its traces may be of two builds"},
-        {command == COMMAND_INFO && !selection_is_everything(selection), "info takes no selection"},
-        {command == COMMAND_HIST &&
-             (selection->groups.count + selection->cpus.count + selection->thread_ids.count +
-                      selection->thread_names.count !=
-                  0 ||
-              selection->from != 0 || selection->has_end),
+        {command == COMMAND_INFO && (narrow || selection->events.count != 0),
+         "info selects only by --instance and --cpu"},
+        {command == COMMAND_HIST && (narrow || selection->cpus.count != 0),
          "hist selects only by --instance and --event"},
         {selection->has_end && selection->to < selection->from, "--to is before --from"},
     };

@@ -23,7 +23,7 @@ const struct tally *tallies_find(const struct tallies *tallies, const char *name
     return find(tallies, name, &key);
 }
 
-static struct tally *count_call(struct tallies *tallies, const char *name)
+static struct tally *tally_for(struct tallies *tallies, const char *name)
 {
     uint64_t key;
     struct tally *tally = find(tallies, name, &key);
@@ -34,8 +34,6 @@ static struct tally *count_call(struct tallies *tallies, const char *name)
         map_put(&tallies->by_name, key, tally);
         ARRAY_PUSH(tallies->list, tally);
     }
-    tally->calls++;
-    tallies->sum.calls++;
     return tally;
 }
 
@@ -66,8 +64,12 @@ static void follow_boot(struct profile *profile, struct thread *thread, uint64_t
 static void on_begin(void *context, struct span *span, const struct trace_event *event)
 {
     struct profile *const profile = context;
+    struct tallies *const tallies = &profile->spans[span->schema->kind];
+    struct tally *const tally = tally_for(tallies, span->label);
 
-    span->view = count_call(&profile->spans[span->schema->kind], span->label);
+    span->view = tally;
+    tally->calls++;
+    tallies->sum.calls++;
     follow_boot(profile, span->thread, event->time);
 }
 
@@ -210,7 +212,7 @@ static void on_point(void *context, const struct point *point)
         profile->faults++;
         break;
     case ROLE_FUNCTION:
-        count_call(&profile->spans[KIND_CALL], event_label(event, &profile->scratch));
+        tally_for(&profile->spans[KIND_CALL], event_label(event, &profile->scratch))->entries++;
         break;
     case ROLE_LOST:
         take_loss(profile, event);
@@ -267,6 +269,9 @@ void profile_build(struct profile *profile, struct export_job *job)
     timeline_run(&profile->timeline, job, &view, profile);
     for (uint32_t cpu = 0; cpu < trace->cpus; cpu++) {
         account_idle(&profile->cpus[cpu], profile->timeline.last_time);
+    }
+    ARRAY_FOR (tally, profile->spans[KIND_CALL].list) {
+        (*tally)->calls = MAX((*tally)->calls, (*tally)->entries);
     }
     for (size_t kind = 0; kind < SPAN_KINDS; kind++) {
         ARRAY_SORT(profile->spans[kind].list, by_total);

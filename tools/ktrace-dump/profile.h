@@ -9,6 +9,7 @@
 struct tally {
     char *name;
     uint64_t calls;
+    uint64_t entries; /* from the function tracer, which may have seen the same calls */
     uint64_t cut;
     uint64_t total;
     uint64_t self;

@@ -11,7 +11,7 @@
 #define TOP 4U
 #define CPU_ROWS 8U
 #define CHAIN_ROWS 4U
-#define AROUND_ROWS 6U
+#define AROUND_ROWS 3U
 #define NAME_WIDTH 28
 
 struct report {
@@ -274,44 +274,55 @@ static void put_wake_chain(struct report *report)
     }
 }
 
-/* The first events of the worst case, and its last. */
+/* The last lines of however many were added. */
+struct last_lines {
+    struct buffer lines[AROUND_ROWS];
+    size_t count;
+};
+
+static struct buffer *next_line(struct last_lines *last)
+{
+    struct buffer *const line = &last->lines[last->count++ % AROUND_ROWS];
+
+    line->size = 0;
+    return line;
+}
+
+static void put_last_lines(struct buffer *out, struct last_lines *last)
+{
+    for (size_t i = last->count - MIN(last->count, AROUND_ROWS); i < last->count; i++) {
+        put_text(out, buffer_text(&last->lines[i % AROUND_ROWS]));
+    }
+    for (size_t i = 0; i < AROUND_ROWS; i++) {
+        buffer_free(&last->lines[i]);
+    }
+}
+
+/* What its CPU did just before the worst case began, and just before it ended. */
 static void put_events_around(struct report *report, const struct latency *latency)
 {
-    struct selection selection = {.from = latency->began, .to = latency->ended, .has_end = true};
     struct cpu_range cpu = {latency->cpu, latency->cpu};
-    struct text_style style = {.nanoseconds = true};
-    struct buffer last[AROUND_ROWS / 2] = {{0}};
-    const struct trace_event *event;
-    size_t count = 0;
-
-    selection.cpus.items = &cpu;
-    selection.cpus.count = 1;
+    const struct selection selection = {
+        .cpus = {&cpu, 1, 1}, .to = latency->ended, .has_end = true};
     struct merge *const merge = merge_create(report->job->trace, &selection);
-    while ((event = merge_next(merge)) != NULL) {
-        struct buffer *const line =
-            count < COUNT_OF(last) ? report->out : &last[count % COUNT_OF(last)];
+    struct text_style style = {.nanoseconds = true};
+    struct last_lines before = {0};
+    struct last_lines during = {0};
+    const struct trace_event *event;
 
-        if (event->schema->role != ROLE_LOST && event->buffer != NULL &&
-            strncmp(event->buffer->name, latency->buffer->name,
-                    strcspn(latency->buffer->name, "/")) == 0) {
-            line->size = line != report->out ? 0 : line->size;
-            put_event_line(line, &style, event);
-            count++;
+    while ((event = merge_next(merge)) != NULL) {
+        if (event->buffer == latency->buffer) {
+            put_event_line(next_line(event->time < latency->began ? &before : &during), &style,
+                           event);
         }
     }
     merge_destroy(merge);
-    if (count > AROUND_ROWS) {
-        put_format(report->out,
-                   "  ... %zu more, which ktrace-dump --from %" PRIu64 "ns --to %" PRIu64
-                   "ns shows\n",
-                   count - AROUND_ROWS, latency->began, latency->ended);
-    }
-    for (size_t i = MAX(count, AROUND_ROWS) - COUNT_OF(last); i < count; i++) {
-        put_bytes(report->out, last[i % COUNT_OF(last)].data, last[i % COUNT_OF(last)].size);
-    }
-    for (size_t i = 0; i < COUNT_OF(last); i++) {
-        buffer_free(&last[i]);
-    }
+    put_last_lines(report->out, &before);
+    put_format(report->out,
+               "  ---- it begins, and lasts %zu events; ktrace-dump --from %" PRIu64
+               "ns --to %" PRIu64 "ns\n",
+               during.count, latency->began, latency->ended);
+    put_last_lines(report->out, &during);
     text_style_free(&style);
 }
 
