@@ -121,7 +121,7 @@ def test_the_reports_sums_agree_with_jsonl(trace):
 
 
 def test_call_views_agree(graph):
-    calls = Counter(event["fields"]["func"] for event in named(events(graph), "ftrace/funcgraph_entry"))
+    calls = Counter(event["fields"]["func"] for event in events(graph, "-e", "funcgraph_entry"))
     functions = as_json("funcs", graph)["functions"]
     assert {row["name"]: row["calls"] for row in functions} == calls and calls["sys_nop"] == 100
     assert sum(int(line.split()[-1]) for line in dump("-f", "folded", graph).stdout.splitlines()
@@ -160,7 +160,8 @@ def test_histograms_thresholds_and_latencies_of_a_real_kernel(arch, tmp_path):
         ftrace.instance.slow { tracer = function_graph; ftrace.graph_threshold = 2us }
     """)
     boot(path, arch, ALL, "pingpong 7", extra=["--bootconfig", config, "--deterministic"])
-    assert re.search(r"\{ id: channel_write +\[ *\d+\] \} hitcount: +14\n", dump("hist", path).stdout)
+    assert re.search(r"\{ id: channel_write +\[ *\d+\] \} hitcount: +14\n",
+                     dump("hist", path).stdout)
     worst = max(event["fields"]["latency"] for event in named(events(path), "ftrace/irqsoff"))
     assert as_json("report", path)["worst_latencies"][0]["latency_ns"] == worst
     calls = database(path, "-i", "slow")("SELECT dur, cut FROM slice")

@@ -8,7 +8,8 @@ from harness import boot, info, tool
 from image import small_system
 from readers import dump
 
-pytestmark = pytest.mark.skipif(shutil.which("chromium") is None, reason="Chromium is not installed")
+pytestmark = pytest.mark.skipif(shutil.which("chromium") is None,
+                                reason="Chromium is not installed")
 SHOWN = "timeScale.to - timeScale.from"
 PICTURE = "sections.map((section) => section.canvas.toDataURL()).join()"
 
@@ -83,7 +84,8 @@ def test_a_million_events_make_a_small_page(browser, tmp_path):
     tool("ktrace-dump", "chart", "-o", tmp_path / "boot.svg", trace)
     assert page.stat().st_size < 1_500_000 and (tmp_path / "boot.svg").stat().st_size < 600_000
     browser.open(page)
-    assert browser.value("""sections[2].rows.filter((row) => /^syscalls-.* syscalls/.test(row.label))
+    assert browser.value("""sections[2].rows
+        .filter((row) => /^syscalls-.* syscalls/.test(row.label))
         .flatMap((row) => row.boxes).reduce((sum, box) => sum + box.count, 0)""") >= 500_000
     assert "are merged" in browser.value("byId('remarks').textContent")
     browser.screenshot(tmp_path / "million.png")

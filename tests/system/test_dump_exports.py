@@ -36,7 +36,7 @@ def slices(trace, *selection):
 @pytest.mark.parametrize("options", [{}, {"order": ">"}, {"instances": ["main", "copy", "third"]}])
 def test_every_span_is_one_slice(trace, options):
     assert slices(small_system(**options).save(trace)) == [(*each, False) for each in SLICES]
-    switches = [(bundle["cpu"][0], event["timestamp"][0], switch["prev_pid"][0], switch["next_pid"][0])
+    switches = [(*bundle["cpu"], *event["timestamp"], *switch["prev_pid"], *switch["next_pid"])
                 for packet in protobuf_packets(trace.with_suffix(".pftrace"))
                 for bundle in packet.get("ftrace_events", []) for event in bundle["event"]
                 for switch in event.get("sched_switch", [])]
@@ -60,7 +60,8 @@ def test_perfetto_shows_what_the_trace_holds(trace, extension):
                "JOIN thread USING (utid) WHERE slice.name IN ('write', 'read') ORDER BY ts")
     assert found == {
         "slices": SLICES, "woken": [(870, 80)], "flows": [(860, 1450)], "counters": [(1100, -4)],
-        "sched": [(600, 700, 0, 7, "alpha", 7, "alpha", "S"), (950, 1050, 1, 8, "beta", 7, "alpha", "X")],
+        "sched": [(600, 700, 0, 7, "alpha", 7, "alpha", "S"),
+                  (950, 1050, 1, 8, "beta", 7, "alpha", "X")],
         "owners": [(7,), (8,)]}
 
 
@@ -137,7 +138,7 @@ def test_ends_that_were_never_recorded_and_endless_nesting(trace):
 
 
 def random_system(seed):
-    """Threads with reused pointers for ids, on rings that lose events. Also gives the true calls."""
+    """Threads with reused pointers for ids, on rings that lose events; and the true calls."""
     choice, image, calls = random.Random(seed), Image(cpus=3, block_events=9), set()
     threads = [{"who": (0xffff800000001000 + 0x100 * i, f"t{i}"), "stack": []} for i in range(5)]
     running, losing = [None] * 3, [0] * 3
@@ -267,10 +268,12 @@ def test_the_worst_latency_is_shown_with_the_events_around_it(trace):
     for n in range(1, 10):
         ring.add(200 + n, "tick", n)
     ring.add(900, "worst", 700, 200, OUTER).add(950, "tick", 10)
-    summary = "masked latency: 700 ns on CPU 0 from 0.000000200 to 0.000000900, worker-5 began=outer"
+    summary = ("masked latency: 700 ns on CPU 0 from 0.000000200 to 0.000000900, worker-5 "
+               "began=outer")
     text, report = dump(image.save(trace)).stdout, dump("report", trace).stdout
     assert summary in text and summary in report
-    assert re.findall(r" n=(\d+)", text[text.index("begins"):text.index("ends")]) == list("123456789")
+    inside = text[text.index("begins"):text.index("ends")]
+    assert re.findall(r" n=(\d+)", inside) == list("123456789")
     assert re.findall(r" n=(\d+)", report) == list("089") and "lasts 10 events" in report
 
 

@@ -82,7 +82,8 @@ def test_sixty_four_cpus_merge_by_time_and_late_records_go_to_their_place(trace)
         cpu = choice.randrange(64)
         ring = image.ring(cpu).on(*WORKER)
         if choice.random() < 0.2:
-            expected.append((choice.randrange(time) | 1, choice.randrange(64), {"f": "leaf", "d": 0}))
+            expected.append((choice.randrange(time) | 1, choice.randrange(64),
+                             {"f": "leaf", "d": 0}))
             ring.add(time, "late", LEAF, 0, *expected[-1][:2])
         else:
             expected.append((time, cpu, {"n": time}))
