@@ -43,12 +43,13 @@ def test_each_reset_offers_the_boot_before_it_alone(tmp_path, arch):
             assert marks(target.read()) == []
 
 
-@pytest.mark.parametrize("how", ["panic", "reset"])
+@pytest.mark.parametrize("how", ["panic", "hang", "reset"])
 @pytest.mark.parametrize("mode", ["oneshot", "streaming"])
 def test_a_session_that_the_target_dies_in_still_writes_its_file(tmp_path, how, mode):
     with serve(tmp_path, "x86_64") as target:
         target.ctl("start", "--buffering-mode", mode, "--run", "note mark first", "--run",
-                   f"crash {how}", "-o", "t.ktrace", status=1)
+                   f"crash {how}", "--timeout", 2 if how == "hang" else 20, "-o", "t.ktrace",
+                   status=1)
     assert marks(tmp_path / "t.ktrace") == [("main", "first"), ("main", "last")]
 
 

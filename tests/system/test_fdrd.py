@@ -217,6 +217,7 @@ def test_the_last_events_of_each_dead_boot_are_saved(tmp_path, arch, suffix):
         daemon.end()
     assert [name for file in (*rotated(log), log) for name in mark_names(file)] == \
         ["one", "last", "two", "last", "three"]
+    assert b"crash asked for one" in b"".join(file.read_bytes() for file in (*rotated(log), log))
 
 
 @pytest.mark.skipif(not SAMPLES.is_dir(), reason="the samples are not beside the project")

@@ -2,6 +2,8 @@
 
 #include <fnmatch.h>
 #include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
 
 #include "common/target/control.h"
 #include "common/target/user_text.h"
@@ -102,17 +104,37 @@ static bool attach(struct recorder *recorder)
     return true;
 }
 
+/* Says in a text log why the events stop. A native log has the panic in its metadata. */
+static void log_cause(struct recorder *recorder, const char *cause)
+{
+    struct buffer line = {0};
+
+    put_text(&line, "# ");
+    put_printable(&line, cause, strcspn(cause, ";"));
+    put_char(&line, '\n');
+    if (recorder->config->saveto != NULL && !recorder->is_native) {
+        take_line(recorder, &(struct live_line){.text = line.data, .size = line.size});
+        log_flush(&recorder->log);
+    }
+    buffer_free(&line);
+}
+
 /* The last events are the ones that matter, so they are saved even below minfree. */
 static void mourn(struct recorder *recorder)
 {
     struct target *target = &recorder->target;
+    const char *name = recorder->config->name;
+    char *const cause = copy_text(target->fault_text);
 
-    report("%s: %s", recorder->config->name, target->reply);
-    if (recorder->config->saveto != NULL &&
-        target_salvage_pass(target, recorder->config->name, pass_sink(recorder))) {
-        report("%s: saved what the target left", recorder->config->name);
-    }
+    report("%s: %s", name, cause);
+    const bool saved =
+        recorder->config->saveto != NULL && target_salvage_pass(target, name, pass_sink(recorder));
     finish_pass(recorder);
+    log_cause(recorder, cause);
+    free(cause);
+    if (saved) {
+        report("%s: saved what the target left", name);
+    }
     recorder->state = RECORDER_BEREAVED;
     if (target->fault != HOST_ERR_HALTED && target->fault != HOST_ERR_SILENT) {
         detach(recorder);
@@ -173,7 +195,6 @@ static void record(struct recorder *recorder)
         report("%s: %s", recorder->config->name, target->reply); /* someone removed it */
         detach(recorder);
     } else if (target->fault != 0) {
-        target->reply = target->fault_text;
         mourn(recorder);
     }
 }
@@ -228,7 +249,6 @@ bool recorder_close(struct recorder *recorder)
         target_take_notices(&recorder->target);
         whole = recorder->target.fault != 0 || wind_up(recorder);
         if (recorder->target.fault != 0) {
-            recorder->target.reply = recorder->target.fault_text;
             mourn(recorder);
         }
     }

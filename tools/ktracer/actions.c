@@ -192,7 +192,7 @@ bool action_prepare(struct target *target, struct action *action)
         (is_one_of(action->flag, "arS") && !functions_named(target, action->argument, items))) {
         return false;
     }
-    if (!is_one_of(action->flag, "almrSp")) {
+    if (!is_one_of(action->flag, "almrSpA")) {
         return true;
     }
     translate(action, &(struct state){0}, &settings);

@@ -187,8 +187,7 @@ bool programs_advance(struct target *target, struct program_queue *programs)
         programs->running = programs->job >= 0;
         programs->failed = !programs->running;
         if (programs->failed) {
-            report("cannot run '%s': %.*s", command, (int)strcspn(target->reply, "\n"),
-                   target->reply);
+            report("cannot run a program: %s", target->reply);
         }
     }
     return programs->running;

@@ -151,18 +151,13 @@ int32_t target_recover_pass(struct target *target, const char *instance, struct 
         return KTRACE_ERR_NOT_SUPPORTED;
     }
     const int64_t timeout_ms = target->timeout_ms;
-    const int32_t fault = target->fault;
     target->timeout_ms = RECOVER_TIMEOUT_MS;
-    target->fault = 0;
     int32_t status = target_request(target, HOST_FRAME_RECOVER, 0, NULL);
     target->timeout_ms = timeout_ms;
     if (status >= 0) {
         struct instance_filter filter = {instance, sink, true};
         const struct chunk_sink filtered = {filter_instance, &filter};
         status = read_chunks(target, instance != NULL ? filtered : sink);
-    }
-    if (target->fault == 0) {
-        target->fault = fault;
     }
     return status;
 }
@@ -177,7 +172,13 @@ bool target_salvage_pass(struct target *target, const char *instance, struct chu
     if (target->fault == HOST_ERR_CLOSED || !target->facts.served) {
         return false;
     }
-    return target_recover_pass(target, instance, sink) >= 0 || target_report(target);
+    /* The server reads no more from a client whose request the guest has yet to answer. */
+    struct target another;
+    const bool recovered = (target_connect(&another, target->path, target->timeout_ms) &&
+                            target_recover_pass(&another, instance, sink) >= 0) ||
+                           target_report(&another);
+    target_close(&another);
+    return recovered;
 }
 
 uint32_t target_cpus(struct target *target)

@@ -237,6 +237,7 @@ bool target_connect(struct target *target, const char *path, int64_t timeout_ms)
         return false;
     }
     target_attach(target, fd, timeout_ms);
+    target->path = path;
     if (!target_hello(target)) {
         if (target->reply != target->fault_text) {
             fail(target, HOST_ERR_CLOSED, "the target refused the hello: %s", target->reply);

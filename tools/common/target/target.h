@@ -21,6 +21,7 @@ struct target_facts {
 };
 
 struct target {
+    const char *path;
     struct frame_stream stream;
     struct target_facts facts;
     int64_t timeout_ms; /* for each reply */
