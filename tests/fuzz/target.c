@@ -26,7 +26,7 @@
 KTRACE_DECLARE_EVENTS(TARGET_EVENTS);
 KTRACE_DEFINE_EVENTS(TARGET_EVENTS);
 
-extern char __start_library_state[], __stop_library_state[];
+extern uint64_t __start_library_state[], __stop_library_state[];
 
 static const uintptr_t sites[FUNCTIONS] = {0x1000, 0x2000, 0x3000};
 static const struct ktrace_symbol symbols[] = {{0x1000, 64, "outer", "kernel/a.c"},
@@ -191,6 +191,14 @@ void target_work(void)
     target.cpu = 0;
 }
 
+/* The sanitizer's guards lie between the library's variables. */
+static __attribute__((no_sanitize("address", "coverage"))) void clear_library(void)
+{
+    for (volatile uint64_t *word = __start_library_state; word < __stop_library_state; word++) {
+        *word = 0;
+    }
+}
+
 static void power_on(void)
 {
     for (size_t i = 0; i < MAX_ALLOCATIONS; i++) {
@@ -198,8 +206,7 @@ static void power_on(void)
     }
     memset(&target, 0, sizeof(target));
     memset(ktrace_sites, 0, sizeof(ktrace_sites));
-    memset(__start_library_state, 0,
-           (uintptr_t)__stop_library_state - (uintptr_t)__start_library_state);
+    clear_library();
 }
 
 void target_boot(const char *settings, size_t size)

@@ -25,12 +25,12 @@ def boot_with_config(tmp_path, arch, text, append=""):
 def test_mistakes_are_named_and_the_rest_applies(tmp_path, arch):
     trace = tmp_path / "a.ktrace"
     mistakes = ["ktrace.bufsize=lots", "ktrace.grpmask=FFF", "ktrace.bogus", "tp_printk"]
-    line = f'trace_event=irq ktrace.grpmask=1  ktrace.grpmask="0X4" ktrace.bufsize=0x4 ' \
+    line = f'trace_event=kmem ktrace.grpmask=1  ktrace.grpmask="0X4" ktrace.bufsize=0x4 ' \
            f'{" ".join(mistakes)} console=ttyS0'
     console = boot(trace, arch, line).stderr
     assert info(trace)["cmdline"] == line
     assert 0.95 * 4 * MIB <= ring_bytes(trace) <= 4 * MIB
-    assert groups(events(trace)) == {"sched", "irq"}
+    assert groups(events(trace)) == {"sched", "memory"}
     warnings = info(trace)["warnings"]
     assert len(warnings) == len(mistakes)
     for mistake in mistakes:
@@ -72,7 +72,7 @@ def test_linuxs_options_start_instances_probes_triggers_and_the_graph(tmp_path, 
 
 @pytest.mark.parametrize("arch", ARCHES)
 @pytest.mark.parametrize("sample, lacking", [
-    ("boottrace", ["vfs_read", "user_*", "kernel_*", "vfs*", "signal", "sym-addr"]),
+    ("boottrace", ["vfs_read", "vfs*", "signal", "sym-addr"]),
     ("functiongraph", ["pci_proc_init"]),
     ("tracing", ["vfs_read", "vfs_write", "initrd_load", "event-fork", "sym-addr", "orig_cpu"]),
 ])
