@@ -9,10 +9,14 @@ FUZZ_SOURCES := $(sort $(COMMON_SOURCES) $(wildcard lib/ktrace/*.c) \
 	$(filter-out %/main.c,$(call find_files,tools,*.c)) \
 	$(filter-out tests/fuzz/fuzz_%,$(wildcard tests/fuzz/*.c)))
 
-$(BUILD)/fuzz/lib/ktrace/%.o: FUZZ_CPPFLAGS += -include tests/fuzz/library_state.h
+# The library compares byte by byte, so tracing its comparisons would take most of the time for
+# little gain. The dictionaries have its keywords instead.
+$(BUILD)/fuzz/lib/ktrace/%.o: LIBRARY_FLAGS := -include tests/fuzz/library_state.h \
+	-fno-sanitize-coverage=trace-cmp
 $(BUILD)/fuzz/%.o: %.c
 	$(call step,CC)
-	$(Q)clang $(FUZZ_CPPFLAGS) $(WARNINGS) $(SANITIZE) -fsanitize=fuzzer-no-link -MMD -MP -c $< -o $@
+	$(Q)clang $(FUZZ_CPPFLAGS) $(WARNINGS) $(SANITIZE) -fsanitize=fuzzer-no-link $(LIBRARY_FLAGS) \
+		-MMD -MP -c $< -o $@
 
 $(BUILD)/fuzz/all.a: $(FUZZ_SOURCES:%.c=$(BUILD)/fuzz/%.o)
 	$(call step,AR)

@@ -38,6 +38,15 @@ static void apply(const char *text, size_t size, uint32_t flags)
     }
 }
 
+/* Leading blanks mean nothing to the library, so the first byte can pick the flags. */
+static uint32_t flags_for(const char *text, size_t size)
+{
+    if (size > 0 && text[0] == ' ') {
+        return KTRACE_SET_LENIENT;
+    }
+    return size > 0 && text[0] == '\t' ? KTRACE_SET_CHECK : 0;
+}
+
 static void check_queries(void)
 {
     static char characters[TEXT_SIZE];
@@ -63,7 +72,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         if (i == 0) {
             target_boot(text, length);
         } else {
-            apply(text, length, (uint32_t)length % 4 % 3);
+            apply(text, length, flags_for(text, length));
         }
         target_work();
         if (mark == NULL) {

@@ -10,7 +10,7 @@
 
 #define CPUS 2
 #define METADATA_BYTES 16384
-#define HEAP_BYTES (6U << 20)
+#define HEAP_BYTES (1U << 20)
 #define MAX_ALLOCATIONS 2048
 #define FUNCTIONS 3
 #define RETURN_TRAMPOLINE 0x9000
