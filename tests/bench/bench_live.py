@@ -25,7 +25,8 @@ class Run(NamedTuple):
 def served(folder: Path, arch: str) -> Iterator[None]:
     os.environ["KTRACE_TARGET"] = str(folder / "k.sock")
     with subprocess.Popen([BIN / "ktrace-ctl", "boot", "--arch", arch, "--smp", str(CPUS),
-                           "--append", f"trace_buf_size={RING}", "--serve", folder / "k.sock"]) as server:
+                           "--append", f"trace_buf_size={RING}",
+                           "--serve", folder / "k.sock"]) as server:
         try:
             while server.poll() is None and not (folder / "k.sock").exists():
                 time.sleep(0.01)

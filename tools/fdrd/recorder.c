@@ -145,7 +145,7 @@ static void await_revival(struct recorder *recorder)
 {
     struct target *target = &recorder->target;
 
-    if (target->closing) {
+    if (target->closing || target->fault == HOST_ERR_REBOOTED || target->fault == HOST_ERR_CLOSED) {
         detach(recorder);
     } else if (target->fault == HOST_ERR_SILENT) {
         target->fault = 0;
@@ -159,12 +159,10 @@ static void await_revival(struct recorder *recorder)
             report("%s: the target answers again", recorder->config->name);
             recorder->state = RECORDER_RECORDING;
         }
-    } else if (target->fault != HOST_ERR_HALTED) {
-        detach(recorder);
     }
 }
 
-/* Without `remove`, the instance goes on recording for whoever comes next. */
+/* An instance that cannot be saved goes on recording, for whoever comes next. */
 static bool wind_up(struct recorder *recorder)
 {
     const struct instance_config *config = recorder->config;
