@@ -1,6 +1,6 @@
 /*
- * Stands for a user's kernel in tests/system/test_library_builds.py. It is linked, never run, and is
- * C++ as well as C. Its clock is the one printed in docs/porting.md.
+ * Stands for a user's kernel in tests/system/test_library_builds.py. It is linked, never run, and
+ * is C++ as well as C. Its clock is the one printed in docs/porting.md.
  */
 #include "ktrace.h"
 
