@@ -101,9 +101,10 @@ def test_a_thread_that_may_have_run_where_events_were_lost_is_cut_too(trace):
     image.ring(0).on(*WORKER).add(10, "trap", 1).on(*IDLE).add(20, "tick", 0)
     image.ring(0).on(*WORKER).add(90, "untrap", 0)
     image.ring(1).on(*IDLE).add(30, "tick", 0).lose(2)
-    image.ring(2).on(*OTHER).add(10, "trap", 2).add(90, "untrap", 0)
+    image.ring(2).on(*IDLE).add(10, "open", "idle").on(*OTHER).add(10, "trap", 2)
+    image.ring(2).add(90, "untrap", 0).on(*IDLE).add(95, "shut", "idle")
     assert [each for each in slices(image.save(trace)) if each[0] == 10] == [
-        (10, 0, "read", True), (10, 80, "write", False)]
+        (10, 0, "read", True), (10, 80, "write", False), (10, 85, "idle", False)]
 
 
 def test_a_loss_in_one_instance_cuts_nothing_that_another_saw(trace):

@@ -50,7 +50,7 @@ def test_an_unknown_event_shows_its_name_and_every_type_of_field(trace, order):
                    "g": "leaf", "h": "name", "i": "write", "j": "", "k": "x" * 300}}]
     assert dump(trace).stdout.splitlines()[-1] == (
         "          worker-5       [000] ?????     1.234567: thing: a=255 b=-2 c=0xbeef "
-        f"d={2**64 - 1} e={-2**63} f=outer g=leaf h=name i=write j= k={'x' * 300}")
+        f"d={2**64 - 1} e={-2**63} f=outer+0x4 g=leaf h=name i=write j= k={'x' * 300}")
     assert " 1.234567891: " in dump("--ns", trace).stdout
 
 
@@ -139,6 +139,7 @@ def test_a_panic_ends_the_trace(trace):
     assert (panic["event"], panic["comm"], panic["cpu"], panic["ts"], panic["fields"]) == (
         "ktrace/panic", "worker", 1, 1003, {"message": "out of luck"})
     assert backtrace["fields"] == {"caller": ["leaf", "outer"]}
+    assert dump(trace).stdout.endswith("\n => leaf+0x100\n => outer+0x1\n")
     for name in ("text", "graph", "sql", "pftrace", "fxt", "ktracedump"):
         result = dump("-f", name, trace)
         assert re.search("out of luck.*leaf.*outer", result.stdout, re.S), name

@@ -9,6 +9,7 @@
 #define TOP 15U
 
 struct change {
+    const char *name;
     const struct tally *before; /* NULL if it came */
     const struct tally *after;  /* NULL if it went */
     uint64_t size;
@@ -114,17 +115,12 @@ static void put_notes(struct diff *diff)
     put_doubts(out, "new", &diff->after);
 }
 
-static const char *change_name(const struct change *change)
-{
-    return (change->after != NULL ? change->after : change->before)->name;
-}
-
 static int by_size(const void *left, const void *right)
 {
     const struct change *const a = left;
     const struct change *const b = right;
 
-    return a->size != b->size ? COMPARE(b->size, a->size) : strcmp(change_name(a), change_name(b));
+    return a->size != b->size ? COMPARE(b->size, a->size) : strcmp(a->name, b->name);
 }
 
 /* A function is ranked by its own time, or one slow callee would rank all its callers with it. */
@@ -140,7 +136,7 @@ static void put_change(struct buffer *out, const struct change *change, enum spa
     const uint64_t calls_before = change->before != NULL ? change->before->calls : 0;
     const uint64_t calls_after = change->after != NULL ? change->after->calls : 0;
 
-    put_format(out, "  %-28s ", change_name(change));
+    put_format(out, "  %-28s ", change->name);
     const size_t start = out->size;
     if (change->after == NULL) {
         put_format(out, "-%" PRIu64 " ns (gone)", before);
@@ -169,7 +165,7 @@ static void put_section(struct diff *diff, const char *title, const char *what, 
         const uint64_t size = distance(ranked_time(old, kind), ranked_time(*tally, kind));
 
         if (old == NULL || size != 0 || old->calls != (*tally)->calls) {
-            ARRAY_PUSH(changes, (struct change){old, *tally, size});
+            ARRAY_PUSH(changes, (struct change){(*tally)->name, old, *tally, size});
         }
         if (old != NULL) {
             judge(diff, what, old->name, old->total, (*tally)->total);
@@ -177,7 +173,8 @@ static void put_section(struct diff *diff, const char *title, const char *what, 
     }
     ARRAY_FOR (tally, before->list) {
         if (tallies_find(after, (*tally)->name) == NULL) {
-            ARRAY_PUSH(changes, (struct change){*tally, NULL, ranked_time(*tally, kind)});
+            ARRAY_PUSH(changes,
+                       (struct change){(*tally)->name, *tally, NULL, ranked_time(*tally, kind)});
         }
     }
     ARRAY_SORT(changes, by_size);

@@ -313,7 +313,7 @@ const struct wake *profile_wake_chain(const struct profile *profile)
     const struct wake *wake = profile->boot_ender != NULL ? profile->boot_ender->last_wake : NULL;
 
     /* The ender's later wake-ups were recorded too if the end was not known beforehand. */
-    if (!profile->boot_end_known && profile->boot_end != 0) {
+    if (wake != NULL && !profile->boot_end_known && profile->boot_end != 0) {
         wake = NULL;
         ARRAY_FOR (candidate, profile->wakes) {
             if ((*candidate)->thread == profile->boot_ender->thread &&

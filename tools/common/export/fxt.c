@@ -164,7 +164,7 @@ static void put_object(struct fxt *writer, enum object_type type, uint32_t id, c
     put_word(&writer->record, id);
     const uint64_t reference = put_inline(&writer->record, name);
     if (type == OBJECT_THREAD) {
-        put_argument(writer, "process", KOID, pid, NULL);
+        put_argument(writer, "process", KOID, pid, "");
     }
     finish_record(writer, RECORD_OBJECT | (uint64_t)type << 16 | reference << 24, 40);
 }
@@ -227,7 +227,7 @@ static void put_fields(struct fxt *writer, const struct trace_event *event, bool
             continue;
         }
         if (field->type <= FIELD_HEX && field->names == NULL) {
-            put_argument(writer, field->name, types[field->type], event_number(event, field), NULL);
+            put_argument(writer, field->name, types[field->type], event_number(event, field), "");
         } else {
             writer->value.size = 0;
             put_field(&writer->value, event, field);
@@ -286,9 +286,9 @@ static void on_handover(void *context, const struct handover *handover)
     put_word(&writer->record, tid_of(writer, handover->previous, LANE_KERNEL));
     put_word(&writer->record, tid_of(writer, handover->next, LANE_KERNEL));
     put_argument(writer, "outgoing_weight", INT32, handover->previous->tid == 0 ? IDLE_WEIGHT : 0,
-                 NULL);
+                 "");
     put_argument(writer, "incoming_weight", INT32,
-                 handover->next->tid == 0 ? IDLE_WEIGHT : priority, NULL);
+                 handover->next->tid == 0 ? IDLE_WEIGHT : priority, "");
     finish_record(writer, scheduler_header(CONTEXT_SWITCH, handover->cpu) | state << 36, 16);
     identity_of(handover->previous)->running = false;
     identity_of(handover->next)->running = true;
@@ -301,7 +301,7 @@ static void put_wakeup(struct fxt *writer, const struct point *point)
 
     put_word(&writer->record, event->time);
     put_word(&writer->record, tid_of(writer, point->subject, LANE_KERNEL));
-    put_argument(writer, "waker", KOID, tid_of(writer, point->thread, LANE_KERNEL), NULL);
+    put_argument(writer, "waker", KOID, tid_of(writer, point->thread, LANE_KERNEL), "");
     finish_record(writer,
                   scheduler_header(THREAD_WAKEUP, target < writer->timeline.cpu_count
                                                       ? (uint32_t)target
@@ -317,7 +317,7 @@ static void put_counter(struct fxt *writer, const struct point *point)
                                         event->schema->group, event_label(event, &writer->title));
 
     put_argument(writer, event->schema->attributes[ATTRIBUTE_VALUE]->name, INT64,
-                 event_attribute(event, ATTRIBUTE_VALUE), NULL);
+                 event_attribute(event, ATTRIBUTE_VALUE), "");
     put_word(&writer->record, per_cpu ? event->cpu : 0);
     finish_event(writer, header);
 }

@@ -5,7 +5,6 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "common/read/cursor.h"
 #include "common/read/merge.h"
 #include "text_line.h"
 

@@ -131,8 +131,13 @@ static void put_stack(struct buffer *out, const struct trace_event *event)
 
     put_text(out, "<stack trace>");
     for (size_t frame = 0; frame < depth; frame++) {
+        const uint64_t address = event_frame(event, frame);
+
         put_text(out, "\n => ");
-        put_caller(out, event->trace, event_frame(event, frame));
+        put_caller(out, event->trace, address);
+        if (event->schema == event->trace->metadata.backtrace_schema) {
+            put_offset(out, find_caller(event->trace, address), address);
+        }
     }
 }
 

@@ -80,7 +80,7 @@ uint32_t threads_invent_id(struct threads *threads);
 struct thread *threads_add(struct threads *threads, uint32_t tid, const char *name);
 struct thread *threads_find(const struct threads *threads, uint64_t id);
 /* Starts a new lifetime for an id. */
-struct thread *threads_start(struct threads *threads, uint64_t id);
+struct thread *threads_start(struct threads *threads, uint64_t id) __attribute__((returns_nonnull));
 
 void thread_rename(struct thread *thread, const char *name, size_t size);
 void threads_set_process(struct threads *threads, struct thread *thread, uint64_t id,

@@ -75,7 +75,7 @@ static struct thread *thread_of(struct timeline *timeline, const struct trace_ev
         thread = living_thread(timeline, recorded->id, event->cpu);
     }
     const bool arrives = thread != cpu->current || thread->cpu != event->cpu;
-    if (arrives || event->resumed) {
+    if ((arrives || event->resumed) && thread != cpu->idle) {
         doubt_thread(timeline, thread, instances_losing_since(timeline, thread->last_time));
     }
     if (recorded->id != 0 && (arrives || event->resumed || event->opens_block)) {
@@ -202,6 +202,7 @@ static void take_loss(struct timeline *timeline, const struct trace_event *event
 
     note_gap(timeline, event->buffer, event->until);
     spans_doubt(timeline, &cpu->idle->lanes[LANE_INTERRUPTS], instance, event->time);
+    doubt_thread(timeline, cpu->idle, instance); /* which runs nowhere else */
     if (cpu->current != NULL && cpu->current->cpu == event->cpu) {
         doubt_thread(timeline, cpu->current, instance);
     }

@@ -105,14 +105,15 @@ static bool hold_next_record(struct cursor *cursor)
     }
 }
 
-void event_make_loss(struct trace_event *event, uint8_t payload[32], uint64_t count,
-                     const char *cause)
+static void make_loss(struct cursor *cursor, uint64_t count, const char *cause)
 {
+    struct trace_event *const event = &cursor->event;
+    uint8_t *const payload = cursor->loss_payload;
     const uint64_t stored = htole64(count);
 
     event->schema = event->trace->metadata.lost_schema;
     event->payload = payload;
-    event->size = 32;
+    event->size = sizeof(cursor->loss_payload);
     event->big_endian = false;
     memcpy(payload, &stored, sizeof(stored));
     snprintf((char *)payload + sizeof(stored), event->size - sizeof(stored), "%s", cause);
@@ -128,7 +129,7 @@ static bool give_loss(struct cursor *cursor)
         if (cursor->lost[cause] == 0) {
             continue;
         }
-        event_make_loss(event, cursor->loss_payload, cursor->lost[cause], loss_cause_names[cause]);
+        make_loss(cursor, cursor->lost[cause], loss_cause_names[cause]);
         cursor->lost[cause] = 0;
         event->ticks = cursor->has_written ? cursor->last_ticks
                        : cursor->holding   ? cursor->held.ticks

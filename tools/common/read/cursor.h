@@ -32,8 +32,4 @@ void cursor_free(struct cursor *cursor);
 /* Fills cursor->event, which lasts until the next call. */
 bool cursor_next(struct cursor *cursor);
 
-/* Makes `event` a ktrace/lost event. `payload` must outlive it. */
-void event_make_loss(struct trace_event *event, uint8_t payload[32], uint64_t count,
-                     const char *cause);
-
 #endif

@@ -39,13 +39,26 @@ void put_caller(struct buffer *out, const struct trace *trace, uint64_t return_a
     }
 }
 
+void put_offset(struct buffer *out, const struct symbol *symbol, uint64_t address)
+{
+    if (symbol != NULL && address != symbol->address) {
+        put_char(out, '+');
+        put_hex(out, address - symbol->address);
+    }
+}
+
+const struct symbol *event_symbol(const struct trace_event *event, const struct field *field)
+{
+    const uint64_t address = event_number(event, field);
+
+    return field->is_return_address ? find_caller(event->trace, address)
+                                    : symbols_find(&event->trace->metadata.symbols, address);
+}
+
 const char *event_value_name(const struct trace_event *event, const struct field *field)
 {
     if (field->type == FIELD_SYMBOL) {
-        const uint64_t address = event_number(event, field);
-        const struct symbol *const symbol =
-            field->is_return_address ? find_caller(event->trace, address)
-                                     : symbols_find(&event->trace->metadata.symbols, address);
+        const struct symbol *const symbol = event_symbol(event, field);
 
         return symbol != NULL ? symbol->name : NULL;
     }

@@ -57,6 +57,8 @@ static inline const char *event_instance(const struct trace_event *event)
 /* The bytes of a `comm` or `str` field, as recorded. */
 const char *event_string(const struct trace_event *event, const struct field *field, size_t *size);
 
+/* That of a `sym` field, or NULL. */
+const struct symbol *event_symbol(const struct trace_event *event, const struct field *field);
 /* The printable name of a symbol or of a value in a table, or NULL. */
 const char *event_value_name(const struct trace_event *event, const struct field *field);
 
@@ -67,6 +69,9 @@ uint64_t event_frame(const struct trace_event *event, size_t frame);
 /* A return address may lie just past its function, after a call that never returns. */
 const struct symbol *find_caller(const struct trace *trace, uint64_t return_address);
 void put_caller(struct buffer *out, const struct trace *trace, uint64_t return_address);
+
+/* "+0x1c", unless the address is the symbol's first or `symbol` is NULL. */
+void put_offset(struct buffer *out, const struct symbol *symbol, uint64_t address);
 
 /* Any field as printable text. */
 void put_field(struct buffer *out, const struct trace_event *event, const struct field *field);
@@ -82,6 +87,9 @@ static inline void put_named_field(struct buffer *out, const struct trace_event 
         put_decimal(out, event_number(event, field));
     } else {
         put_field(out, event, field);
+    }
+    if (field->type == FIELD_SYMBOL && field != event->schema->attributes[ATTRIBUTE_LABEL]) {
+        put_offset(out, event_symbol(event, field), event_number(event, field));
     }
 }
 

@@ -1,5 +1,10 @@
-# The chart: its page is built into ktrace-dump, and the README shows its picture of a boot.
+# ktrace-dump and the reader that it shares.
 
+# Every inlined write may grow a buffer, and the analyzer would follow each choice for minutes.
+$(foreach folder,ktrace-dump common/read common/export,tidy/tools/$(folder)/%): \
+	HOST_CPPFLAGS += -Xclang -analyzer-config -Xclang max-nodes=20000
+
+# The chart's page is built in.
 $(addsuffix /tools/ktrace-dump/chart_html.o,$(BUILD)/host $(BUILD)/sanitized): \
 	tools/ktrace-dump/chart.html
 
