@@ -2,7 +2,7 @@
  * All that differs between architectures. Each supplies arch_inline.h, with:
  *   ARCH_NAME, KERNEL_PHYSICAL, struct syscall_frame {number, arguments[5]}
  *   arch_mask_interrupts(), arch_restore_interrupts(), arch_unmask_interrupts(), arch_was_masked()
- *   arch_cpu(), arch_clock(), arch_relax(), arch_wait_for_interrupt(), arch_here()
+ *   arch_cpu_index(), arch_clock(), arch_relax(), arch_wait_for_interrupt(), arch_here()
  *   arch_table_entry(), arch_user_entry(), ARCH_ENTRY_ADDRESS, arch_device_fence()
  */
 #ifndef KERNEL_ARCH_H
@@ -22,6 +22,11 @@
 #define USER_TOP 0x00007f0000000000UL
 
 #include "arch_inline.h"
+
+INLINE uint32_t arch_cpu(void)
+{
+    return (uint32_t)arch_cpu_index();
+}
 
 INLINE void *physical_to_kernel(uint64_t address)
 {
@@ -108,7 +113,7 @@ enum fault_flag {
 
 _Noreturn void kernel_main(uint64_t first_tick, uintptr_t firmware);
 _Noreturn void entry_start_cpu(uint32_t cpu);
-int64_t entry_syscall(const struct syscall_frame *frame);
+void entry_syscall(struct syscall_frame *frame); /* leaves the result in the first argument */
 void entry_interrupt(enum interrupt source, uint32_t number);
 /* `flags` are enum fault_flag. False if a copy from or to user memory must fail. */
 bool entry_page_fault(uintptr_t address, uintptr_t pc, uint32_t flags, bool copying);

@@ -43,7 +43,7 @@ extern bool panicking;
 
 INLINE struct cpu *this_cpu(void)
 {
-    return &cpus[arch_cpu()];
+    return &cpus[arch_cpu_index()];
 }
 
 INLINE struct thread *current_thread(void)

@@ -30,15 +30,14 @@ void entry_return_to_user(void)
     }
 }
 
-int64_t entry_syscall(const struct syscall_frame *frame)
+void entry_syscall(struct syscall_frame *frame)
 {
     arch_unmask_interrupts();
-    const int64_t result = syscall_dispatch(frame);
+    syscall_dispatch(frame);
     arch_mask_interrupts();
     if (work_before_user()) {
         entry_return_to_user();
     }
-    return result;
 }
 
 void entry_interrupt(enum interrupt source, uint32_t number)

@@ -4,7 +4,7 @@
 
 #include "arch.h"
 
-int64_t syscall_dispatch(const struct syscall_frame *frame);
+void syscall_dispatch(struct syscall_frame *frame);
 void irq_dispatch(enum interrupt source, uint32_t number);
 bool do_page_fault(uintptr_t address, uintptr_t pc, uint32_t flags);
 

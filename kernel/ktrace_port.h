@@ -18,9 +18,9 @@ INLINE void ktrace_port_restore_interrupts(uintptr_t saved)
     arch_restore_interrupts(saved);
 }
 
-INLINE uint32_t ktrace_port_cpu(void)
+INLINE size_t ktrace_port_cpu(void)
 {
-    return arch_cpu();
+    return arch_cpu_index();
 }
 
 INLINE uint64_t ktrace_port_clock(void)

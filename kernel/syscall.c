@@ -19,7 +19,7 @@ typedef int64_t syscall_fn(uint64_t, uint64_t, uint64_t, uint64_t, uint64_t);
 #define SYSCALL_ENTRY(name) sys_##name,
 static syscall_fn *const syscalls[] = {SYSCALL_LIST(SYSCALL_ENTRY)};
 
-int64_t syscall_dispatch(const struct syscall_frame *frame)
+void syscall_dispatch(struct syscall_frame *frame)
 {
     const uint64_t *arguments = frame->arguments;
     int64_t result = ERR_NOT_SUPPORTED;
@@ -29,8 +29,8 @@ int64_t syscall_dispatch(const struct syscall_frame *frame)
         result = syscalls[frame->number](arguments[0], arguments[1], arguments[2], arguments[3],
                                          arguments[4]);
     }
+    frame->arguments[0] = (uint64_t)result;
     KTRACE(sys_exit, frame->number, result);
-    return result;
 }
 
 bool copy_string_from_user(char *to, size_t capacity, uintptr_t from, size_t size)
@@ -44,6 +44,9 @@ bool copy_string_from_user(char *to, size_t capacity, uintptr_t from, size_t siz
 
 SYSCALL(nop, none)
 {
+#ifdef EXTRA_TRACE_POINT
+    KTRACE(cpu_online, 0); /* for the benchmark of a trace point that is off */
+#endif
     return OK;
 }
 

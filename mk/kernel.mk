@@ -23,7 +23,8 @@ TRACED_CFLAGS := -mno-omit-leaf-frame-pointer $(if $(CLANG),,-fno-ipa-ra -fno-ip
 	-fno-ipa-icf -fno-partial-inlining -fno-reorder-blocks-and-partition)
 TRACED_CFLAGS_x86_64 := -fpatchable-function-entry=5
 TRACED_CFLAGS_arm64 := -fpatchable-function-entry=2
-TRACER_CFLAGS := -momit-leaf-frame-pointer $(if $(CLANG),,-fno-reorder-blocks-and-partition)
+TRACER_CFLAGS := -momit-leaf-frame-pointer \
+	$(if $(CLANG),,-fno-reorder-blocks-and-partition -fno-section-anchors)
 
 # Objects named *.tracer.o and *.untraced.o have no function sites; backtraces leave out the former.
 tracer_sources = $(wildcard lib/ktrace/*.c) kernel/events.c kernel/trace_hooks.c \
@@ -48,7 +49,7 @@ define remember
 @mkdir -p $(@D); printf '%s' "$$$(1)" | cmp -s - $@ || printf '%s' "$$$(1)" >$@
 endef
 export BUILT_IN_CMDLINE := $(value CMDLINE)
-export KERNEL_BUILD_FLAGS := $(COMPILER) $(KERNEL_CFLAGS) $(PROGRAMS)
+export KERNEL_BUILD_FLAGS := $(COMPILER) $(KERNEL_CFLAGS) $(TRACED_CFLAGS) $(TRACER_CFLAGS) $(PROGRAMS)
 .PHONY: always kernels
 
 define kernel_build

@@ -79,7 +79,7 @@ void arm_trap(struct trap_frame *frame, uint32_t vector)
     const bool from_user = vector >= VECTOR_FROM_USER;
 
     if (vector == VECTOR_FROM_USER + VECTOR_SYNCHRONOUS && syndrome >> 26 == CLASS_SYSCALL) {
-        frame->x[0] = (uint64_t)entry_syscall(&frame->syscall);
+        entry_syscall(&frame->syscall);
         return;
     }
     if (vector % 4 == VECTOR_IRQ) {

@@ -1,6 +1,6 @@
 /* What patched sites call. On entry x30 is the site's end, and x9 the function's return address. */
 
-    .macro trampoline name, handler, frames
+    .macro begin name
     .globl \name
     .type \name, %function
     .balign 16
@@ -11,20 +11,9 @@
     stp x6, x7, [sp, #48]
     stp x8, x9, [sp, #64]
     str x30, [sp, #80]
-    sub x0, x30, #8
-    add x1, sp, #72
-    mov x2, sp
-    .if \frames /* for the caller and the function, which has not yet made its own */
-    stp x29, x9, [sp, #-16]!
-    mov x29, sp
-    stp x29, x30, [sp, #-16]!
-    mov x29, sp
-    .endif
-    bl \handler
-    .if \frames
-    ldr x29, [sp, #16]
-    add sp, sp, #32
-    .endif
+    .endm
+
+    .macro finish name
     ldp x2, x3, [sp, #16]
     ldp x4, x5, [sp, #32]
     ldp x6, x7, [sp, #48]
@@ -36,9 +25,35 @@
     .endm
 
     .text
-    trampoline function_trampoline, ktrace_on_function, 0
-    trampoline graph_trampoline, ktrace_on_graph, 0
-    trampoline general_trampoline, ktrace_on_entry, 1
+    begin function_trampoline
+    mov x0, x9
+    sub x1, x30, #8
+    bl ktrace_on_function
+    tbz w0, #0, .Lgeneral
+    finish function_trampoline
+
+    begin graph_trampoline
+    sub x0, x30, #8
+    add x1, sp, #72
+    bl ktrace_on_graph
+    tbz w0, #0, .Lgeneral
+    finish graph_trampoline
+
+    begin general_trampoline
+.Lgeneral:
+    ldp x9, x30, [sp, #72]
+    sub x0, x30, #8
+    add x1, sp, #72
+    mov x2, sp
+    /* Frames for the caller and for the function, which has not yet made its own. */
+    stp x29, x9, [sp, #-16]!
+    mov x29, sp
+    stp x29, x30, [sp, #-16]!
+    mov x29, sp
+    bl ktrace_on_entry
+    ldr x29, [sp, #16]
+    add sp, sp, #32
+    finish general_trampoline
 
     .globl return_trampoline
     .type return_trampoline, %function

@@ -39,14 +39,12 @@ INLINE bool arch_was_masked(uintptr_t saved)
     return !(saved & X86_INTERRUPT_FLAG);
 }
 
-INLINE uint32_t arch_cpu(void)
+/* Word-sized, so that indexing with it takes no widening. */
+INLINE size_t arch_cpu_index(void)
 {
-    uint64_t index;
+    size_t index;
     __asm__ volatile("movq %%gs:%c1, %0" : "=r"(index) : "i"(CPU_INDEX));
-    if (index >= MAX_CPUS) {
-        __builtin_unreachable();
-    }
-    return (uint32_t)index;
+    return index;
 }
 
 /* The fence keeps an effect's time from being read before its cause is seen. */

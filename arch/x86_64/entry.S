@@ -65,6 +65,7 @@ function syscall_entry
     xorl %ebp, %ebp
     movq %rsp, %rdi
     call entry_syscall
+    movq 8(%rsp), %rax
     .irp register, edx, esi, edi, r8d, r9d, r10d
     xorl %\register, %\register
     .endr

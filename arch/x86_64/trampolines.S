@@ -1,6 +1,6 @@
 /* What patched sites call. On entry the stack holds the site's end, then the function's return address. */
 
-    .macro trampoline name, handler, frames
+    .macro begin name
     .globl \name
     .type \name, @function
     .balign 16
@@ -8,23 +8,9 @@
     .irp register, r9, r8, rcx, rdx, rsi, rdi
     pushq %\register
     .endr
-    movq 48(%rsp), %rdi
-    leaq 56(%rsp), %rsi
-    movq %rsp, %rdx
-    .if \frames /* for the caller and the function, which has not yet made its own */
-    pushq (%rsi)
-    pushq %rbp
-    movq %rsp, %rbp
-    pushq %rdi
-    pushq %rbp
-    movq %rsp, %rbp
-    .endif
-    subq $5, %rdi
-    call \handler
-    .if \frames
-    movq 16(%rsp), %rbp
-    addq $32, %rsp
-    .endif
+    .endm
+
+    .macro finish name
     .irp register, rdi, rsi, rdx, rcx, r8, r9
     popq %\register
     .endr
@@ -33,9 +19,41 @@
     .endm
 
     .text
-    trampoline function_trampoline, ktrace_on_function, 0
-    trampoline graph_trampoline, ktrace_on_graph, 0
-    trampoline general_trampoline, ktrace_on_entry, 1
+    begin function_trampoline
+    movq 56(%rsp), %rdi
+    movq 48(%rsp), %rsi
+    subq $5, %rsi
+    call ktrace_on_function
+    testb %al, %al
+    jz .Lgeneral
+    finish function_trampoline
+
+    begin graph_trampoline
+    movq 48(%rsp), %rdi
+    subq $5, %rdi
+    leaq 56(%rsp), %rsi
+    call ktrace_on_graph
+    testb %al, %al
+    jz .Lgeneral
+    finish graph_trampoline
+
+    begin general_trampoline
+.Lgeneral:
+    movq 48(%rsp), %rdi
+    leaq 56(%rsp), %rsi
+    movq %rsp, %rdx
+    /* Frames for the caller and for the function, which has not yet made its own. */
+    pushq (%rsi)
+    pushq %rbp
+    movq %rsp, %rbp
+    pushq %rdi
+    pushq %rbp
+    movq %rsp, %rbp
+    subq $5, %rdi
+    call ktrace_on_entry
+    movq 16(%rsp), %rbp
+    addq $32, %rsp
+    finish general_trampoline
 
     .globl return_trampoline
     .type return_trampoline, @function

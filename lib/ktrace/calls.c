@@ -7,14 +7,14 @@
 KTRACE_STATIC_ASSERT(sizeof(uintptr_t) == 8 && __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__,
                      "a function and its depth share one word");
 
-#define CALLS_ONE_DEEPER ((uint64_t)1 << KTRACE_DEPTH_SHIFT)
+typedef uint16_t __attribute__((may_alias)) calls_quarter;
 
 void ktrace_call_stack_init(struct ktrace_call_stack *stack, struct ktrace_call *calls,
                             size_t count)
 {
     /* The first is no call, and is at depth -1. */
     ktrace_zero(calls, sizeof(*calls));
-    calls->record = 0 - CALLS_ONE_DEEPER;
+    calls->record = ~KTRACE_FUNCTION_MASK;
     stack->top = stack->base = calls;
     stack->last = calls + count - 1;
     stack->overruns = stack->overrun_instances = 0;
@@ -210,11 +210,12 @@ static __attribute__((noinline)) void calls_push(struct ktrace_cpu *cpu,
     *return_slot = ktrace_functions.return_trampoline;
 }
 
-void ktrace_on_entry(uintptr_t function, uintptr_t *return_slot, const uintptr_t *registers)
+static __attribute__((noinline)) void calls_enter(uintptr_t function, uintptr_t *return_slot,
+                                                  const uintptr_t *registers,
+                                                  const struct ktrace_function_site *site,
+                                                  uintptr_t saved)
 {
-    const uintptr_t saved = ktrace_port_mask_interrupts();
     struct ktrace_cpu *cpu = &ktrace_state.cpus[ktrace_port_cpu()];
-    const struct ktrace_function_site *site = ktrace_find_site(function);
     const struct ktrace_rule *probes = KTRACE_ACQUIRE(site->probes);
     ktrace_instances probed = 0;
 
@@ -236,6 +237,51 @@ void ktrace_on_entry(uintptr_t function, uintptr_t *return_slot, const uintptr_t
         calls_push(cpu, site, wanted, probed, return_slot, registers);
     }
     ktrace_port_restore_interrupts(saved);
+}
+
+/* Writes straight to the ring, if one instance wants the site's one plain probe and nothing else.
+ */
+static inline bool calls_probe_plainly(const struct ktrace_function_site *site,
+                                       const uintptr_t *registers)
+{
+    const struct ktrace_probe_rule *probe =
+        (struct ktrace_probe_rule *)KTRACE_ACQUIRE(site->probes);
+    struct ktrace_reservation room;
+
+    if (probe == NULL || probe->plain_words == 0 || KTRACE_LOAD(probe->rule.next) != NULL ||
+        (site->traced | site->graphed | site->inside | site->mutes) != 0) {
+        return false;
+    }
+    const size_t cpu = ktrace_port_cpu();
+    const struct ktrace_event_state *event = &ktrace_state.events[probe->rule.event];
+    const ktrace_instances wanted = KTRACE_LOAD(event->recorded) & KTRACE_LOAD(ktrace_state.on) &
+                                    KTRACE_ACQUIRE(ktrace_state.cpus[cpu].instances);
+    if (event->general || wanted == 0 || wanted & ((wanted - 1) | ktrace_state.general)) {
+        return false;
+    }
+    struct ktrace_ring *ring =
+        ktrace_buffer_ring(ktrace_live_buffer(ktrace_instance_index(wanted)), cpu);
+    if (!ktrace_reserve(&room, ring, probe->rule.event, probe->plain_words)) {
+        return false;
+    }
+    room.payload[0] = site->function;
+    for (size_t word = 1; word < probe->plain_words; word++) {
+        room.payload[word] = registers[probe->registers[word]];
+    }
+    ktrace_commit(&room, ring);
+    return true;
+}
+
+void ktrace_on_entry(uintptr_t function, uintptr_t *return_slot, const uintptr_t *registers)
+{
+    const uintptr_t saved = ktrace_port_mask_interrupts();
+    const struct ktrace_function_site *site = ktrace_find_site(function);
+
+    if (calls_probe_plainly(site, registers)) {
+        ktrace_port_restore_interrupts(saved);
+    } else {
+        calls_enter(function, return_slot, registers, site, saved);
+    }
 }
 
 static void calls_write_exit(struct ktrace_cpu *cpu, uint32_t index, const struct ktrace_call *call,
@@ -286,11 +332,10 @@ static __attribute__((noinline)) uintptr_t calls_return(uintptr_t result, uintpt
 
 /* The three plain handlers. Each does one record's work, and leaves all else to those above. */
 
-void ktrace_on_function(uintptr_t function, uintptr_t *return_slot, const uintptr_t *registers)
+bool ktrace_on_function(uintptr_t parent, uintptr_t function)
 {
     const uintptr_t saved = ktrace_port_mask_interrupts();
-    struct ktrace_ring *ring = KTRACE_LOAD(ktrace_functions.function_routes[ktrace_port_cpu()]);
-    const uintptr_t parent = *return_slot;
+    struct ktrace_ring *ring = ktrace_route(ktrace_functions.function_routes);
     struct ktrace_reservation room;
 
     if (__builtin_expect(parent != ktrace_functions.return_trampoline, 1) &&
@@ -299,54 +344,61 @@ void ktrace_on_function(uintptr_t function, uintptr_t *return_slot, const uintpt
         room.payload[1] = parent;
         ktrace_commit(&room, ring);
         ktrace_port_restore_interrupts(saved);
-        return;
+        return true;
     }
     ktrace_port_restore_interrupts(saved);
-    ktrace_on_entry(function, return_slot, registers);
+    return false;
 }
 
-void ktrace_on_graph(uintptr_t function, uintptr_t *return_slot, const uintptr_t *registers)
+/* Fills in the call above the top one, if the plain path may take it. */
+static inline bool calls_prepare_plain(struct ktrace_call_stack *stack, uintptr_t function,
+                                       uintptr_t return_address)
 {
-    const uintptr_t saved = ktrace_port_mask_interrupts();
-    const uint32_t cpu = ktrace_port_cpu();
-    struct ktrace_call_stack *stack = ktrace_functions.stacks[cpu];
-    struct ktrace_ring *ring = KTRACE_LOAD(ktrace_functions.graph_routes[cpu]);
     struct ktrace_call *top = stack->top;
     const uint64_t tag = ktrace_functions.plain_tag;
+
+    if (__builtin_expect((top->tag != tag && top != stack->base) || top == stack->last, 0)) {
+        return false;
+    }
+    top[1].tag = tag;
+    top[1].return_address = return_address;
+    top[1].record = function;
+    ((calls_quarter *)&top[1].record)[3] = (uint16_t)(((calls_quarter *)&top->record)[3] + 1);
+    return true;
+}
+
+bool ktrace_on_graph(uintptr_t function, uintptr_t *return_slot)
+{
+    const uintptr_t saved = ktrace_port_mask_interrupts();
+    struct ktrace_call_stack *stack = ktrace_functions.stacks[ktrace_port_cpu()];
+    struct ktrace_ring *ring = ktrace_route(ktrace_functions.graph_routes);
     struct ktrace_reservation room;
 
-    if (__builtin_expect((top->tag == tag || top == stack->base) && top != stack->last, 1) &&
+    if (calls_prepare_plain(stack, function, *return_slot) &&
         ktrace_reserve(&room, ring, KTRACE_ID_ENTRY, 1)) {
-        const uint64_t record = ((top->record + CALLS_ONE_DEEPER) & ~KTRACE_FUNCTION_MASK) |
-                                (function & KTRACE_FUNCTION_MASK);
-        room.payload[0] = record;
+        room.payload[0] = (++stack->top)->record;
         ktrace_commit(&room, ring);
-        top[1].return_address = *return_slot;
-        top[1].record = record;
-        top[1].tag = tag;
-        stack->top = top + 1;
         *return_slot = ktrace_functions.return_trampoline;
         ktrace_port_restore_interrupts(saved);
-        return;
+        return true;
     }
     ktrace_port_restore_interrupts(saved);
-    ktrace_on_entry(function, return_slot, registers);
+    return false;
 }
 
 uintptr_t ktrace_on_return(uintptr_t result)
 {
     const uintptr_t saved = ktrace_port_mask_interrupts();
-    const uint32_t cpu = ktrace_port_cpu();
-    struct ktrace_call_stack *stack = ktrace_functions.stacks[cpu];
-    struct ktrace_ring *ring = KTRACE_LOAD(ktrace_functions.graph_routes[cpu]);
+    struct ktrace_call_stack *stack = ktrace_functions.stacks[ktrace_port_cpu()];
+    struct ktrace_ring *ring = ktrace_route(ktrace_functions.graph_routes);
     struct ktrace_call *call = stack->top;
     struct ktrace_reservation room;
 
     if (__builtin_expect(call->tag == ktrace_functions.plain_tag, 1) &&
         ktrace_reserve(&room, ring, KTRACE_ID_EXIT, 1)) {
-        const uintptr_t address = call->return_address;
         room.payload[0] = call->record;
         ktrace_commit(&room, ring);
+        const uintptr_t address = call->return_address;
         stack->top = call - 1;
         ktrace_port_restore_interrupts(saved);
         return address;

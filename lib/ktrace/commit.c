@@ -255,7 +255,7 @@ static void commit_paths(void)
         ktrace_state.events[id].filtered = 0;
     }
     KTRACE_EACH_RULE (rule) {
-        ktrace_state.events[rule->event].general = true;
+        ktrace_state.events[rule->event].general |= rule->schema == NULL;
         ktrace_state.events[rule->targets[0]].general = true;
         ktrace_state.events[rule->event].filtered |=
             (uint16_t)(rule->kind == KTRACE_RULE_FILTER ? rule->instance : 0);

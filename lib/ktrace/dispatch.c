@@ -82,6 +82,18 @@ static __attribute__((noinline)) void dispatch_rest(uint32_t id, const uint64_t 
     ktrace_port_restore_interrupts(saved);
 }
 
+/* For an event with no rules left: one with strings, or the first of a block or of a thread. */
+static __attribute__((noinline)) void dispatch_write(uint32_t id, const uint64_t *payload,
+                                                     uint32_t words, ktrace_instances wanted,
+                                                     uintptr_t saved)
+{
+    struct ktrace_hit hit;
+
+    ktrace_hit_init(&hit, &ktrace_state.cpus[ktrace_port_cpu()], id, payload, words);
+    ktrace_write_to(wanted, &hit);
+    ktrace_port_restore_interrupts(saved);
+}
+
 /* Tries the filters on whole words first, with no call and no frame: most events end there. */
 void ktrace_record(uint32_t id, const uint64_t *payload, uint32_t words)
 {
@@ -97,10 +109,16 @@ void ktrace_record(uint32_t id, const uint64_t *payload, uint32_t words)
         } while ((uintptr_t)predicate > (uintptr_t)KTRACE_ACCEPT);
         rejected |= predicate == KTRACE_REJECT ? rule->instance : 0;
     }
-    if (rule == NULL && (KTRACE_LOAD(event->recorded) & ~rejected) == 0 &&
-        KTRACE_LOAD(event->after) == NULL) {
-        ktrace_port_restore_interrupts(saved);
-        return;
+    if (rule == NULL && KTRACE_LOAD(event->after) == NULL) {
+        const ktrace_instances wanted = KTRACE_LOAD(event->recorded) & ~rejected;
+        if (wanted == 0) {
+            ktrace_port_restore_interrupts(saved);
+            return;
+        }
+        if (!(wanted & ktrace_settings.stack_tracing)) {
+            dispatch_write(id, payload, words, wanted, saved);
+            return;
+        }
     }
     dispatch_rest(id, payload, words, rule, rejected, saved);
 }

@@ -64,6 +64,33 @@ KTRACE_INLINE uint64_t ktrace_record_header(uint32_t id, uint32_t words, uint64_
     return (now << KTRACE_RECORD_TIME_SHIFT) + (words << KTRACE_RECORD_WORDS_SHIFT | id);
 }
 
+/* Stores the header of the record that ends at `end`, and returns where its payload goes. */
+KTRACE_INLINE uint64_t *ktrace_start_record(uint64_t *end, uint32_t id, uint32_t words,
+                                            uint64_t now)
+{
+    __asm__("" : "+r"(end)); /* or compilers work the address out more than once */
+#ifdef __x86_64__
+    /* Two stores and no shift. The clock's top bytes land in the payload, which is stored later. */
+    volatile struct __attribute__((packed, may_alias)) ktrace_header_parts {
+        uint16_t kind;
+        uint64_t time;
+    } *parts = (struct ktrace_header_parts *)(end - words - 1);
+
+    parts->kind = (uint16_t)ktrace_record_header(id, words, 0);
+    parts->time = now;
+#else
+    *(end - words - 1) = ktrace_record_header(id, words, now);
+#endif
+    return end - words;
+}
+
+/* This CPU's ring. Adding bytes keeps the table's row in the instruction's constant. */
+KTRACE_INLINE struct ktrace_ring *ktrace_route(struct ktrace_ring *const *routes)
+{
+    return *(struct ktrace_ring *const volatile *)((uintptr_t)routes +
+                                                   sizeof(void *) * ktrace_port_cpu());
+}
+
 struct ktrace_reservation {
     struct ktrace_block *block;
     uint64_t *payload;
@@ -73,7 +100,8 @@ struct ktrace_reservation {
 
 /*
  * The fast path of ring.h, with interrupts masked. Whatever is unusual (a full block, another
- * thread, a nested writer, a ring that is not plain) fails one of its two tests.
+ * thread, a nested writer, a ring that is not plain) fails one of its two tests. `words` is from 1
+ * to 14.
  */
 KTRACE_INLINE bool ktrace_reserve(struct ktrace_reservation *reservation, struct ktrace_ring *ring,
                                   uint32_t id, uint32_t words)
@@ -89,10 +117,9 @@ KTRACE_INLINE bool ktrace_reserve(struct ktrace_reservation *reservation, struct
         const uint32_t fill = block->fill + (KTRACE_FILL_EVENT + size);
         const uint32_t end = (uint16_t)fill;
         if (__builtin_expect(end <= room, 1)) {
-            uint64_t *record = (uint64_t *)((uintptr_t)block + end) - (1 + words);
-            record[0] = ktrace_record_header(id, words, now);
             reservation->block = block;
-            reservation->payload = record + 1;
+            reservation->payload =
+                ktrace_start_record((uint64_t *)((uintptr_t)block + end), id, words, now);
             reservation->fill = fill;
             reservation->room = room;
             return true;
@@ -231,8 +258,7 @@ KTRACE_INLINE void ktrace_commit(const struct ktrace_reservation *reservation,
     static KTRACE_UNTRACED void ktrace_fast_##name(KTRACE_LIST_OF(KTRACE_PARAMETER, __VA_ARGS__)) \
     { \
         const uintptr_t ktrace_saved = ktrace_port_mask_interrupts(); \
-        struct ktrace_ring *ktrace_target = \
-            KTRACE_LOAD(ktrace_routes[KTRACE_INDEX_##name][ktrace_port_cpu()]); \
+        struct ktrace_ring *ktrace_target = ktrace_route(ktrace_routes[KTRACE_INDEX_##name]); \
         struct ktrace_reservation ktrace_room; \
         if (ktrace_reserve(&ktrace_room, ktrace_target, KTRACE_FIRST_EVENT + KTRACE_INDEX_##name, \
                            KTRACE_WORDS_##name)) { \

@@ -78,9 +78,10 @@ void ktrace_set_call_stack(struct ktrace_call_stack *stack);
 /* Puts the real return addresses back into a backtrace of the running thread. Any context. */
 void ktrace_unhook_backtrace(uintptr_t *addresses, size_t count);
 
-/* For the trampolines. `registers` starts with the arguments. */
-void ktrace_on_function(uintptr_t function, uintptr_t *return_slot, const uintptr_t *registers);
-void ktrace_on_graph(uintptr_t function, uintptr_t *return_slot, const uintptr_t *registers);
+/* For the trampolines. When one of these two is false, go on as the general trampoline. */
+bool ktrace_on_function(uintptr_t parent, uintptr_t function);
+bool ktrace_on_graph(uintptr_t function, uintptr_t *return_slot);
+/* `registers` starts with the arguments. */
 void ktrace_on_entry(uintptr_t function, uintptr_t *return_slot, const uintptr_t *registers);
 /* Returns the address to go on at. */
 uintptr_t ktrace_on_return(uintptr_t result);

@@ -38,9 +38,9 @@ HISTOGRAM_INLINE uint64_t *histogram_find(const struct ktrace_histogram *store, 
 
     for (uint32_t i = 0; i < words; i++) {
         hash = (hash ^ (uint32_t)key[i] ^ (uint32_t)(key[i] >> 32)) * 0x9e3779b1U;
-        hash ^= hash >> 16;
     }
-    for (;; hash++) {
+    /* The top bits are the well mixed ones, and the largest index takes 18. */
+    for (hash >>= 14;; hash++) {
         *place = hash & store->index_mask;
         const uint32_t entry = KTRACE_ACQUIRE(store->index[*place]);
         if (entry == 0 || histogram_row_has(histogram_row(store, entry), key, words)) {
@@ -83,8 +83,9 @@ static __attribute__((noinline)) uint64_t *histogram_insert(struct ktrace_histog
 
 HISTOGRAM_INLINE uint64_t histogram_field(const struct ktrace_field *field, struct ktrace_hit *hit)
 {
-    return field->source == KTRACE_FIELD_WORD ? hit->payload[field->offset / 8]
-                                              : ktrace_field_value(field, hit);
+    return field->source == KTRACE_FIELD_WORD
+               ? *(const uint64_t *)((uintptr_t)hit->payload + field->offset)
+               : ktrace_field_value(field, hit);
 }
 
 void ktrace_simple_histogram_hit(struct ktrace_rule *rule, struct ktrace_hit *hit)

@@ -62,8 +62,8 @@ struct ktrace_metadata {
 
 /* Records follow. */
 struct ktrace_block {
-    uint32_t sequence; /* 0 while the block is being reused */
     uint32_t fill;     /* events << 16 | bytes used, this header included */
+    uint32_t sequence; /* 0 while the block is being reused */
     uint64_t time;
     struct ktrace_counts at;
 };

@@ -24,11 +24,10 @@ struct probe_fetch {
     uint8_t reads;
     uint8_t source;
     uint8_t size; /* 0 for a string */
-    bool plain;   /* a whole register, stored at a whole word */
 };
 
 struct probe {
-    struct ktrace_rule rule;
+    struct ktrace_probe_rule head;
     bool on_return;
     bool may_fault; /* a field `faults` then says which arguments could not be read */
     uint32_t count;
@@ -77,18 +76,17 @@ static bool probe_string(char *text, uintptr_t address)
     return true;
 }
 
-/* Stores what is not a plain register. Returns the payload's size. */
-static __attribute__((noinline)) size_t probe_fetch_rest(const struct probe *probe, uint32_t first,
-                                                         const struct ktrace_probe_context *context,
-                                                         uint64_t *payload, size_t size)
+/* Appends the arguments to the payload, and returns its size. */
+static size_t probe_fetch_all(const struct probe *probe, const struct ktrace_probe_context *context,
+                              uint64_t *payload, size_t size)
 {
     char text[PROBE_STRING_SIZE + 16];
     uint32_t strings = probe->strings;
     uint64_t faults = 0;
     uint64_t value = 0;
 
-    ktrace_zero((uint8_t *)payload + size, 8 * (size_t)(probe->count - first + 1));
-    for (uint32_t i = first; i < probe->count; i++) {
+    ktrace_zero((uint8_t *)payload + size, 8 * (size_t)(probe->count + 1));
+    for (uint32_t i = 0; i < probe->count; i++) {
         const struct probe_fetch *fetch = &probe->fetches[i];
         if (fetch->size != 0) {
             faults |= (uint64_t)!probe_value(fetch, context, &value) << i;
@@ -98,7 +96,7 @@ static __attribute__((noinline)) size_t probe_fetch_rest(const struct probe *pro
     }
     uint8_t *const faults_field = (uint8_t *)payload + size;
     size += probe->may_fault ? 2 : 0;
-    for (uint32_t i = first; i < probe->count; i++) {
+    for (uint32_t i = 0; i < probe->count; i++) {
         const struct probe_fetch *fetch = &probe->fetches[i];
         const char *string = context->cpu->thread.name.text;
         if (fetch->size == 0 && fetch->source != PROBE_THREAD_NAME) {
@@ -130,18 +128,10 @@ ktrace_instances ktrace_fire_probes(const struct ktrace_rule *rule,
             waiting |= KTRACE_LOAD(ktrace_state.events[rule->event].recorded) | 1U << 31;
             continue;
         }
-        uint32_t words = returning ? 2 : 1;
-        uint32_t i = 0;
         payload[0] = context->function;
         payload[1] = context->return_address;
-        for (; probe->fetches[i].plain; i++) {
-            payload[words++] = context->registers[probe->fetches[i].constant];
-        }
-        if (i < probe->count) {
-            words =
-                (uint32_t)(probe_fetch_rest(probe, i, context, payload, 8 * (size_t)words) + 7) / 8;
-        }
-        ktrace_hit_init(&hit, context->cpu, rule->event, payload, words);
+        const size_t size = probe_fetch_all(probe, context, payload, returning ? 16 : 8);
+        ktrace_hit_init(&hit, context->cpu, rule->event, payload, (uint32_t)(size + 7) / 8);
         ktrace_dispatch(&hit);
     }
     return waiting;
@@ -290,8 +280,12 @@ static bool probe_parse_argument(struct probe *probe, struct ktrace_span *argume
     ktrace_span_of(&text, types[type]);
     ktrace_field_of_type(&text, &field);
     fetch->size = field.size;
-    fetch->plain = fetch->source == PROBE_REGISTER && fetch->reads == 0 && fetch->size == 8 &&
-                   probe->count < KTRACE_MAX_FIELDS;
+    if (probe->head.plain_words == probe->count && probe->count + 1 < KTRACE_RECORD_LONG &&
+        fetch->source == PROBE_REGISTER && fetch->reads == 0 && fetch->size == 8) {
+        probe->head.registers[probe->head.plain_words++] = (uint8_t)fetch->constant;
+    } else {
+        probe->head.plain_words = 0;
+    }
     probe->strings += fetch->size == 0;
     probe->may_fault = probe->may_fault || fetch->reads > 0 || (fetch->size == 0 && !is_name);
     return ktrace_add_field(fields, &name, types[type]);
@@ -347,6 +341,7 @@ void ktrace_define_probe(const struct ktrace_span *name)
     if (site == NULL) {
         return;
     }
+    parsed.head.plain_words = !parsed.on_return;
     ktrace_print(&fields,
                  parsed.on_return ? " __probe_func:sym __probe_ret_ip:sym" : " __probe_ip:sym");
     while (ktrace_next_item(&rest, KTRACE_BLANKS, &item)) {
@@ -364,9 +359,9 @@ void ktrace_define_probe(const struct ktrace_span *name)
             ? ktrace_define_event(KTRACE_RULE_PROBE, name, &fields, sizeof(*probe))
             : NULL;
     if (probe != NULL) {
-        ktrace_copy(&parsed.rule, &probe->rule, sizeof(parsed.rule));
+        ktrace_copy(&parsed.head.rule, &probe->head.rule, sizeof(parsed.head.rule));
         ktrace_copy(probe, &parsed, sizeof(parsed));
-        probe->rule.list = &site->probes;
+        probe->head.rule.list = &site->probes;
     }
 }
 

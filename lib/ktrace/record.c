@@ -81,6 +81,11 @@ size_t ktrace_append_string(uint64_t *payload, size_t size, size_t strings_left,
 void ktrace_write_to(ktrace_instances instances, struct ktrace_hit *hit)
 {
     instances &= KTRACE_LOAD(ktrace_state.on) & KTRACE_ACQUIRE(hit->cpu->instances);
+    if (instances == KTRACE_MAIN) {
+        /* The usual case needs no loop, and so no frame. */
+        ktrace_ring_write(ktrace_buffer_ring(ktrace_live_buffer(0), hit->cpu->index), hit);
+        return;
+    }
     KTRACE_EACH_INSTANCE (index, instances) {
         ktrace_ring_write(ktrace_buffer_ring(ktrace_live_buffer(index), hit->cpu->index), hit);
     }

@@ -15,8 +15,14 @@ static void ring_count(struct ktrace_counter *counter)
     KTRACE_RELEASE(counter->high_after, high);
 }
 
-static void ring_start_block(struct ktrace_ring *ring, uint32_t slot, uint32_t sequence,
-                             uint64_t events, uint64_t now)
+/* Its one writer needs no care to read it. */
+static uint64_t ring_own_count(const struct ktrace_counter *counter)
+{
+    return (uint64_t)counter->high_after << 32 | counter->low;
+}
+
+static inline void ring_start_block(struct ktrace_ring *ring, uint32_t slot, uint32_t sequence,
+                                    uint64_t events, uint64_t now)
 {
     struct ktrace_block *block = ktrace_ring_slot(ring, slot);
 
@@ -25,7 +31,7 @@ static void ring_start_block(struct ktrace_ring *ring, uint32_t slot, uint32_t s
     KTRACE_STORE(block->fill, sizeof(*block));
     block->time = now;
     block->at.events = events;
-    block->at.full = ktrace_counter_read(&ring->full);
+    block->at.full = ring_own_count(&ring->full);
     block->at.nested = ktrace_counter_read(&ring->nested);
     KTRACE_RELEASE(block->sequence, sequence); /* [fresh] */
     if (slot >= ring->opened) {
@@ -79,8 +85,8 @@ static uint32_t ring_record_size(uint32_t words)
 }
 
 /* Stores a record at `fill`, unpublished, and returns the fill after it. */
-static uint32_t ring_store(struct ktrace_block *block, uint32_t fill, uint32_t id,
-                           const uint64_t *payload, uint32_t words, uint64_t now)
+static inline uint32_t ring_store(struct ktrace_block *block, uint32_t fill, uint32_t id,
+                                  const uint64_t *payload, uint32_t words, uint64_t now)
 {
     volatile uint64_t *to = (volatile uint64_t *)block + (fill & KTRACE_FILL_BYTES) / 8;
 
@@ -90,8 +96,8 @@ static uint32_t ring_store(struct ktrace_block *block, uint32_t fill, uint32_t i
         *to++ = ktrace_record_header(id, KTRACE_RECORD_LONG, now);
         *to++ = words;
     }
-    for (uint32_t i = 0; i < words; i++) {
-        to[i] = payload[i];
+    for (size_t i = words; i > 0; i--) {
+        to[i - 1] = payload[i - 1];
     }
     return fill + ring_record_size(words);
 }

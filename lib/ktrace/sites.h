@@ -68,6 +68,14 @@ static inline struct ktrace_function_site *ktrace_find_site(uintptr_t function)
 /* sites.c. Refuses with the nearest names. */
 void ktrace_refuse_function(const struct ktrace_span *typed);
 
+/* Starts each probe. */
+struct ktrace_probe_rule {
+    struct ktrace_rule rule;
+    /* If it fetches nothing but whole registers at the entry: its payload's size, and which. */
+    uint32_t plain_words;
+    uint8_t registers[KTRACE_RECORD_LONG];
+};
+
 /* probe.c */
 struct ktrace_probe_context {
     struct ktrace_cpu *cpu;

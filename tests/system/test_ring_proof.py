@@ -38,9 +38,9 @@ MUTANTS = {
     "a half-read block loses its thread": (
         "model", "ring_read.c", "kept = length;", ""),
     "a record is published before it is stored": (
-        "writer_steps", "events.h", "record[0] = ktrace_record_header(id, words, now);",
+        "writer_steps", "events.h", "reservation->block = block;",
         "KTRACE_RELEASE(block->fill, fill); KTRACE_COMPILER_FENCE();"
-        "record[0] = ktrace_record_header(id, words, now);"),
+        "reservation->block = block;"),
     "a slot is reused while its number stands": (
         "writer_steps", "ring.c", "KTRACE_STORE(block->sequence, 0);", ""),
     "a carry is read half done": (
