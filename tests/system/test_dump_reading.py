@@ -93,6 +93,15 @@ def test_sixty_four_cpus_merge_by_time_and_late_records_go_to_their_place(trace)
     assert sorted(found, key=str) == sorted(expected, key=str)
 
 
+def test_more_late_records_than_are_sorted_at_once(trace):
+    image, times = Image(block_events=1000), list(range(60_000))
+    random.Random(4).shuffle(times)
+    for time in times:
+        image.ring().add(10**6, "late", LEAF, time, time, 1)
+    assert re.findall(r"\[001\] \S+ +0\.0*(\d+): enter: f=leaf d=\1$",
+                      dump("--ns", image.save(trace)).stdout, re.M) == list(map(str, sorted(times)))
+
+
 @pytest.mark.parametrize("hz", [32768, 25_000_000, 10**9, 3_600_000_000])
 def test_time_is_exact_across_every_wrap(trace, hz):
     zero = 2**32 - 1000

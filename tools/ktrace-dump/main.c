@@ -103,7 +103,7 @@ int main(int argc, char **argv)
     if (to_terminal && options.binary) {
         errx(TRACE_USAGE, "this format is binary; give it a file with -o");
     }
-    if (isatty(STDERR_FILENO) != 0 && (!to_terminal || options.write == NULL)) {
+    if (!to_terminal || options.write == NULL) {
         progress_enable();
     }
     enum trace_status status = run(&options, output.stream, &regressed);

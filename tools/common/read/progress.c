@@ -3,6 +3,7 @@
 #include <stdbool.h>
 #include <stdio.h>
 #include <time.h>
+#include <unistd.h>
 
 #define PERIOD_MS 250U
 
@@ -19,7 +20,7 @@ static uint64_t milliseconds(void)
 
 void progress_enable(void)
 {
-    due = milliseconds() + PERIOD_MS;
+    due = isatty(STDERR_FILENO) != 0 ? milliseconds() + PERIOD_MS : UINT64_MAX;
 }
 
 void progress_show(const char *activity, uint64_t done, uint64_t total)

@@ -4,7 +4,7 @@
 
 #include <stdint.h>
 
-/* Nothing shows until this is called, nor in the quarter second after. */
+/* Nothing shows unless stderr is a terminal, nor until a quarter second after this call. */
 void progress_enable(void);
 void progress_show(const char *activity, uint64_t done, uint64_t total);
 void progress_clear(void);
