@@ -20,7 +20,8 @@ static struct ktrace_text status_into(char *characters)
     return status;
 }
 
-static void apply(const char *text, size_t size, uint32_t flags)
+/* Returns the reason for a refusal, or NULL. */
+static const char *apply(const char *text, size_t size, uint32_t flags)
 {
     static char before[TEXT_SIZE];
     static char after[TEXT_SIZE];
@@ -36,6 +37,7 @@ static void apply(const char *text, size_t size, uint32_t flags)
     if (refused || (flags & KTRACE_SET_CHECK)) {
         FUZZ_CHECK(strcmp(before, after) == 0);
     }
+    return refused ? characters : NULL;
 }
 
 /* Leading blanks mean nothing to the library, so the first byte can pick the flags. */
@@ -57,7 +59,9 @@ static void check_queries(void)
     }
     const struct ktrace_text status = status_into(characters);
     if (ktrace_text_fits(&status)) {
-        apply(status.data, status.size, 0);
+        /* The status is taken back, unless memory has run out. */
+        const char *refusal = apply(status.data, status.size, 0);
+        FUZZ_CHECK(refusal == NULL || strstr(refusal, "memory") != NULL);
     }
 }
 

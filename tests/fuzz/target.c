@@ -135,13 +135,14 @@ static bool read_memory(void *to, uintptr_t address, size_t size)
 
 static void call(size_t function)
 {
-    static void (*const handlers[])(uintptr_t, uintptr_t *, const uintptr_t *) = {
-        NULL, ktrace_on_function, ktrace_on_graph, ktrace_on_entry};
     const uintptr_t registers[REGISTERS] = {DATA, DATA + 8, function, UINTPTR_MAX};
     uintptr_t return_address = sites[0] + function;
 
-    if (target.site_kinds[function] != KTRACE_SITE_OFF) {
-        handlers[target.site_kinds[function]](sites[function], &return_address, registers);
+    const uint8_t kind = target.site_kinds[function];
+    if (kind == KTRACE_SITE_GENERAL ||
+        (kind == KTRACE_SITE_FUNCTION && !ktrace_on_function(return_address, sites[function])) ||
+        (kind == KTRACE_SITE_GRAPH && !ktrace_on_graph(sites[function], &return_address))) {
+        ktrace_on_entry(sites[function], &return_address, registers);
     }
     if (function + 1 < FUNCTIONS) {
         call(function + 1);

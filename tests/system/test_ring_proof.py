@@ -42,7 +42,8 @@ MUTANTS = {
         "KTRACE_RELEASE(block->fill, fill); KTRACE_COMPILER_FENCE();"
         "reservation->block = block;"),
     "a slot is reused while its number stands": (
-        "writer_steps", "ring.c", "KTRACE_STORE(block->sequence, 0);", ""),
+        "writer_steps", "ring.c", "KTRACE_STORE(block->sequence, 0);",
+        "KTRACE_STORE(block->at.events, events);"),
     "a carry is read half done": (
         "writer_steps", "ring_read.c", "(low >> 31 ? older : newer)", "(newer)"),
     "the general writer has no guard": (
@@ -63,7 +64,7 @@ MUTANTS = {
     "the writer does not wait for the tail": (
         "threads", "ring.c", "            return false;", ""),
     "two CPUs share a ring": (
-        "threads", "record.c", "(index), hit->cpu->index)", "(index), 0)"),
+        "threads", "record.c", "cpus[ktrace_port_cpu()], id,", "cpus[0], id,"),
 }
 
 # The model also holds without any one of these, since the [intact] fences imply them: the reader's
@@ -74,6 +75,7 @@ MODEL_MUTANTS = {
     "[fresh] number, reader": ("ACQUIRE(SEQUENCE(from)", "LOAD(SEQUENCE(from)"),
     "[fresh] head, reader": ("ACQUIRE(HEAD", "LOAD(HEAD"),
     "[intact] writer": ("RELEASE_FENCE(); /*", "/*"),
+    "[intact] zeroed number": ("STORE(SEQUENCE(slot), 0);", ""),
     "[intact] reader": ("ACQUIRE_FENCE(); /*", "/*"),
     "[consumed] writer": ("< tail_sequence)", "<= tail_sequence)"),
     "[consumed] reader": ("            find_block();",
