@@ -102,6 +102,14 @@ class Served:
     def settings(self):
         return self.ctl("status").stdout
 
+    def reset(self):
+        """Back to `main` alone, empty and on, with nothing enabled or defined."""
+        status = self.settings()
+        instances = set(re.findall(r"^ftrace\.instance\.[\w-]+", status, re.M))
+        defined = set(re.findall(r"^ftrace\.event\.\w+\.\w+\.(?:probes|fields)", status, re.M))
+        self.ctl("set", *[f"{name}.remove" for name in instances], *[f"{key}=" for key in defined],
+                 "ftrace.reset", "ktrace.mode=oneshot", "ftrace.rewind", "ftrace.tracing_on=1")
+
     def counts(self, instance="main"):
         """The sums of `status --counts` over an instance's CPUs, by their names in lower case."""
         lines = self.ctl("status", "--counts").stdout.splitlines()
