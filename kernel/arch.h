@@ -15,6 +15,9 @@
 /* For what must never become a function with a site. */
 #define INLINE static inline __attribute__((always_inline))
 
+/* For the bottom of a thread's stack, which never returns and would stay open in every call graph. */
+#define NO_SITE __attribute__((patchable_function_entry(0, 0)))
+
 #define MAX_CPUS 8
 #define DIRECT_MAP 0xffff800000000000UL
 #define PHYSICAL_LIMIT 0x100000000UL /* RAM above this is left alone */

@@ -128,7 +128,7 @@ enum status process_prepare_init(const char *arguments, size_t size)
     return OK;
 }
 
-void process_enter(void)
+NO_SITE void process_enter(void)
 {
     struct thread *thread = current_thread();
     struct process *process = thread->process;

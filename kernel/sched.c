@@ -215,7 +215,7 @@ static __attribute__((noinline)) void __schedule(enum ktrace_thread_state state)
     finish_switch();
 }
 
-void sched_first_run(void)
+NO_SITE void sched_first_run(void)
 {
     finish_switch();
     sched_release();
@@ -332,7 +332,7 @@ static __attribute__((noinline)) void idle_wait(void)
     interrupts_restore(saved);
 }
 
-void sched_run_idle(void)
+NO_SITE void sched_run_idle(void)
 {
     for (;;) {
         while (!KTRACE_LOAD(this_cpu()->reschedule)) {

@@ -19,7 +19,7 @@ static void (*call_function)(void *);
 static void *call_argument;
 static uint32_t call_pending;
 
-void smp_secondary_main(uint32_t cpu)
+NO_SITE void smp_secondary_main(uint32_t cpu)
 {
     struct thread *idle = cpus[cpu].idle;
 
@@ -40,9 +40,9 @@ void smp_init(void)
 {
     for (uint32_t cpu = 1; cpu < boot_info.cpus; cpu++) {
         const uint64_t deadline = deadline_after(START_TIMEOUT_MILLISECONDS);
-        arch_start_cpu(cpu, cpus[cpu].idle->stack_top);
-
         const uintptr_t saved = sched_lock();
+
+        arch_start_cpu(cpu, cpus[cpu].idle->stack_top);
         while (!(online_cpus & 1U << cpu) && sched_wait(&starter, KTRACE_BLOCKED, deadline)) {
         }
         sched_unlock(saved);

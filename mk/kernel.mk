@@ -99,7 +99,8 @@ $(BUILD)/$(1)/first.elf: $$($(1)_OBJECTS) $(BUILD)/$(1)/no-symbols.o $(BUILD)/$(
 	$(Q)$$($(1)_LINK)
 $(BUILD)/$(1)/symbols.o: $(BUILD)/$(1)/first.elf
 	$$(call step,SYM)
-	$(Q)scripts/symbols.sh $(TRIPLE_$(1))-nm $$< | $(call target_cc,$(1)) -x assembler -c - -o $$@
+	$(Q)scripts/symbols.sh $(TRIPLE_$(1))-nm $$< $(BUILD)/$(1)/ $$($(1)_OBJECTS) | \
+		$(call target_cc,$(1)) -x assembler -c - -o $$@
 $(BUILD)/$(1)/kernel.elf: $$($(1)_OBJECTS) $(BUILD)/$(1)/symbols.o $(BUILD)/$(1)/kernel.ld
 	$$(call step,LD)
 	$(Q)$$($(1)_LINK)

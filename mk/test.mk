@@ -6,6 +6,8 @@ $(UNIT_TESTS): %: %.o $(BUILD)/sanitized/common.a
 	$(call step,LD)
 	$(Q)$(COMPILER) $(SANITIZE) $(filter %.o,$^) $(filter %.a,$^) -lcmocka -pthread -o $@
 
+$(BUILD)/sanitized/tests/unit/test_settings: $(call objects_of,$(BUILD)/sanitized,lib/ktrace)
+
 .PHONY: test test-unit test-system
 test: ## Install what is missing, then run every test
 	@scripts/need-packages.sh build test

@@ -1,10 +1,16 @@
 #!/bin/sh
-# Usage: symbols.sh [NM KERNEL]
+# Usage: symbols.sh [NM KERNEL OBJECT_FOLDER OBJECT...]
 # Prints the kernel's table of struct ktrace_symbol as assembly; with no kernel, an empty one.
 set -eu
 
-{ [ $# -eq 0 ] || "$1" --numeric-sort --print-size --line-numbers --defined-only "$2"; } |
-    awk -v top="$(pwd -P)/" '
+list_symbols() {
+    nm=$1 kernel=$2
+    shift 3
+    "$nm" --print-file-name --print-size --defined-only "$@"
+    "$nm" --numeric-sort --print-size --defined-only "$kernel"
+}
+
+{ [ $# -eq 0 ] || list_symbols "$@"; } | awk -v folder="${3-}" '
     function string(text) {
         if (!(text in labels)) {
             labels[text] = ".Lstring" ++strings
@@ -16,13 +22,15 @@ set -eu
         print ".section .symbols, \"a\"\n.balign 8\n.globl kernel_symbols, kernel_symbol_count"
         print "kernel_symbol_count: .quad (.Lend - kernel_symbols) / 32\nkernel_symbols:"
     }
-    # Labels have no size, and names with a dot belong to static variables of functions.
-    $3 ~ /^[TtDdBbRr]$/ && length($2) == 16 && ($3 ~ /[Tt]/ || $4 !~ /\./) {
-        file = substr($0, index($0, "\t") + 1)
-        sub(/:[0-9?]*$/, "", file)
-        if (index(file, top) == 1) file = substr(file, length(top) + 1)
-        sub(/^(\.\/)+/, "", file)
-        if (index($0, "\t") == 0) file = "unknown"
-        print ".quad 0x" $1 ", 0x" $2 ", " string($4) ", " ($3 ~ /[Tt]/ ? string(file) : 0)
+    # The objects come first. A name and a size tell which source a function is from.
+    index($1, folder) == 1 {
+        source = substr($1, length(folder) + 1)
+        sub(/(\.tracer|\.untraced)?\.o:.*/, ".c", source)
+        sources[$4, $2] = source
+        next
+    }
+    # Labels have no size, and data with a dot in its name is a static variable of a function.
+    NF == 4 && $3 ~ /^[TtDdBbRr]$/ && ($3 ~ /[Tt]/ || $4 !~ /\./) {
+        print ".quad 0x" $1 ", 0x" $2 ", " string($4) ", " ($3 ~ /[Tt]/ ? string(sources[$4, $2]) : 0)
     }
     END { printf ".Lend:\n%s", pool }'

@@ -103,3 +103,4 @@ blocks:
     .endr
 kernel_page_table:
     .fill 512, 8, 0
+    .size kernel_page_table, . - kernel_page_table

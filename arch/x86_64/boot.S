@@ -146,3 +146,4 @@ large_pages:
     .endr
 kernel_page_table:
     .fill 512, 8, 0
+    .size kernel_page_table, . - kernel_page_table

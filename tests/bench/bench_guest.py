@@ -75,7 +75,7 @@ class Guest:
                  (self.loop(append).instructions - self.loop().instructions) / CALLS)
 
     def cost_over_build(self, name: str, per_call: int, variable: str) -> None:
-        """The cost of each of `per_call` things that `variable` takes out or, if negative, adds."""
+        """The cost of each of `per_call` things that `variable` removes or, if negative, adds."""
         build = BUILD / "bench" / name
         subprocess.run(["make", f"-j{os.cpu_count()}", f"BUILD={build}", variable,
                         build / self.arch / KERNEL_NAMES[self.arch]],
