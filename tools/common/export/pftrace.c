@@ -218,8 +218,8 @@ static inline uint64_t use_track(struct pftrace *writer, struct thread *thread, 
     return track_number(thread, track);
 }
 
-static inline struct nesting open_event(struct buffer *out, uint64_t time, enum event_type type,
-                                        uint64_t track)
+__attribute__((always_inline)) static inline struct nesting
+open_event(struct buffer *out, uint64_t time, enum event_type type, uint64_t track)
 {
     char *const start = buffer_room(out, 6 * PROTO_PAIR_SIZE);
     const size_t before = out->size;

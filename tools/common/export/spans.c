@@ -34,8 +34,8 @@ static void close_top(struct timeline *timeline, struct span_stack *stack, struc
     free(span->owned_label);
 }
 
-static void cut_down_to(struct timeline *timeline, struct span_stack *stack, size_t count,
-                        uint64_t time, const char *why)
+static inline void cut_down_to(struct timeline *timeline, struct span_stack *stack, size_t count,
+                               uint64_t time, const char *why)
 {
     while (stack->count > count) {
         close_top(timeline, stack, (struct span_end){.time = time, .cut = why});
@@ -62,10 +62,10 @@ void spans_doubt(struct timeline *timeline, struct span_stack *stack, uint64_t i
 }
 
 /* Syscalls and lock waits never nest in their own kind, and calls say how deep they are. */
-static size_t first_superseded(const struct span_stack *stack, const struct trace_event *event)
+static size_t first_superseded(const struct span_stack *stack, const struct trace_event *event,
+                               uint64_t depth)
 {
     const enum span_kind kind = event->schema->kind;
-    const uint64_t depth = recorded_depth(event);
     size_t first = stack->count;
 
     if (kind != KIND_SYSCALL && kind != KIND_LOCK && depth == NO_DEPTH) {
@@ -95,8 +95,9 @@ bool spans_begin(struct timeline *timeline, struct thread *thread, const struct 
     const enum lane lane = span_lane(event->schema);
     struct thread *const holder = owner(timeline, thread, event);
     struct span_stack *const stack = &holder->lanes[lane];
+    const uint64_t depth = recorded_depth(event);
 
-    cut_down_to(timeline, stack, first_superseded(stack, event),
+    cut_down_to(timeline, stack, first_superseded(stack, event, depth),
                 MIN(thread->last_time, event->time), CUT_UNMATCHED);
     if (stack->count == DEPTH_LIMIT) {
         holder->too_deep[lane]++;
@@ -110,13 +111,16 @@ bool spans_begin(struct timeline *timeline, struct thread *thread, const struct 
                            .thread = holder,
                            .label = owned != NULL ? owned : label,
                            .owned_label = owned,
+                           .label_value = event_attribute(event, ATTRIBUTE_LABEL),
                            .number = ++timeline->spans,
                            .start = event->time,
+                           .child_time = 0,
                            .instances = instance_bit(event->buffer),
-                           .recorded_depth = recorded_depth(event),
+                           .recorded_depth = depth,
                            .buffer = event->buffer,
                            .cpu = event->cpu,
                            .depth = (uint32_t)stack->count,
+                           .view = NULL,
                        });
     if (event->schema->kind == KIND_STAGE) {
         timeline->stage_owner = holder;
@@ -127,21 +131,35 @@ bool spans_begin(struct timeline *timeline, struct thread *thread, const struct 
     return true;
 }
 
+static bool has_label_of(struct timeline *timeline, const struct span *span,
+                         const struct trace_event *event)
+{
+    const struct field *const begun = span->schema->attributes[ATTRIBUTE_LABEL];
+    const struct field *const ended = event->schema->attributes[ATTRIBUTE_LABEL];
+
+    if (begun == NULL || ended == NULL) {
+        return true;
+    }
+    /* Nearly always, this saves looking the name up. */
+    if (ended->type <= FIELD_SYMBOL && ended->type == begun->type && ended->names == begun->names &&
+        event_number(event, ended) == span->label_value) {
+        return true;
+    }
+    return strcmp(span->label, event_label(event, &timeline->scratch)) == 0;
+}
+
 static struct span *find_open(struct timeline *timeline, const struct span_stack *stack,
                               const struct trace_event *event)
 {
-    const bool labelled = event->schema->attributes[ATTRIBUTE_LABEL] != NULL;
-    const char *const label = labelled ? event_label(event, &timeline->scratch) : NULL;
     const uint64_t depth = recorded_depth(event);
 
     for (size_t i = stack->count; i-- > 0;) {
         struct span *const span = &stack->items[i];
         const bool other_depth = span->buffer == event->buffer && depth != NO_DEPTH &&
                                  span->recorded_depth != NO_DEPTH && span->recorded_depth != depth;
-        const bool comparable = labelled && span->schema->attributes[ATTRIBUTE_LABEL] != NULL;
 
         if (span->schema->kind == event->schema->kind && !other_depth &&
-            (!comparable || span->label == label || strcmp(span->label, label) == 0)) {
+            has_label_of(timeline, span, event)) {
             return span;
         }
     }

@@ -21,7 +21,8 @@ struct span {
     struct thread *thread;
     const char *label;
     char *owned_label;
-    uint64_t number; /* counts the timeline's spans from 1 */
+    uint64_t label_value; /* where the label is a number or an address */
+    uint64_t number;      /* counts the timeline's spans from 1 */
     uint64_t start;
     uint64_t child_time;
     uint64_t instances; /* a bit for each that has seen all of it so far */

@@ -27,12 +27,9 @@ char *alloc_text(const char *text, size_t size)
     return checked(strndup(text, size));
 }
 
-void *alloc_one_more(void *items, size_t count, size_t *capacity, size_t size)
+void *alloc_doubled(void *items, size_t *capacity, size_t size)
 {
-    if (count < *capacity) {
-        return items;
-    }
-    *capacity = count != 0 ? 2 * count : 2;
+    *capacity = *capacity != 0 ? 2 * *capacity : 2;
     return alloc_resized(items, *capacity, size);
 }
 

@@ -16,15 +16,16 @@ char *alloc_text(const char *text, size_t size) __attribute__((returns_nonnull))
         size_t capacity; \
     }
 
-void *alloc_one_more(void *items, size_t count, size_t *capacity, size_t size)
-    __attribute__((returns_nonnull));
+void *alloc_doubled(void *items, size_t *capacity, size_t size) __attribute__((returns_nonnull));
 
-#define ARRAY_PUSH(array, ...)                                                          \
-    do {                                                                                \
-        (array).items = alloc_one_more((array).items, (array).count, &(array).capacity, \
-                                       sizeof(__typeof__(*(array).items)));             \
-        (array).items[(array).count] = (__VA_ARGS__);                                   \
-        (array).count++;                                                                \
+#define ARRAY_PUSH(array, ...)                                                 \
+    do {                                                                       \
+        if ((array).items == NULL || (array).count == (array).capacity) {      \
+            (array).items = alloc_doubled((array).items, &(array).capacity,    \
+                                          sizeof(__typeof__(*(array).items))); \
+        }                                                                      \
+        (array).items[(array).count] = (__VA_ARGS__);                          \
+        (array).count++;                                                       \
     } while (0)
 
 #define ARRAY_FOR(item, array)                               \

@@ -154,7 +154,8 @@ static void pad_payload(struct cursor *cursor)
     }
     cursor->padded.size = 0;
     put_bytes(&cursor->padded, event->payload, event->size);
-    put_repeated(&cursor->padded, '\0', event->schema->fixed_size - event->size);
+    put_repeated(&cursor->padded, '\0',
+                 roundup(event->schema->fixed_size, sizeof(uint64_t)) - event->size);
     event->payload = (const uint8_t *)cursor->padded.data;
     event->size = cursor->padded.size;
 }

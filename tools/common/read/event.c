@@ -106,6 +106,15 @@ void put_field(struct buffer *out, const struct trace_event *event, const struct
     }
 }
 
+void put_field_with_offset(struct buffer *out, const struct trace_event *event,
+                           const struct field *field)
+{
+    put_field(out, event, field);
+    if (field->type == FIELD_SYMBOL && field != event->schema->attributes[ATTRIBUTE_LABEL]) {
+        put_offset(out, event_symbol(event, field), event_number(event, field));
+    }
+}
+
 const char *event_label(const struct trace_event *event, struct buffer *scratch)
 {
     const struct field *const label = event->schema->attributes[ATTRIBUTE_LABEL];

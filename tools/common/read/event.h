@@ -2,6 +2,8 @@
 #ifndef TOOLS_READ_EVENT_H
 #define TOOLS_READ_EVENT_H
 
+#include <sys/param.h>
+
 #include "buffer.h"
 #include "trace.h"
 
@@ -18,7 +20,7 @@ struct trace_event {
     const struct schema *schema;
     const struct trace_buffer *buffer; /* NULL for a panic, which belongs to no instance */
     const struct trace_thread *thread;
-    const uint8_t *payload; /* at least schema->fixed_size bytes */
+    const uint8_t *payload; /* at least schema->fixed_size bytes, in whole words */
     size_t size;
     uint64_t ticks;
     uint64_t time;  /* in nanoseconds from the first instruction */
@@ -35,13 +37,16 @@ static inline uint64_t event_number(const struct trace_event *event, const struc
     if (field == NULL || field->type > FIELD_SYMBOL) {
         return 0;
     }
-    const uint64_t value =
-        load_integer(event->payload + field->offset, field->size, event->big_endian);
-    if (field->type != FIELD_SIGNED && field->type != FIELD_SYMBOL) {
-        return value;
-    }
+    /* One load for any size: the eight bytes that start with the field, or the payload's last. */
+    const size_t start = MIN(field->offset, event->size - sizeof(uint64_t));
+    const size_t before = field->offset - start;
+    const size_t above = event->big_endian ? before : sizeof(uint64_t) - field->size - before;
+    const uint64_t top = load_word(event->payload + start, event->big_endian) << (8 * above & 63);
     const size_t unused = (64 - 8 * field->size) & 63;
-    return (uint64_t)((int64_t)(value << unused) >> unused);
+
+    return field->type == FIELD_SIGNED || field->type == FIELD_SYMBOL
+               ? (uint64_t)((int64_t)top >> unused)
+               : top >> unused;
 }
 
 static inline uint64_t event_attribute(const struct trace_event *event, enum attribute attribute)
@@ -75,10 +80,13 @@ void put_offset(struct buffer *out, const struct symbol *symbol, uint64_t addres
 
 /* Any field as printable text. */
 void put_field(struct buffer *out, const struct trace_event *event, const struct field *field);
+/* The same, and how far into its function an address lies, unless it is the label. */
+void put_field_with_offset(struct buffer *out, const struct trace_event *event,
+                           const struct field *field);
 
 /* " name=value" */
-static inline void put_named_field(struct buffer *out, const struct trace_event *event,
-                                   const struct field *field)
+__attribute__((always_inline)) static inline void
+put_named_field(struct buffer *out, const struct trace_event *event, const struct field *field)
 {
     put_char(out, ' ');
     put_short(out, field->name, field->name_size);
@@ -86,10 +94,7 @@ static inline void put_named_field(struct buffer *out, const struct trace_event 
     if (field->type == FIELD_UNSIGNED && field->names == NULL) {
         put_decimal(out, event_number(event, field));
     } else {
-        put_field(out, event, field);
-    }
-    if (field->type == FIELD_SYMBOL && field != event->schema->attributes[ATTRIBUTE_LABEL]) {
-        put_offset(out, event_symbol(event, field), event_number(event, field));
+        put_field_with_offset(out, event, field);
     }
 }
 
