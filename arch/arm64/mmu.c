@@ -2,6 +2,7 @@
 
 static __attribute__((aligned(4096))) const uint64_t empty_root[512];
 
+/* NOLINTNEXTLINE(readability-non-const-parameter): other architectures fill it in */
 void arch_init_root(uint64_t *root)
 {
     /* The kernel has a root of its own. The tables' walker must see this one as cleared. */

@@ -23,6 +23,7 @@ enum apic_register {
 #define APIC_BUSY 0x1000U
 #define APIC_INIT 0x4500U
 #define APIC_START_UP 0x4600U
+#define INIT_MICROSECONDS 10U
 #define IO_APIC_PINS 24U
 #define IO_APIC_LEVEL 0x8000U
 
@@ -165,9 +166,19 @@ void arch_send_ipi(uint32_t cpu)
 
 void arch_start_cpu(uint32_t cpu, uintptr_t stack_top)
 {
+    const uint64_t settled = arch_clock() + clock_hz / MEGAHERTZ * INIT_MICROSECONDS;
+
     starting_stack = stack_top;
     starting_cpu = cpu;
+    /*
+     * The timer bounds the pause after the INIT. When QEMU counts instructions, the CPU that is
+     * reset uses up all the time until the next timer, which may be 100 ms away.
+     */
+    arch_set_timer(settled);
     apic_command(cpu, APIC_INIT);
+    while (arch_clock() < settled) {
+        arch_relax();
+    }
     apic_command(cpu, APIC_START_UP | START_PAGE >> 12);
 }
 

@@ -131,9 +131,11 @@ struct ktrace_draft {
 extern struct ktrace_draft ktrace_draft;
 
 /* Visits the rules that are in force, or will be if the draft is committed. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): the argument is a name */
 #define KTRACE_EACH_RULE(rule)                                                               \
     for (struct ktrace_rule *rule = ktrace_settings.rules; rule != NULL; rule = rule->later) \
         if (!rule->dying)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 static inline uint32_t ktrace_event_limit(void)
 {

@@ -42,7 +42,10 @@ static uint64_t field_load(const struct ktrace_field *field, const uint64_t *pay
     const uint32_t value = field->size == 4   ? number.u32
                            : field->size == 2 ? number.u16
                                               : number.u8;
-    const uint32_t sign = field->is_signed ? 1U << (8 * field->size - 1) : 0;
+    const uint32_t sign = !field->is_signed  ? 0
+                          : field->size == 4 ? 1U << 31
+                          : field->size == 2 ? 1U << 15
+                                             : 1U << 7;
     return (uint64_t)(value ^ sign) - sign;
 }
 

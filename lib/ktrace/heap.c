@@ -35,7 +35,8 @@ static void *heap_allocate(size_t size)
 
 static void heap_join_next(struct heap_piece *piece)
 {
-    if (piece != NULL && (uintptr_t)piece + piece->size == (uintptr_t)piece->next) {
+    if (piece != NULL && piece->next != NULL &&
+        (uintptr_t)piece + piece->size == (uintptr_t)piece->next) {
         piece->size += piece->next->size;
         piece->next = piece->next->next;
     }

@@ -45,6 +45,16 @@ static void parse_column(struct parse_state *state, const char *kind,
     state->histogram->row_words += operand->words;
 }
 
+static bool parse_is_hitcount(const struct ktrace_span *item, struct ktrace_span *modifier)
+{
+    struct ktrace_span name;
+
+    ktrace_span_copy(modifier, item);
+    ktrace_split(modifier, ".", &name);
+    return ktrace_is(&name, "hitcount") &&
+           (modifier->size == 0 || ktrace_index_in(modifier, "hex percent graph") >= 0);
+}
+
 /* The keys, or the values. */
 static bool parse_columns(struct parse_state *state, enum parse_part part,
                           struct ktrace_operands *operands)
@@ -56,7 +66,7 @@ static bool parse_columns(struct parse_state *state, enum parse_part part,
 
     operands->first = (uint8_t)state->histogram->operand_count;
     for (ktrace_span_copy(&rest, &state->parts[part]); ktrace_next_item(&rest, ",", &item);) {
-        if (part == PARSE_VALUES && ktrace_is(&item, "hitcount")) {
+        if (part == PARSE_VALUES && parse_is_hitcount(&item, &modifier)) {
             continue;
         }
         if (operands->count++ == most) {
@@ -73,6 +83,24 @@ static bool parse_columns(struct parse_state *state, enum parse_part part,
         parse_column(state, part == PARSE_KEYS ? "key" : "value", operand, name, &modifier);
     }
     return part == PARSE_VALUES || operands->count > 0 || ktrace_refuse("a histogram needs keys=");
+}
+
+/* The hit count is the first value, wherever it is named. */
+static void parse_hitcount(const struct parse_state *state)
+{
+    struct ktrace_span rest;
+    struct ktrace_span item;
+    struct ktrace_span modifier;
+    struct ktrace_span shown;
+
+    ktrace_span_of(&shown, "-");
+    for (ktrace_span_copy(&rest, &state->parts[PARSE_VALUES]);
+         ktrace_next_item(&rest, ",", &item);) {
+        if (parse_is_hitcount(&item, &modifier) && modifier.size > 0) {
+            ktrace_span_copy(&shown, &modifier);
+        }
+    }
+    ktrace_print(state->description, "column value 0 1 u64 %.*s hitcount\n", KTRACE_SHOW(&shown));
 }
 
 static bool parse_sort(struct parse_state *state)
@@ -309,7 +337,7 @@ static void parse_describe_trigger(const struct parse_state *state,
         state->parts[PARSE_NAME].size > 0 ? ":" : "", KTRACE_SHOW(&state->parts[PARSE_KEYS]));
     for (ktrace_span_copy(&rest, &state->parts[PARSE_VALUES]);
          ktrace_next_item(&rest, ",", &item);) {
-        if (!ktrace_is(&item, "hitcount")) {
+        if (!parse_is_hitcount(&item, &name)) {
             ktrace_print(description, ",%.*s", KTRACE_SHOW(&item));
         }
     }
@@ -348,7 +376,7 @@ bool ktrace_parse_histogram(struct ktrace_histogram *histogram, const struct ktr
         return false;
     }
     histogram->key_words = histogram->row_words - 1;
-    ktrace_print(description, "column value 0 1 u64 - hitcount\n");
+    parse_hitcount(&state);
     if (!parse_columns(&state, PARSE_VALUES, &histogram->sums) || !parse_sort(&state) ||
         !parse_size(&state) || !parse_actions(&state, command)) {
         return false;

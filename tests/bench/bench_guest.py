@@ -67,7 +67,8 @@ class Guest:
 
     def record_cost(self, name: str, append: str, together: int = 1, smp: int = 1) -> None:
         off, on = self.loop(smp=smp), self.loop(append, smp=smp)
-        self.say(f"{name}.instructions", (on.instructions - off.instructions) / on.events * together)
+        self.say(f"{name}.instructions",
+                 (on.instructions - off.instructions) / on.events * together)
         self.say(f"{name}.bytes", self.rings("used_bytes") / self.rings("kept") * together)
 
     def hit_cost(self, name: str, append: str) -> None:

@@ -37,7 +37,8 @@ def call_paths(found):
 
 @pytest.mark.parametrize("smp", [1, 4])
 def test_the_graph_of_a_whole_boot_nests_and_counts_exactly(tmp_path, arch, smp):
-    found = traced(tmp_path, arch, "ftrace=function_graph", "syscalls 777", "pingpong 50", "spawn 10",
+    found = traced(tmp_path, arch, "ftrace=function_graph", "syscalls 777", "pingpong 50",
+                   "spawn 10",
                    "contend 20", "faults 30", "sleep 3", "marks 10", smp=smp)
     paths = call_paths(found)
     assert paths.count(("syscall_dispatch", "sys_nop")) == 777
@@ -52,7 +53,8 @@ def test_two_tracers_at_once_each_get_what_they_would_alone(tmp_path, arch):
         found = traced(tmp_path, arch, "ftrace=function " + append, "faults 5", "spawn 2", smp=1,
                        extra=["--deterministic"])
         call_paths(found)
-        return [(e["fields"]["func"], e["fields"]["parent"]) for e in named(found, "ftrace/function")
+        return [(e["fields"]["func"], e["fields"]["parent"])
+                for e in named(found, "ftrace/function")
                 if e["comm"] in ("faults", "worker-0")]
 
     alone = calls("")
@@ -61,8 +63,10 @@ def test_two_tracers_at_once_each_get_what_they_would_alone(tmp_path, arch):
 
 
 def test_functions_are_chosen_by_glob_exclusion_folder_and_process(tmp_path, arch):
-    found = traced(tmp_path, arch, "ftrace=function ftrace_filter=sys_*,page_a* ftrace_notrace=sys_process_* "
-                   "ftrace.instance.arch.tracer=function ftrace.instance.arch.ftrace.filters=arch/* "
+    found = traced(tmp_path, arch,
+                   "ftrace=function ftrace_filter=sys_*,page_a* ftrace_notrace=sys_process_* "
+                   "ftrace.instance.arch.tracer=function "
+                   "ftrace.instance.arch.ftrace.filters=arch/* "
                    "ftrace.instance.one.tracer=function ftrace.instance.one.ftrace.pids=3",
                    "syscalls 5", "marks 2")
     by_instance = collections.defaultdict(list)
@@ -72,20 +76,24 @@ def test_functions_are_chosen_by_glob_exclusion_folder_and_process(tmp_path, arc
     assert {"sys_nop", "page_alloc"} <= names
     assert all(re.match("sys_(?!process_)|page_a", name) for name in names)
     sources = "".join(path.read_text() for path in (ROOT / "arch" / arch).glob("*.c"))
-    assert by_instance["arch"] and all(e["fields"]["func"] + "(" in sources for e in by_instance["arch"])
-    assert {e["comm"] for e in by_instance["one"]} == {"marks", *(f"marks/{cpu}" for cpu in range(4))}
+    assert by_instance["arch"] and all(e["fields"]["func"] + "(" in sources
+                                       for e in by_instance["arch"])
+    assert {e["comm"] for e in by_instance["one"]} == {"marks",
+                                                       *(f"marks/{cpu}" for cpu in range(4))}
 
 
 def test_roots_depth_exclusions_and_interrupts(tmp_path, arch):
-    def instance(name, **keys):
-        keys = {"tracer": "function_graph", **keys}
-        return " ".join(f"ftrace.instance.{name}.{'ftrace.' * (key not in ('tracer', 'options'))}{key}={value}"
-                        for key, value in keys.items())
+    def instance(name, options="", **keys):
+        settings = ["tracer=function_graph", f"options={options}",
+                    *[f"ftrace.{key}={value}" for key, value in keys.items()]]
+        return " ".join(f"ftrace.instance.{name}.{setting}" for setting in settings)
 
     found = traced(tmp_path, arch, " ".join([
-        instance("root", graph_roots="do_page_fault", graph_max_depth=2, options="nofuncgraph-irqs"),
+        instance("root", graph_roots="do_page_fault", graph_max_depth=2,
+                 options="nofuncgraph-irqs"),
         instance("both", graph_roots="do_page_fault", filters="do_page_fault,page_alloc,sys_nop"),
-        instance("union", graph_roots="do_page_fault", filters="sys_nop", options="funcgraph-union"),
+        instance("union", graph_roots="do_page_fault", filters="sys_nop",
+                 options="funcgraph-union"),
         instance("mute", graph_notraces="do_page_fault"),
         instance("calm", options="nofuncgraph-irqs")]), "faults 5", "syscalls 2", "sleep 2")
 
@@ -98,7 +106,8 @@ def test_roots_depth_exclusions_and_interrupts(tmp_path, arch):
     assert any("page_alloc" in path for path in paths("union"))
     assert not any("handle_mm_fault" in path for path in paths("mute"))
     assert any("irq_dispatch" in path for path in paths("mute"))
-    assert not any("irq_dispatch" in path or "sched_timer_interrupt" in path for path in paths("calm"))
+    assert not any("irq_dispatch" in path or "sched_timer_interrupt" in path
+                   for path in paths("calm"))
 
 
 def test_a_threshold_keeps_entry_and_exit_of_slow_calls_alone(tmp_path, arch):
@@ -117,11 +126,14 @@ def test_a_threshold_keeps_entry_and_exit_of_slow_calls_alone(tmp_path, arch):
 
 
 def test_arguments_and_results_are_recorded(tmp_path, arch):
-    found = traced(tmp_path, arch, "ftrace=function_graph trace_options=funcgraph-args,funcgraph-retval "
+    found = traced(tmp_path, arch,
+                   "ftrace=function_graph trace_options=funcgraph-args,funcgraph-retval "
                    "ftrace_filter=sys_system_info,sys_sleep ftrace.instance.f.tracer=function "
-                   "ftrace.instance.f.options=func-args ftrace.instance.f.ftrace.filters=sys_ktrace_write",
+                   "ftrace.instance.f.options=func-args "
+                   "ftrace.instance.f.ftrace.filters=sys_ktrace_write",
                    "sleep 7", "marks 0", "note counter x 123456789012", smp=3)
-    assert [e["fields"]["arg1"] for e in named(found, ENTRY) if e["fields"]["func"] == "sys_sleep"] == [7]
+    assert [e["fields"]["arg1"] for e in named(found, ENTRY)
+            if e["fields"]["func"] == "sys_sleep"] == [7]
     assert [e["fields"]["retval"] for e in named(found, EXIT) if e["comm"] == "marks"] == [3]
     last = named(found, "ftrace/function")[-1]["fields"]
     assert (last["arg1"], last["arg3"], last["arg4"]) == (3, 1, 123456789012)
@@ -129,7 +141,8 @@ def test_arguments_and_results_are_recorded(tmp_path, arch):
 
 def test_a_full_shadow_stack_counts_the_calls_it_misses(tmp_path, arch):
     def boot_with(append):
-        found = traced(tmp_path, arch, "ftrace=function_graph ftrace_graph_filter=sys_vm_map " + append,
+        found = traced(tmp_path, arch,
+                       "ftrace=function_graph ftrace_graph_filter=sys_vm_map " + append,
                        "faults 1", smp=1, extra=["--deterministic"])
         return call_paths(found), named(found, "ftrace/funcgraph_overrun")
 

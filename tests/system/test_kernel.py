@@ -1,4 +1,4 @@
-"""The kernel boots, traces itself from its first instruction, and its syscalls keep their promises."""
+"""The kernel traces itself from its first instruction, and its syscalls keep their promises."""
 import collections
 import contextlib
 import itertools
@@ -74,6 +74,7 @@ def test_context_switches_show_inside_an_init_stage(tmp_path, arch):
     found = events(tmp_path / "t.ktrace")
     start, finish = [i for i, e in enumerate(found) if e["fields"].get("func") == "smp_init"]
     assert named(found[start:finish], "sched/sched_switch")
+    assert found[finish]["ts"] - found[start]["ts"] < 100_000  # instructions
 
 
 @pytest.mark.parametrize("smp", [1, 4])
@@ -117,7 +118,8 @@ def test_a_full_ring_keeps_the_oldest_and_counts_the_rest(tmp_path, arch, smp):
 
 @pytest.mark.parametrize("smp", [3, 7, 8])
 def test_nearly_all_of_bufsize_is_usable(tmp_path, arch, smp):
-    boot(tmp_path / "t.ktrace", arch, "ktrace.bufsize=1 ktrace.grpmask=0x40", "marks 15000", smp=smp)
+    boot(tmp_path / "t.ktrace", arch, "ktrace.bufsize=1 ktrace.grpmask=0x40", "marks 15000",
+         smp=smp)
     rings = info(tmp_path / "t.ktrace")["rings"]
     assert len(rings) == smp
     assert 0.95 * 2**20 <= sum(ring["used_bytes"] for ring in rings)

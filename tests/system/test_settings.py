@@ -24,7 +24,8 @@ def random_filter(chooser, depth=0):
     """Returns a filter on user/mark, and the same as a Python expression."""
     kind = chooser.randrange(7 if depth < 3 else 4)
     if kind < 2:
-        operator, number = chooser.choice(["==", "!=", "<", "<=", ">", ">=", "&"]), chooser.randrange(40)
+        operator, number = chooser.choice(["==", "!=", "<", "<=", ">", ">=",
+                                           "&"]), chooser.randrange(40)
         return f"value {operator} {hex(number) if kind else number}", f"(value {operator} {number})"
     if kind == 2:
         return chooser.choice([("cpu == 1", "(cpu == 1)"), ("CPU & CPUS{0,2-3}", "(cpu != 1)"),
@@ -32,7 +33,8 @@ def random_filter(chooser, depth=0):
     if kind == 3:
         glob = chooser.choice(["marks/[02]", "*3", "m?rks*", "*/[!1]", "marks"])
         return f'comm ~ "{glob}"', f"matches(comm, {glob!r})"
-    (left, first), (right, second) = random_filter(chooser, depth + 1), random_filter(chooser, depth + 1)
+    (left, first), (right, second) = random_filter(chooser, depth + 1), random_filter(chooser,
+                                                                                      depth + 1)
     return [(f"!({left})", f"(not ({first}))"),
             (f"{left}&&{right}", f"{first} and {second}"),
             (f"({left} || {right})", f"({first} or {second})")][kind - 4]
@@ -102,7 +104,8 @@ def test_instances_come_and_go_while_all_cpus_write(target):
     load = target.spawn("ktrace-ctl", "run", "marks 150000")
     rounds = 0
     while load.running() or rounds < 3:
-        target.ctl("set", "ftrace.instance.x.events=user:mark", f"ftrace.instance.x.buffer_size={8 + rounds}K")
+        target.ctl("set", "ftrace.instance.x.events=user:mark",
+                   f"ftrace.instance.x.buffer_size={8 + rounds}K")
         target.ctl("set", "ftrace.instance.x.remove" if rounds % 2 else "ftrace.instance.x.zero")
         rounds += 1
     load.end(None)
@@ -110,12 +113,16 @@ def test_instances_come_and_go_while_all_cpus_write(target):
 
 
 def test_status_restores_every_kind_of_setting(target):
-    target.ctl("set", "ftrace.event.kprobes.p.probes=sys_nop $arg1", "ftrace.event.synthetic.s.fields=u64 v",
-               "ftrace.instance.a.events=kprobes:p,sched:*,!sched_waking", "ftrace.instance.a.cpumask=3",
-               "ftrace.instance.a.event.user.mark.actions=hist:keys=value:onmatch(user.mark).s(value)",
+    target.ctl("set", "ftrace.event.kprobes.p.probes=sys_nop $arg1",
+               "ftrace.event.synthetic.s.fields=u64 v",
+               "ftrace.instance.a.events=kprobes:p,sched:*,!sched_waking",
+               "ftrace.instance.a.cpumask=3",
+               "ftrace.instance.a.event.user.mark.actions="
+               "hist:keys=value:onmatch(user.mark).s(value)",
                "ftrace.instance.a.event.user.mark.actions+=traceoff:2 if value == 99",
                "ftrace.instance.a.event.sched.filter=prev_pid > 1", "ftrace.tracer=function_graph",
-               "ftrace.options=funcgraph-retval,nofuncgraph-irqs", "ftrace.ftrace.graph_roots=sys_n*",
+               "ftrace.options=funcgraph-retval,nofuncgraph-irqs",
+               "ftrace.ftrace.graph_roots=sys_n*",
                "ftrace.ftrace.graph_threshold=3ms", "ftrace.ftrace.pids=7,9", "ktrace.grpmask=0x14")
     saved = target.settings()
     target.reset()
@@ -129,5 +136,6 @@ def test_a_snapshot_keeps_what_came_before_it(target):
                'ftrace.instance.a.event.user.mark.actions=snapshot:1 if name == "two"')
     for name in "one", "two", "three":
         target.ctl("run", f"note mark {name}")
-    assert [(e["instance"], e["fields"]["name"]) for e in named(events(target.read()), "user/mark")] == \
+    assert [(e["instance"], e["fields"]["name"])
+            for e in named(events(target.read()), "user/mark")] == \
         [("a/snapshot", "one"), ("a/snapshot", "two"), ("a", "three")]

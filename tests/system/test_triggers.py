@@ -29,7 +29,8 @@ def histograms(trace):
         rows = [(" ".join(keys.split()), {name: int(value) for name, value in
                                           re.findall(r"(\w+): +(-?\d+)", rest)})
                 for keys, rest in re.findall(r"^\{(.*?)\}(.*(?:\n\t.*)*)", text, re.M)]
-        totals = {name: int(value) for name, value in re.findall(r"(Hits|Entries|Dropped): (\d+)", text)}
+        totals = {name: int(value) for name,
+                  value in re.findall(r"(Hits|Entries|Dropped): (\d+)", text)}
         found.append((re.search(r"event: ([\w/]+)", text)[1], rows, totals))
     return found
 
@@ -40,7 +41,8 @@ def rows_of(trace, event):
 
 def test_probes_fetch_arguments_memory_and_results_and_never_fault(target):
     register = {"x86_64": "%cx", "arm64": "%x3"}[target.arch]
-    target.ctl("set", f"ftrace.event.kprobes.w.probes=sys_ktrace_write kind=$arg1:u8 name=+0($arg2):string "
+    target.ctl("set", "ftrace.event.kprobes.w.probes=sys_ktrace_write kind=$arg1:u8 "
+               "name=+0($arg2):string "
                f"second=+1($arg2):char value={register}:s16 who=$comm online=@online_cpus:x32 "
                "tid=+0(+0(\\0)):u32 gone=+0($arg3):string cpus=@online_cpus+0:u8",
                "ftrace.event.kprobes.r.probes=sys_system_info%return $retval fact=$arg1:u32",
@@ -49,10 +51,12 @@ def test_probes_fetch_arguments_memory_and_results_and_never_fault(target):
         target.ctl("run", program)
     found = target.events()
     assert named(found, "kprobes/w")[0]["fields"] == {
-        "__probe_ip": "sys_ktrace_write", "kind": 3, "name": "depth", "second": ord("e"), "value": -5,
+        "__probe_ip": "sys_ktrace_write", "kind": 3, "name": "depth", "second": ord("e"),
+                                                      "value": -5,
         "who": "note", "online": 15, "tid": 0, "gone": "(fault)", "cpus": 15, "faults": 0xc0}
     assert [e["fields"] for e in named(found, "kprobes/r") if e["comm"] == "contend"] == [
-        {"__probe_func": "sys_system_info", "__probe_ret_ip": "syscall_dispatch", "arg1": 4, "fact": 0}]
+        {"__probe_func": "sys_system_info", "__probe_ret_ip": "syscall_dispatch", "arg1": 4,
+         "fact": 0}]
     assert [e["fields"]["arg1"] for e in named(found, "kprobes/plain")] == [2]
 
 
@@ -89,7 +93,8 @@ def test_triggers_switch_tracing_and_events_by_condition_and_count(target):
 
 
 def test_histograms_on_four_cpus_equal_the_records(target):
-    target.ctl("set", "ftrace.events=user:mark", f"{MARK}.actions=hist:keys=value:vals=value:size=32768",
+    target.ctl("set", "ftrace.events=user:mark",
+               f"{MARK}.actions=hist:keys=value:vals=value:size=32768",
                f"{MARK}.actions+=hist:keys=common_cpu,name:vals=value:sort=common_cpu.descending",
                f"{MARK}.actions+=hist:keys=value.log2:sort=value",
                f"{MARK}.actions+=hist:keys=value.buckets=5000:sort=value if cpu < 2",
@@ -117,7 +122,8 @@ def test_variables_cross_events_and_drive_the_actions(target):
                "ftrace.event.synthetic.moved.fields=u64 to",
                "ftrace.event.user.counter.actions=hist:keys=name:v=value:onchange($v).moved($v)",
                "ftrace.events=synthetic,user:begin,user:end")
-    for program in "sleep 1", "sleep 60", "note end alone", *(f"note counter c {v}" for v in (3, 3, 4)):
+    for program in "sleep 1", "sleep 60", "note end alone", *(f"note counter c {v}"
+                                                              for v in (3, 3, 4)):
         target.ctl("run", program)
     trace = target.read()
     found = events(trace)
@@ -133,6 +139,12 @@ def test_variables_cross_events_and_drive_the_actions(target):
     assert "needs" in target.ctl("set", "ftrace.event.user.begin.actions=", status=1).stderr
 
 
+def test_the_hit_count_takes_a_modifier(target):
+    target.ctl("set", f"{MARK}.actions=hist:keys=value:vals=hitcount.percent")
+    target.ctl("run", "marks 4")
+    assert tool("ktrace-dump", "hist", target.read()).stdout.count("25.00") == 4
+
+
 def test_a_histogram_pauses_continues_and_clears(target):
     def hits_after(order):
         target.ctl("set", f"{MARK}.actions+=hist:keys=name{order}")
@@ -145,7 +157,8 @@ def test_a_histogram_pauses_continues_and_clears(target):
 @pytest.mark.parametrize("arch", ARCHES)
 def test_irqsoff_keeps_the_worst_case_and_what_led_to_it(tmp_path, arch):
     boot(tmp_path / "t.ktrace", arch, "ktrace.bufsize=0 ftrace.instance.w.tracer=irqsoff "
-         "ftrace.instance.w.buffer_size=8K ftrace.instance.w.groups=all", "faults 3", "syscalls 5000",
+         "ftrace.instance.w.buffer_size=8K ftrace.instance.w.groups=all", "faults 3",
+         "syscalls 5000",
          smp=1, extra=["--deterministic"])
     snapshot = [e for e in events(tmp_path / "t.ktrace") if e["instance"] == "w/snapshot"]
     worst = snapshot[-1]
@@ -169,7 +182,8 @@ class TestRecipes:
     @staticmethod
     def stage_microseconds(trace):
         found = events(trace)
-        starts, ends = named(found, "initcall/initcall_start"), named(found, "initcall/initcall_finish")
+        starts, ends = named(found, "initcall/initcall_start"), named(found,
+                                                                      "initcall/initcall_finish")
         return {start["fields"]["func"]: end["ts"] // 1000 - start["ts"] // 1000
                 for start, end in zip(starts, ends)}
 
@@ -177,7 +191,8 @@ class TestRecipes:
         trace = self.recipe(tmp_path, arch, "stage-times", "trace_event=initcall")
         rows = rows_of(trace, "synthetic/stage")
         assert {keys.split()[-1]: row["us"] for keys, row in rows} == self.stage_microseconds(trace)
-        assert [row["us"] for _, row in rows] == sorted((row["us"] for _, row in rows), reverse=True)
+        assert [row["us"] for _, row in rows] == sorted((row["us"] for _, row in rows),
+                                                        reverse=True)
 
     def test_one_stage_alone(self, tmp_path, arch):
         found = events(self.recipe(tmp_path, arch, "one-stage"))
