@@ -52,8 +52,8 @@ def test_probes_fetch_arguments_memory_and_results_and_never_fault(target):
     found = target.events()
     assert named(found, "kprobes/w")[0]["fields"] == {
         "__probe_ip": "sys_ktrace_write", "kind": 3, "name": "depth", "second": ord("e"),
-                                                      "value": -5,
-        "who": "note", "online": 15, "tid": 0, "gone": "(fault)", "cpus": 15, "faults": 0xc0}
+        "value": -5, "who": "note", "online": 15, "tid": 0, "gone": "(fault)", "cpus": 15,
+        "faults": 0xc0}
     assert [e["fields"] for e in named(found, "kprobes/r") if e["comm"] == "contend"] == [
         {"__probe_func": "sys_system_info", "__probe_ret_ip": "syscall_dispatch", "arg1": 4,
          "fact": 0}]
