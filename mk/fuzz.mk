@@ -29,7 +29,7 @@ $(BUILD)/fuzz/bin/%: $(BUILD)/fuzz/tests/fuzz/fuzz_%.o $(BUILD)/fuzz/all.a
 FUZZ_TIDY := $(addprefix tidy/,$(wildcard tests/fuzz/*.c))
 .PHONY: fuzz $(FUZZ_RUNS) $(FUZZ_TIDY)
 fuzz: ## Fuzz each parser for FUZZ_SECONDS (300); `make fuzz-NAME` runs one
-	@scripts/need-packages.sh build test
+	@scripts/need-packages.sh build test fuzz
 	@$(MAKE) -j$(shell nproc) $(FUZZ_RUNS)
 
 # The corpus, the log and any input that fails stay in $(BUILD)/fuzz/runs/NAME/.

@@ -142,7 +142,7 @@ void ktrace_refuse_function(const struct ktrace_span *typed)
     const struct ktrace_symbol *symbol = ktrace_find_symbol(typed);
 
     if (symbol != NULL && symbol->source != NULL) {
-        ktrace_refuse("'%s' has no site: it is tracer or trap-entry code", symbol->name);
+        ktrace_refuse("'%s' has no site: it is tracer or entry code", symbol->name);
         return;
     }
     ktrace_nearest_init(&nearest, typed);

@@ -168,14 +168,13 @@ def test_histograms_thresholds_and_latencies_of_a_real_kernel(arch, tmp_path):
     assert len(calls) > 10 and all(length >= 2000 and not cut for length, cut in calls)
 
 
-def test_diff_finds_500_instructions(tmp_path):
-    slower = tmp_path / "slower"
-    run("make", "-j2", "-C", ROOT, f"BUILD={slower}", "KERNEL_CFLAGS=-DEXTRA_BOOT_WORK=500",
-        slower / "x86_64/kernel.elf", timeout=300)
+def test_diff_finds_500_instructions(tmp_path, arch):
+    slower = tmp_path / arch / KERNELS[arch].name
+    run("make", "-j2", "-C", ROOT, f"BUILD={tmp_path}", "KERNEL_CFLAGS=-DEXTRA_BOOT_WORK=500",
+        slower, timeout=300)
     old, again, new = (tmp_path / f"{name}.ktrace" for name in ("old", "again", "new"))
-    for path, kernel in ((old, KERNELS["x86_64"]), (again, KERNELS["x86_64"]),
-                         (new, slower / "x86_64/kernel.elf")):
-        boot(path, "x86_64", ALL, extra=["--deterministic", "--kernel", kernel])
+    for path, kernel in (old, KERNELS[arch]), (again, KERNELS[arch]), (new, slower):
+        boot(path, arch, ALL, extra=["--deterministic", "--kernel", kernel])
     assert dump("diff", "--fail-over", "0", old, again).stdout.endswith("\nNo differences.\n")
     text = dump("diff", "--fail-over", "1", old, new, status=1).stdout
     stage, growth = re.search(r"Init stages.*\n +(\w+) +([-+]\d+) ns", text).groups()

@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from harness import ARCHES, BUILD, KERNELS, ROOT, boot, events, info, named, run
+from harness import ARCHES, BUILD, KERNELS, ROOT, boot, events, info, named, run, tool
 
 pytestmark = pytest.mark.parametrize("arch", ARCHES)
 
@@ -32,12 +32,17 @@ WORKLOADS = ["pingpong 300", "marks 50", "faults 40", "spawn 20", "sleep 5", "sy
              "selftest memory", "note counter depth 3"]
 
 
-def plain_qemu(arch, append, machine=None, kernel=None, smp=2):
-    """Boots with nothing but a console, and returns what that printed."""
+def console_of(arch, append, machine=None, smp=2):
+    """Boots with nothing but a console, and returns what that printed up to the end or a halt."""
     system = ["qemu-system-x86_64", "-M", machine or "microvm"] if arch == "x86_64" else \
         ["qemu-system-aarch64", "-M", "virt", "-cpu", "cortex-a53"]
-    return run(*system, "-smp", smp, "-nodefaults", "-nic", "none", "-display", "none",
-               "-serial", "stdio", "-kernel", kernel or KERNELS[arch], "-append", append).stdout
+    command = ["timeout", "100", *system, "-smp", str(smp), "-nodefaults", "-nic", "none",
+               "-display", "none", "-serial", "stdio", "-kernel", KERNELS[arch], "-append", append]
+    with subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE) as qemu:
+        log = b"".join(itertools.takewhile(lambda line: line != b"halted\r\n", qemu.stdout))
+        qemu.terminate()
+    assert qemu.returncode != 124, "timed out"
+    return log
 
 
 @pytest.mark.parametrize("smp", [1, 4])
@@ -185,10 +190,18 @@ def test_a_console_is_enough(tmp_path, arch):
     machines = ["microvm", "pc", "q35"] if arch == "x86_64" else ["virt"]
     for machine, smp in zip(machines, itertools.cycle([2, 4])):
         log = tmp_path / f"{machine}.log"
-        log.write_text(plain_qemu(arch, 'ktrace.grpmask=0xC1 ktrace.dump -- "run=marks 5" poweroff',
-                                  machine, smp=smp))
+        log.write_bytes(console_of(
+            arch, 'ktrace.grpmask=0xC1 ktrace.dump -- "run=marks 5" poweroff', machine, smp))
         counts = collections.Counter(e["event"] for e in events(log))
         assert counts["user/mark"] == 5 * smp and counts["initcall/initcall_finish"] == len(STAGES)
+
+
+def test_the_dump_of_a_panic_in_the_first_stage_names_everything(tmp_path, arch):
+    log = tmp_path / "console.log"
+    log.write_bytes(console_of(arch, "ftrace_dump_on_oops debug.panic=options_init"))
+    text = tool("ktrace-dump", log).stdout
+    assert "initcall_start: func=options_init" in text and "asked for one in options_init" in text
+    assert "run_stages" in text and "kernel_main" in text and "0xffff" not in text
 
 
 def test_built_in_defaults_come_first(tmp_path, arch):
