@@ -7,6 +7,7 @@
 #include "trace.h"
 
 #define START_TIMEOUT_MILLISECONDS 10000
+#define FIRST_STEPS_PER_SECOND 100000
 #define STOP_TIMEOUT_MILLISECONDS 2000
 
 uint32_t online_cpus;
@@ -36,19 +37,30 @@ NO_SITE void smp_secondary_main(uint32_t cpu)
     sched_run_idle();
 }
 
+/*
+ * Waits in steps that double. When QEMU counts instructions, an x86 CPU that is being started uses
+ * up all the time until the next timer, which would otherwise be 100 ms away.
+ */
+static void start_cpu(uint32_t cpu)
+{
+    const uint64_t deadline = deadline_after(START_TIMEOUT_MILLISECONDS);
+    const uintptr_t saved = sched_lock();
+
+    arch_start_cpu(cpu, cpus[cpu].idle->stack_top);
+    for (uint64_t step = clock_hz / FIRST_STEPS_PER_SECOND + 1; !(online_cpus & 1U << cpu);
+         step *= 2) {
+        if (arch_clock() > deadline) {
+            panic("CPU %u did not start", cpu);
+        }
+        sched_wait(&starter, KTRACE_BLOCKED, arch_clock() + step);
+    }
+    sched_unlock(saved);
+}
+
 void smp_init(void)
 {
     for (uint32_t cpu = 1; cpu < boot_info.cpus; cpu++) {
-        const uint64_t deadline = deadline_after(START_TIMEOUT_MILLISECONDS);
-        const uintptr_t saved = sched_lock();
-
-        arch_start_cpu(cpu, cpus[cpu].idle->stack_top);
-        while (!(online_cpus & 1U << cpu) && sched_wait(&starter, KTRACE_BLOCKED, deadline)) {
-        }
-        sched_unlock(saved);
-        if (!(KTRACE_LOAD(online_cpus) & 1U << cpu)) {
-            panic("CPU %u did not start", cpu);
-        }
+        start_cpu(cpu);
     }
     trace_milestone("cpus_online");
 }

@@ -19,12 +19,10 @@ enum apic_register {
 
 #define APIC_ENABLED 0x100U
 #define APIC_MASKED 0x10000U
-#define APIC_PERIODIC 0x20000U
 #define APIC_DIVIDE_BY_1 0xbU
 #define APIC_BUSY 0x1000U
 #define APIC_INIT 0x4500U
 #define APIC_START_UP 0x4600U
-#define START_PAUSE_MICROSECONDS 10U
 #define IO_APIC_PINS 24U
 #define IO_APIC_LEVEL 0x8000U
 
@@ -165,29 +163,12 @@ void arch_send_ipi(uint32_t cpu)
     apic_command(cpu, VECTOR_IPI);
 }
 
-static void apic_command_and_pause(uint32_t cpu, uint32_t command)
-{
-    const uint64_t settled = arch_clock() + clock_hz / MEGAHERTZ * START_PAUSE_MICROSECONDS;
-
-    arch_set_timer(settled);
-    apic_command(cpu, command);
-    while (arch_clock() < settled) {
-        arch_relax();
-    }
-}
-
-/*
- * When QEMU counts instructions, a CPU that takes an INIT uses up all the time until the next
- * timer, which may be 100 ms away. So the timer runs meanwhile.
- */
 void arch_start_cpu(uint32_t cpu, uintptr_t stack_top)
 {
     starting_stack = stack_top;
     starting_cpu = cpu;
-    *apic(APIC_TIMER) = APIC_PERIODIC | VECTOR_TIMER;
-    apic_command_and_pause(cpu, APIC_INIT);
-    apic_command_and_pause(cpu, APIC_START_UP | START_PAGE >> 12);
-    *apic(APIC_TIMER) = VECTOR_TIMER;
+    apic_command(cpu, APIC_INIT);
+    apic_command(cpu, APIC_START_UP | START_PAGE >> 12);
 }
 
 void arch_enable_link_interrupt(uint32_t irq)

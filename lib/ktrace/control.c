@@ -122,13 +122,28 @@ void ktrace_reroute(void)
     }
 }
 
+/* No CPU is writing to a stopped buffer, so this one may touch the writers' fields. */
+static void control_mark_restart(struct ktrace_buffer *buffer)
+{
+    const uint64_t now = ktrace_now();
+
+    for (uint32_t cpu = 0; cpu < KTRACE_CPUS(buffer->cpus); cpu++) {
+        ktrace_buffer_ring(buffer, cpu)->restarted = now;
+        ktrace_buffer_ring(buffer, cpu)->deadline = 0;
+    }
+}
+
 void ktrace_set_on(ktrace_instances instances, bool on)
 {
-    ktrace_change_bits(&ktrace_state.on, instances, on ? instances : 0);
     KTRACE_EACH_INSTANCE (index, instances & KTRACE_LOAD(ktrace_state.buffered)) {
-        ktrace_change_bits(&ktrace_live_buffer(index)->info.flags, KTRACE_BUFFER_ON,
-                           on ? KTRACE_BUFFER_ON : 0);
+        struct ktrace_buffer *buffer = ktrace_live_buffer(index);
+        if (on && KTRACE_LOAD(buffer->stopped)) {
+            control_mark_restart(buffer);
+        }
+        KTRACE_STORE(buffer->stopped, !on);
+        ktrace_change_bits(&buffer->info.flags, KTRACE_BUFFER_ON, on ? KTRACE_BUFFER_ON : 0);
     }
+    ktrace_change_bits(&ktrace_state.on, instances, on ? instances : 0);
 }
 
 int32_t ktrace_start(uint32_t groups, enum ktrace_mode mode)

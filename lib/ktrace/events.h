@@ -25,8 +25,8 @@
 #define KTRACE_INLINE static inline __attribute__((always_inline)) KTRACE_UNTRACED
 
 #define KTRACE_FIRST_EVENT 16U
-/* The most that fits a block after its header, a thread record and a long record's header. */
-#define KTRACE_MAX_PAYLOAD (KTRACE_BLOCK_SIZE >= 1024 ? 512U : 144U)
+/* The most that fits a block after its header, a thread record, a restart and a long header. */
+#define KTRACE_MAX_PAYLOAD (KTRACE_BLOCK_SIZE >= 1024 ? 512U : 136U)
 
 typedef void (*ktrace_site)(void);
 

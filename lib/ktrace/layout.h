@@ -101,7 +101,7 @@ struct ktrace_ring {
     uint32_t opened;   /* slots that have held a block; the others hold anything */
     struct ktrace_counter full;
     struct ktrace_counter nested;
-    uint64_t unused;
+    uint64_t restarted; /* when, until a record says so. Set by whoever turns tracing back on */
 
     /* Written by control calls and consuming reads. */
     struct ktrace_position tail; /* the oldest that is not consumed */
@@ -126,7 +126,8 @@ struct ktrace_buffer {
     uint64_t size;
     uint32_t cpus;
     uint32_t from_heap;
-    uint32_t reserved[12];
+    uint32_t stopped;
+    uint32_t reserved[11];
 };
 
 /* `text_size` bytes of description follow, a multiple of 8, and then the rows. */

@@ -109,6 +109,7 @@ ring_prepare(struct ktrace_ring *ring, const struct ktrace_cpu *cpu, uint32_t si
     struct ktrace_block *block = ring->block.pointer;
     const uint32_t thread_size = cpu->thread_words > 0 ? ring_record_size(cpu->thread_words) : 0;
 
+    size += ring->restarted != 0 ? ring_record_size(0) : 0;
     /* A loss starts a new block, whose header then says exactly where it happened. */
     if (ring->closed || (uint32_t)block->at.nested != KTRACE_LOAD(ring->nested.low) ||
         (block->fill & KTRACE_FILL_BYTES) + thread_size + size > KTRACE_BLOCK_SIZE ||
@@ -120,9 +121,16 @@ ring_prepare(struct ktrace_ring *ring, const struct ktrace_cpu *cpu, uint32_t si
         block = ring->block.pointer;
     }
     ring->deadline = block->time + RING_TIME_SPAN;
-    return thread_size == 0 ? block->fill
-                            : ring_store(block, block->fill, KTRACE_RECORD_THREAD, &cpu->thread.id,
-                                         cpu->thread_words, now);
+    uint32_t fill = block->fill;
+    if (thread_size != 0) {
+        fill =
+            ring_store(block, fill, KTRACE_RECORD_THREAD, &cpu->thread.id, cpu->thread_words, now);
+    }
+    if (ring->restarted != 0) {
+        fill = ring_store(block, fill, KTRACE_RECORD_THREAD, NULL, 0, ring->restarted);
+        ring->restarted = 0;
+    }
+    return fill;
 }
 
 void ktrace_ring_write(struct ktrace_ring *ring, struct ktrace_hit *hit)

@@ -140,7 +140,8 @@ static size_t ring_trim(uint64_t *records, size_t skip, size_t size)
         const uint64_t *record = records + at / 8;
         size_t header_words = 0;
         const size_t length = 8 * ktrace_record_words(record, &header_words) + 8 * header_words;
-        if ((*record & KTRACE_RECORD_ID_MASK) == KTRACE_RECORD_THREAD && length <= skip - at) {
+        if ((*record & KTRACE_RECORD_ID_MASK) == KTRACE_RECORD_THREAD && length > 8 &&
+            length <= skip - at) {
             ktrace_copy(records, record, length);
             kept = length;
         }

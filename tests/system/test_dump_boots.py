@@ -168,6 +168,15 @@ def test_histograms_thresholds_and_latencies_of_a_real_kernel(arch, tmp_path):
     assert len(calls) > 10 and all(length >= 2000 and not cut for length, cut in calls)
 
 
+def test_no_slice_spans_a_time_with_tracing_off(tmp_path, arch):
+    """One thread is inside ktrace_control both when tracing stops and when it starts again."""
+    path = tmp_path / "t.ktrace"
+    boot(path, arch, ALL, "trace set ftrace.tracing_on=0 ftrace.tracing_on=1", "syscalls 5")
+    rows = database(path)("SELECT name, cut FROM slice WHERE name IN ('ktrace_control', 'nop')")
+    assert [bool(cut) for name, cut in rows if name == "nop"] == [False] * 5
+    assert any(name == "ktrace_control" and cut == "events were lost" for name, cut in rows)
+
+
 def test_diff_finds_500_instructions(tmp_path, arch):
     slower = tmp_path / arch / KERNELS[arch].name
     run("make", "-j2", "-C", ROOT, f"BUILD={tmp_path}", "KERNEL_CFLAGS=-DEXTRA_BOOT_WORK=500",

@@ -216,6 +216,18 @@ static void take_loss(struct timeline *timeline, const struct trace_event *event
     }
 }
 
+/* What happened while tracing was off is as unknown as what was lost. */
+static void take_restart(struct timeline *timeline, const struct trace_event *event)
+{
+    const struct timeline_cpu *const cpu = &timeline->cpus[event->cpu];
+    struct trace_event gap = *event;
+
+    gap.until = MIN(trace_time(event->trace, event->restarted), event->time);
+    gap.time = cpu->current != NULL && cpu->current->cpu == event->cpu ? cpu->current->last_time
+                                                                       : cpu->running_known_until;
+    take_loss(timeline, &gap);
+}
+
 static struct thread *take_subject(struct timeline *timeline, struct thread *thread,
                                    const struct trace_event *event)
 {
@@ -315,6 +327,9 @@ static void take_event(struct timeline *timeline, const struct trace_event *even
         take_loss(timeline, event);
         show_point(timeline, &(struct point){.event = event, .thread = cpu->idle});
         return;
+    }
+    if (event->restarted != 0) {
+        take_restart(timeline, event);
     }
     if (repeat && role == ROLE_SWITCH) {
         cpu->running_instances |= instance_bit(event->buffer);

@@ -94,6 +94,9 @@ static bool hold_next_record(struct cursor *cursor)
                 return false;
             }
             opens_block = true;
+        } else if (cursor->held.id == KTRACE_RECORD_THREAD && cursor->held.size == 0) {
+            cursor->restarted = cursor->held.ticks;
+            cursor->resumed = true;
         } else if (cursor->held.id == KTRACE_RECORD_THREAD) {
             take_thread(cursor, &cursor->held);
             cursor->resumed |= !opens_block;
@@ -184,6 +187,7 @@ bool cursor_next(struct cursor *cursor)
     event->ticks = record->ticks;
     event->big_endian = cursor->records.big_endian;
     event->resumed = cursor->resumed;
+    event->restarted = cursor->restarted;
     if (event->size < schema->fixed_size) {
         pad_payload(cursor);
     }
@@ -191,5 +195,6 @@ bool cursor_next(struct cursor *cursor)
     cursor->has_written = true;
     cursor->holding = false;
     cursor->resumed = false;
+    cursor->restarted = 0;
     return true;
 }

@@ -21,6 +21,7 @@ struct cursor {
     bool holding;                      /* `held` is read, and waits behind the losses */
     bool resumed;
     struct record held;
+    uint64_t restarted;
     uint64_t last_ticks;
     uint64_t lost[LOSS_CAUSES];
     uint8_t loss_payload[32];

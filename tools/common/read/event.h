@@ -23,8 +23,9 @@ struct trace_event {
     const uint8_t *payload; /* at least schema->fixed_size bytes, in whole words */
     size_t size;
     uint64_t ticks;
-    uint64_t time;  /* in nanoseconds from the first instruction */
-    uint64_t until; /* for a loss: when the ring's records resume, or UINT64_MAX */
+    uint64_t time;      /* in nanoseconds from the first instruction */
+    uint64_t until;     /* for a loss: when the ring's records resume, or UINT64_MAX */
+    uint64_t restarted; /* ticks, if tracing was off since the ring's last event; else 0 */
     uint32_t cpu;
     bool big_endian;
     bool opens_block;

@@ -148,7 +148,7 @@ static void take_records(struct indexer *indexer, struct trace_ring *ring,
             events++;
             trace->id_counts[record.id]++;
             watch_clock(trace, ring, record.ticks);
-        } else {
+        } else if (record.size != 0) {
             counted = at == first ? records.at : counted;
             trace->has_threads = true;
         }
