@@ -57,6 +57,10 @@ static void decode_block(struct audit_ring *ring, const struct ktrace_block_info
         const uint64_t *payload = word;
         CHECK(words <= end - word);
         word += words;
+        if ((header & 0xffff) == KTRACE_RECORD_THREAD) {
+            CHECK(word < end); /* a restart is published with the event after it */
+            continue;
+        }
         if ((header & 0xfff) == KTRACE_RECORD_THREAD) {
             thread = payload[0];
             CHECK(words == (thread % 2 ? 6 : 3) && payload[1] == ~thread);

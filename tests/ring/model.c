@@ -34,6 +34,7 @@ struct model {
     bool circular;
     bool closed;
     bool thread_known;
+    bool restarted;
 };
 
 static bool open_block(struct model *model)
@@ -58,7 +59,8 @@ static bool open_block(struct model *model)
 static uint32_t bytes_for(const struct model *model, uint32_t words)
 {
     const uint32_t thread = rig_cpu.thread == 0 ? 0 : rig_cpu.thread % 2 ? 56 : 32;
-    return 8 + 8 * words + (words >= 15 ? 8 : 0) + (model->thread_known ? 0 : thread);
+    return 8 + 8 * words + (words >= 15 ? 8 : 0) + (model->thread_known ? 0 : thread) +
+           (model->restarted ? 8 : 0);
 }
 
 static void write_both(struct model *model, uint32_t words)
@@ -76,6 +78,7 @@ static void write_both(struct model *model, uint32_t words)
         block->bytes += bytes_for(model, words);
         block->events++;
         model->thread_known = true;
+        model->restarted = false;
     }
     rig_write(words);
 }
@@ -158,6 +161,8 @@ static void control(struct model *model, uint64_t *seed)
         ktrace_stop();
         rig_emit(unwanted, RIG_FAST_WORDS);
         ktrace_start(KTRACE_GRP_ALL, model->circular ? KTRACE_CIRCULAR : KTRACE_ONESHOT);
+        model->thread_known = false;
+        model->restarted = rig_cpu.clock != 0;
     } else {
         end_boot(model);
     }

@@ -1,5 +1,6 @@
 """The function tracer and the function graph."""
 import collections
+import os
 import re
 
 import pytest
@@ -180,7 +181,7 @@ def test_uninstalling_restores_the_bytes_and_text_stays_read_only(tmp_path, arch
 
 def test_a_site_in_the_tracer_fails_the_build(tmp_path, arch):
     run("cp", "-a", BUILD / arch, tmp_path)
-    (tmp_path / arch / "kernel/entry.untraced.o").unlink()
+    os.utime(tmp_path / arch / "kernel/entry.untraced.o", (0, 0))
     result = run("make", f"BUILD={tmp_path}", "FILE_FLAGS=-fpatchable-function-entry=2",
                  tmp_path / arch / "kernel.elf", cwd=ROOT, status=2)
     assert "entry_syscall is tracer or trap-entry code" in result.stderr
