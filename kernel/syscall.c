@@ -44,9 +44,6 @@ bool copy_string_from_user(char *to, size_t capacity, uintptr_t from, size_t siz
 
 SYSCALL(nop, none)
 {
-#ifdef EXTRA_TRACE_POINT
-    KTRACE(cpu_online, 0); /* for the benchmark of a trace point that is off */
-#endif
     return OK;
 }
 

@@ -299,10 +299,24 @@ KTRACE_INLINE void ktrace_commit(const struct ktrace_reservation *reservation,
         ktrace_event_table, KTRACE_EVENT_COUNT, "" LIST(KTRACE_GROUP_LINE, KTRACE_SKIP), \
         ktrace_sites, ktrace_routes}
 
+/* For a volatile load, gcc spends a third instruction on the address. */
+#if defined(__AARCH64_CMODEL_SMALL__) && !defined(__clang__) && !defined(__PIC__)
+#define KTRACE_LOAD_SITE(site) \
+    __extension__({ \
+        ktrace_site ktrace_loaded; \
+        __asm__ __volatile__("adrp %0, %1; ldr %0, [%0, :lo12:%1]" \
+                             : "=r"(ktrace_loaded) : "S"(&(site))); \
+        ktrace_loaded; \
+    })
+#else
+#define KTRACE_LOAD_SITE KTRACE_LOAD
+#endif
+
 #define KTRACE(name, ...) \
     do { \
         const ktrace_site ktrace_writer = \
-            KTRACE_COMPILED_##name != 0 ? KTRACE_LOAD(ktrace_sites[KTRACE_INDEX_##name]) : NULL; \
+            KTRACE_COMPILED_##name != 0 ? KTRACE_LOAD_SITE(ktrace_sites[KTRACE_INDEX_##name]) \
+                                        : NULL; \
         if (__builtin_expect(ktrace_writer != NULL, 0)) { \
             ((ktrace_writer_##name)ktrace_writer)(__VA_ARGS__); \
         } \

@@ -82,7 +82,7 @@ int32_t ktrace_use_patcher(const struct ktrace_patcher *patcher)
         count > SITES_MOST) {
         return KTRACE_ERR_BAD_STATE;
     }
-    while (entries < 2 * count) {
+    while (entries < 8 * count) {
         entries *= 2;
     }
     const size_t size = count * (sizeof(struct ktrace_function_site) + sizeof(void *) +

@@ -49,9 +49,10 @@ struct ktrace_functions {
 
 extern struct ktrace_functions ktrace_functions;
 
+/* Functions lie close together and apart by 16 bytes or more, so few share a place. */
 static inline size_t ktrace_site_hash(uintptr_t function)
 {
-    return (uint32_t)function * 0x9e3779b1U >> 16;
+    return function / 16;
 }
 
 /* NULL if the function has no site. */

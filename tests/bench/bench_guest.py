@@ -76,7 +76,7 @@ class Guest:
                  (self.loop(append).instructions - self.loop().instructions) / CALLS)
 
     def cost_over_build(self, name: str, per_call: int, variable: str) -> None:
-        """The cost of each of `per_call` things that `variable` removes or, if negative, adds."""
+        """The cost of each of `per_call` things that `variable` takes out of the build."""
         build = BUILD / "bench" / name
         subprocess.run(["make", f"-j{os.cpu_count()}", f"BUILD={build}", variable,
                         build / self.arch / KERNEL_NAMES[self.arch]],
@@ -105,8 +105,7 @@ def measure(guest: Guest) -> None:
     guest.record_cost("event", "ktrace.grpmask=0x140")
     guest.record_cost("event_of_two_fields", "trace_event=sys_exit")
     guest.record_cost("event_of_two_fields_on_8_cpus", "trace_event=sys_exit", smp=8)
-    guest.cost_over_build("trace_point_off", -1, "KERNEL_CFLAGS=-DEXTRA_TRACE_POINT")
-    guest.cost_over_build("trace_point_off_with_spills", TRACE_POINTS_PER_CALL,
+    guest.cost_over_build("trace_point_off", TRACE_POINTS_PER_CALL,
                           "KERNEL_CFLAGS=-DKTRACE_COMPILED_GROUPS=0xeff")
     guest.boot("ktrace.grpmask=0xFFF", options=("--deterministic",))
     guest.say("first_event.instructions", guest.events()[0]["ts"])
