@@ -85,7 +85,7 @@ static bool is_in_group(size_t id, const char *group)
     char line[64];
     struct ktrace_text text = {line, 0, sizeof(line)};
 
-    ktrace_print(&text, "event %u %s ", (unsigned)id, group);
+    ktrace_print(&text, "event 0x%x %s ", (unsigned)id, group);
     for (size_t at = 0; at < 0x4000; at++) {
         if (image[at] == 'e' && memcmp(image + at, line, text.size) == 0) {
             return true;

@@ -4,8 +4,10 @@
 
 #include <stddef.h>
 
+#include "linkage.h"
+
 /* Copies upwards, so `to` may overlap `from` when it is the lower address. */
-void ktrace_copy(void *to, const void *from, size_t size);
-void ktrace_zero(void *memory, size_t size);
+KTRACE_PRIVATE void ktrace_copy(void *to, const void *from, size_t size);
+KTRACE_PRIVATE void ktrace_zero(void *memory, size_t size);
 
 #endif

@@ -215,7 +215,7 @@ static __attribute__((noinline)) void calls_enter(uintptr_t function, uintptr_t 
                                                   const struct ktrace_function_site *site,
                                                   uintptr_t saved)
 {
-    struct ktrace_cpu *cpu = &ktrace_state.cpus[ktrace_port_cpu()];
+    struct ktrace_cpu *cpu = ktrace_this_cpu();
     const struct ktrace_rule *probes = KTRACE_ACQUIRE(site->probes);
     ktrace_instances probed = 0;
 
@@ -304,7 +304,7 @@ static void calls_write_exit(struct ktrace_cpu *cpu, uint32_t index, const struc
 
 static __attribute__((noinline)) uintptr_t calls_return(uintptr_t result, uintptr_t saved)
 {
-    struct ktrace_cpu *cpu = &ktrace_state.cpus[ktrace_port_cpu()];
+    struct ktrace_cpu *cpu = ktrace_this_cpu();
     struct ktrace_call_stack *stack = ktrace_functions.stacks[cpu->index];
     const struct ktrace_call *call = stack->top;
     const uintptr_t address = call->return_address;

@@ -59,7 +59,10 @@ static bool commit_wants_spare(uint32_t index)
 
 static uint32_t commit_slots(uint32_t index)
 {
-    return (uint32_t)((size_t)ktrace_draft.instances[index].ring_bytes / KTRACE_BLOCK_SIZE);
+    uint64_t unused = 0;
+
+    return (uint32_t)ktrace_divide(ktrace_draft.instances[index].ring_bytes, KTRACE_BLOCK_SIZE,
+                                   &unused);
 }
 
 /* At boot and in config files, a size that does not fit is cut; otherwise it is refused. */

@@ -76,7 +76,7 @@ static __attribute__((noinline)) void dispatch_rest(uint32_t id, const uint64_t 
 {
     struct ktrace_hit hit;
 
-    ktrace_hit_init(&hit, &ktrace_state.cpus[ktrace_port_cpu()], id, payload, words);
+    ktrace_hit_init(&hit, ktrace_this_cpu(), id, payload, words);
     hit.cpu->saved_interrupts = saved;
     dispatch_from(rule, rejected, &hit);
     ktrace_port_restore_interrupts(saved);
@@ -89,7 +89,7 @@ static __attribute__((noinline)) void dispatch_write(uint32_t id, const uint64_t
 {
     struct ktrace_hit hit;
 
-    ktrace_hit_init(&hit, &ktrace_state.cpus[ktrace_port_cpu()], id, payload, words);
+    ktrace_hit_init(&hit, ktrace_this_cpu(), id, payload, words);
     ktrace_write_to(wanted, &hit);
     ktrace_port_restore_interrupts(saved);
 }

@@ -37,14 +37,22 @@ struct ktrace_event {
     ktrace_site general;
 };
 
+struct ktrace_group {
+    const char *name; /* NULL ends a table */
+    uint32_t mask;
+};
+
 struct ktrace_event_list {
     const struct ktrace_event *events;
     uint32_t count;
-    const char *groups; /* "MASK NAME\n" for each */
+    const struct ktrace_group *groups;
     ktrace_site *sites;
+    /* Both NULL without KTRACE_FAST_PATH, so that the linker can drop what only they need. */
     struct ktrace_ring *(*routes)[KTRACE_MAX_CPUS]; /* where each fast writer writes */
+    void (*set_routes)(struct ktrace_ring **routes, uint32_t instance_bit);
 };
 
+KTRACE_EXTERN void ktrace_set_routes(struct ktrace_ring **routes, uint32_t instance_bit);
 KTRACE_EXTERN void ktrace_record(uint32_t id, const uint64_t *payload, uint32_t words);
 /* Returns the payload's new size. A string that is too long for it is cut, and ends in "...". */
 KTRACE_EXTERN size_t ktrace_append_string(uint64_t *payload, size_t size, size_t strings_left,
@@ -210,7 +218,7 @@ KTRACE_INLINE void ktrace_commit(const struct ktrace_reservation *reservation,
 /* Each of these is passed to the list as its GROUP or its EVENT. */
 #define KTRACE_SKIP(...)
 #define KTRACE_GROUP_MASK(name, mask) KTRACE_GROUP_##name = (mask),
-#define KTRACE_GROUP_LINE(name, mask) #mask " " #name "\n"
+#define KTRACE_GROUP_ENTRY(name, mask) {#name, (mask)},
 #define KTRACE_EVENT_INDEX(group, subsystem, name, ...) KTRACE_INDEX_##name,
 
 #define KTRACE_EVENT_TYPES(group, subsystem, name, attributes, ...) \
@@ -295,9 +303,12 @@ KTRACE_INLINE void ktrace_commit(const struct ktrace_reservation *reservation,
     static const struct ktrace_event ktrace_event_table[] = { \
         LIST(KTRACE_SKIP, KTRACE_EVENT_ENTRY) \
     }; \
+    static const struct ktrace_group ktrace_group_table[] = { \
+        LIST(KTRACE_GROUP_ENTRY, KTRACE_SKIP) {NULL, 0} \
+    }; \
     const struct ktrace_event_list ktrace_events = { \
-        ktrace_event_table, KTRACE_EVENT_COUNT, "" LIST(KTRACE_GROUP_LINE, KTRACE_SKIP), \
-        ktrace_sites, ktrace_routes}
+        ktrace_event_table, KTRACE_EVENT_COUNT, ktrace_group_table, ktrace_sites, \
+        KTRACE_FAST_PATH ? ktrace_routes : NULL, KTRACE_FAST_PATH ? ktrace_set_routes : NULL}
 
 /* For a volatile load, gcc spends a third instruction on the address. */
 #if defined(__AARCH64_CMODEL_SMALL__) && !defined(__clang__) && !defined(__PIC__)

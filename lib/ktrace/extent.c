@@ -41,11 +41,12 @@ size_t ktrace_buffer_size(uint32_t slots)
 struct ktrace_buffer *ktrace_buffer_init(void *memory, uint32_t slots, const char *instance)
 {
     struct ktrace_buffer *buffer = memory;
-    struct ktrace_text name = {buffer->info.instance, 0, sizeof(buffer->info.instance)};
     uint8_t *blocks = (uint8_t *)ktrace_buffer_ring(buffer, ktrace_state.cpu_count);
 
     ktrace_zero(buffer, sizeof(*buffer));
-    ktrace_print(&name, "%s", instance);
+    for (size_t i = 0; instance[i] != '\0'; i++) {
+        buffer->info.instance[i] = instance[i];
+    }
     buffer->size = ktrace_buffer_size(slots);
     buffer->cpus = ktrace_state.cpu_count;
     for (uint32_t cpu = 0; cpu < KTRACE_CPUS(buffer->cpus); cpu++) {

@@ -56,7 +56,7 @@ static bool frame_header_valid(const uint8_t *header)
 static bool frame_find_header(struct ktrace_frame_parser *parser, const uint8_t **data,
                               size_t *size)
 {
-    while (parser->have<KTRACE_FRAME_HEADER_SIZE && * size> 0) {
+    while (*size > 0 && parser->have < KTRACE_FRAME_HEADER_SIZE) {
         parser->header[parser->have++] = *(*data)++;
         (*size)--;
         if (parser->have == KTRACE_FRAME_HEADER_SIZE && !frame_header_valid(parser->header)) {

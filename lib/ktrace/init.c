@@ -42,8 +42,8 @@ int32_t ktrace_init_rings(const struct ktrace_config *config)
                        sizeof(*metadata) + config->metadata_size);
 
     uint64_t unused = 0;
-    const uint64_t slots =
-        ktrace_divide(config->size - overhead, config->cpus * KTRACE_BLOCK_SIZE, &unused);
+    const uint64_t slots = ktrace_divide(config->size - overhead,
+                                         KTRACE_CPUS(config->cpus) * KTRACE_BLOCK_SIZE, &unused);
     const uintptr_t aligned = ((uintptr_t)(metadata + 1) + config->metadata_size + 63) / 64 * 64;
     struct ktrace_buffer *buffer = ktrace_buffer_init((void *)aligned, (uint32_t)slots, "main");
     ktrace_pin_buffer(buffer);

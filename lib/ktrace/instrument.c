@@ -30,7 +30,7 @@ static KTRACE_UNTRACED void instrument_record(uint32_t id, const void *function)
     }
     if (wanted != 0) {
         const uintptr_t saved = ktrace_port_mask_interrupts();
-        ktrace_hit_init(&hit, &ktrace_state.cpus[ktrace_port_cpu()], id, &payload, 1);
+        ktrace_hit_init(&hit, ktrace_this_cpu(), id, &payload, 1);
         ktrace_write_to(wanted, &hit);
         ktrace_port_restore_interrupts(saved);
     }

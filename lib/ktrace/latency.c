@@ -47,7 +47,7 @@ void ktrace_commit_latency(ktrace_instances restarted)
 /* With interrupts masked. payload[1] is when it began; payload[0] is filled in here. */
 static void latency_report(uint32_t tracer, uint32_t id, uint64_t *payload)
 {
-    struct ktrace_cpu *cpu = &ktrace_state.cpus[ktrace_port_cpu()];
+    struct ktrace_cpu *cpu = ktrace_this_cpu();
     const uint64_t ticks = ktrace_clock() - payload[1];
     struct ktrace_hit hit;
 
@@ -73,7 +73,7 @@ static void latency_report(uint32_t tracer, uint32_t id, uint64_t *payload)
 
 void ktrace_interrupts_masked(uintptr_t where)
 {
-    struct ktrace_cpu *cpu = &ktrace_state.cpus[ktrace_port_cpu()];
+    struct ktrace_cpu *cpu = ktrace_this_cpu();
 
     cpu->masked_at = where;
     cpu->masked_since = ktrace_clock();
@@ -81,7 +81,7 @@ void ktrace_interrupts_masked(uintptr_t where)
 
 void ktrace_interrupts_unmasking(uintptr_t where)
 {
-    struct ktrace_cpu *cpu = &ktrace_state.cpus[ktrace_port_cpu()];
+    struct ktrace_cpu *cpu = ktrace_this_cpu();
     uint64_t payload[4];
 
     payload[1] = cpu->masked_since;

@@ -1,4 +1,6 @@
 /* Starts the ktrace.c of `make dist`, so that it needs no compiler flags. */
+#define KTRACE_ONE_FILE
+
 #ifdef __clang__
 /* The private headers are part of this file, and a build may have no use for one of their helpers.
  */

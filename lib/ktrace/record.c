@@ -5,11 +5,12 @@
 #if KTRACE_CLOCK_BITS < 64
 uint64_t ktrace_clock(void)
 {
-    struct ktrace_cpu *cpu = &ktrace_state.cpus[ktrace_port_cpu()];
+    struct ktrace_cpu *cpu = ktrace_this_cpu();
     uint64_t last = cpu->last_clock;
 
     /* A CPU that starts late takes the first one's count of periods. */
-    while (cpu->last_clock == 0 && last != KTRACE_LOAD(ktrace_state.cpus[0].last_clock)) {
+    while (KTRACE_MAX_CPUS > 1 && cpu->last_clock == 0 &&
+           last != KTRACE_LOAD(ktrace_state.cpus[0].last_clock)) {
         last = KTRACE_LOAD(ktrace_state.cpus[0].last_clock);
     }
     last += (ktrace_port_clock() - last) & (((uint64_t)1 << KTRACE_CLOCK_BITS) - 1);
@@ -38,7 +39,7 @@ void ktrace_make_name(union ktrace_name *name, const char *text)
 void ktrace_set_thread(const struct ktrace_thread_record *thread)
 {
     const uintptr_t saved = ktrace_port_mask_interrupts();
-    const uint32_t index = ktrace_port_cpu();
+    const uint32_t index = ktrace_cpu_index();
     struct ktrace_cpu *cpu = &ktrace_state.cpus[index];
 
     ktrace_copy(&cpu->thread, thread, sizeof(*thread));
@@ -50,7 +51,7 @@ void ktrace_set_thread(const struct ktrace_thread_record *thread)
         for (size_t i = 0; i < KTRACE_BUFFERS; i++) {
             const struct ktrace_buffer *buffer =
                 KTRACE_LOAD(ktrace_state.instances[instance].buffers[i]);
-            if (buffer != NULL && index < buffer->cpus) {
+            if (buffer != NULL && index < KTRACE_CPUS(buffer->cpus)) {
                 ktrace_buffer_ring(buffer, index)->deadline = 0;
             }
         }
@@ -80,14 +81,16 @@ size_t ktrace_append_string(uint64_t *payload, size_t size, size_t strings_left,
 
 void ktrace_write_to(ktrace_instances instances, struct ktrace_hit *hit)
 {
+    const uint32_t cpu = KTRACE_MAX_CPUS > 1 ? hit->cpu->index : 0;
+
     instances &= KTRACE_LOAD(ktrace_state.on) & KTRACE_ACQUIRE(hit->cpu->instances);
-    if (instances == KTRACE_MAIN) {
+    if (KTRACE_MAX_INSTANCES > 1 && instances == KTRACE_MAIN) {
         /* The usual case needs no loop, and so no frame. */
-        ktrace_ring_write(ktrace_buffer_ring(ktrace_live_buffer(0), hit->cpu->index), hit);
+        ktrace_ring_write(ktrace_buffer_ring(ktrace_live_buffer(0), cpu), hit);
         return;
     }
     KTRACE_EACH_INSTANCE (index, instances) {
-        ktrace_ring_write(ktrace_buffer_ring(ktrace_live_buffer(index), hit->cpu->index), hit);
+        ktrace_ring_write(ktrace_buffer_ring(ktrace_live_buffer(index), cpu), hit);
     }
 }
 
@@ -102,7 +105,7 @@ void ktrace_record(uint32_t id, const uint64_t *payload, uint32_t words)
     const uintptr_t saved = ktrace_port_mask_interrupts();
     struct ktrace_hit hit;
 
-    ktrace_hit_init(&hit, &ktrace_state.cpus[ktrace_port_cpu()], id, payload, words);
+    ktrace_hit_init(&hit, ktrace_this_cpu(), id, payload, words);
     ktrace_dispatch(&hit);
     ktrace_port_restore_interrupts(saved);
 }

@@ -32,6 +32,7 @@
 
 #include "atomics.h"
 #include "layout.h"
+#include "linkage.h"
 
 /* One event on its way to the rings, the filters and the triggers. */
 struct ktrace_hit {
@@ -89,26 +90,29 @@ static inline size_t ktrace_record_words(const uint64_t *record, size_t *header_
 }
 
 /* The writer's side, in ring.c. Writes and drops run on the ring's CPU, interrupts masked. */
-void ktrace_ring_init(struct ktrace_ring *ring, void *blocks, uint32_t slots);
-void ktrace_ring_write(struct ktrace_ring *ring, struct ktrace_hit *hit);
-void ktrace_ring_drop(struct ktrace_ring *ring, uint32_t count);
+KTRACE_PRIVATE void ktrace_ring_init(struct ktrace_ring *ring, void *blocks, uint32_t slots);
+KTRACE_PRIVATE void ktrace_ring_write(struct ktrace_ring *ring, struct ktrace_hit *hit);
+KTRACE_PRIVATE void ktrace_ring_drop(struct ktrace_ring *ring, uint32_t count);
 
 /* The reader's side, in ring_read.c. These run on any CPU, one at a time. */
 struct ktrace_ring_cursor;
-uint64_t ktrace_counter_read(const struct ktrace_counter *counter);
-void ktrace_ring_end(const struct ktrace_ring *ring, struct ktrace_position *end);
-void ktrace_ring_consume(struct ktrace_ring *ring, const struct ktrace_position *position);
+KTRACE_PRIVATE uint64_t ktrace_counter_read(const struct ktrace_counter *counter);
+KTRACE_PRIVATE void ktrace_ring_end(const struct ktrace_ring *ring, struct ktrace_position *end);
+KTRACE_PRIVATE void ktrace_ring_consume(struct ktrace_ring *ring,
+                                        const struct ktrace_position *position);
 
 /* Starts at the tail. An `end` that the tail has passed moves up to it. */
-void ktrace_ring_seek(const struct ktrace_ring *ring, struct ktrace_ring_cursor *cursor,
-                      struct ktrace_position *end);
+KTRACE_PRIVATE void ktrace_ring_seek(const struct ktrace_ring *ring,
+                                     struct ktrace_ring_cursor *cursor,
+                                     struct ktrace_position *end);
 
 /*
  * Gives the next surviving events before `end`: their position and count in `info` and, unless
  * `records` is NULL, their records. Returns the records' size, or 0 when there are no more.
  */
-size_t ktrace_ring_read(const struct ktrace_ring *ring, struct ktrace_ring_cursor *cursor,
-                        const struct ktrace_position *end, struct ktrace_block_info *info,
-                        uint64_t *records);
+KTRACE_PRIVATE size_t ktrace_ring_read(const struct ktrace_ring *ring,
+                                       struct ktrace_ring_cursor *cursor,
+                                       const struct ktrace_position *end,
+                                       struct ktrace_block_info *info, uint64_t *records);
 
 #endif

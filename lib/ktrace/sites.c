@@ -28,14 +28,10 @@ static struct {
     bool threshold_described;
 } sites;
 
-static void sites_reroute(void)
+void ktrace_reroute_functions(void)
 {
-    for (uint32_t cpu = 0; cpu < KTRACE_MAX_CPUS; cpu++) {
-        KTRACE_RELEASE(ktrace_functions.function_routes[cpu],
-                       ktrace_plain_ring(sites.plain_function, cpu));
-        KTRACE_RELEASE(ktrace_functions.graph_routes[cpu],
-                       ktrace_plain_ring(sites.plain_graph, cpu));
-    }
+    ktrace_set_routes(ktrace_functions.function_routes, sites.plain_function);
+    ktrace_set_routes(ktrace_functions.graph_routes, sites.plain_graph);
 }
 
 #define SITES_CALL "func:sym48 depth:u16 "
@@ -114,8 +110,6 @@ int32_t ktrace_use_patcher(const struct ktrace_patcher *patcher)
     ktrace_functions.patcher = patcher;
     ktrace_functions.return_trampoline = patcher->return_trampoline;
     ktrace_settings.tracers |= 1U << KTRACE_TRACER_FUNCTION | 1U << KTRACE_TRACER_GRAPH;
-    ktrace_state.rerouted = sites_reroute;
-    sites_reroute();
     sites_describe_events();
     return KTRACE_OK;
 }
@@ -234,7 +228,7 @@ void ktrace_commit_functions(void)
     ktrace_functions.shadow_depth = sites.draft_shadow_depth;
     if (sites.changed != 0) {
         sites.plain_function = sites.plain_graph = 0;
-        sites_reroute();
+        ktrace_reroute_functions();
         KTRACE_STORE(ktrace_functions.active, ktrace_functions.active & ~sites.changed);
         ktrace_synchronize();
     }
@@ -333,7 +327,7 @@ void ktrace_patch_functions(void)
     if (sites.changed == 0 &&
         (plan.plain_function != sites.plain_function || plan.plain_graph != sites.plain_graph)) {
         sites.plain_function = sites.plain_graph = 0;
-        sites_reroute();
+        ktrace_reroute_functions();
         ktrace_synchronize();
     }
     for (size_t i = 0; i < sites.count; i++) {
@@ -354,7 +348,7 @@ void ktrace_patch_functions(void)
     KTRACE_RELEASE(ktrace_functions.active, plan.function | plan.graph);
     sites.plain_function = plan.plain_function;
     sites.plain_graph = plan.plain_graph;
-    sites_reroute();
+    ktrace_reroute_functions();
 }
 
 void ktrace_print_functions(struct ktrace_text *answer)

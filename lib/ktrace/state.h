@@ -72,16 +72,12 @@ struct ktrace_state {
     bool frozen;
     bool pin_boot;
     void (*synchronize)(void);
-    void (*rerouted)(void); /* lets function tracing follow ktrace_reroute() */
     struct ktrace_instance instances[KTRACE_MAX_INSTANCES];
     struct ktrace_event_state events[KTRACE_MAX_EVENTS];
     struct ktrace_cpu cpus[KTRACE_MAX_CPUS];
 };
 
 extern struct ktrace_state ktrace_state;
-
-/* A ring that fails ktrace_reserve(), for events that are off or not plain. */
-extern struct ktrace_ring ktrace_detour;
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): `index` is being declared */
 /* Visits the index of each bit that is set. */
@@ -101,6 +97,16 @@ extern struct ktrace_ring ktrace_detour;
 #endif
 /* NOLINTEND(bugprone-macro-parentheses) */
 
+static inline uint32_t ktrace_cpu_index(void)
+{
+    return KTRACE_MAX_CPUS > 1 ? ktrace_port_cpu() : 0;
+}
+
+static inline struct ktrace_cpu *ktrace_this_cpu(void)
+{
+    return &ktrace_state.cpus[ktrace_cpu_index()];
+}
+
 static inline struct ktrace_buffer *ktrace_live_buffer(uint32_t instance)
 {
     const struct ktrace_instance *state = &ktrace_state.instances[instance];
@@ -114,38 +120,49 @@ static inline void ktrace_change_bits(uint32_t *word, uint32_t mask, uint32_t va
 #if KTRACE_TRIGGERS && KTRACE_MAX_CPUS > 1
     __atomic_fetch_or(word, mask & value, __ATOMIC_RELEASE);
     __atomic_fetch_and(word, ~mask | value, __ATOMIC_RELEASE);
-#else
+#elif KTRACE_TRIGGERS
     const uintptr_t saved = ktrace_port_mask_interrupts();
     KTRACE_RELEASE(*word, (*word & ~mask) | (value & mask));
     ktrace_port_restore_interrupts(saved);
+#else
+    KTRACE_RELEASE(*word, (*word & ~mask) | (value & mask));
 #endif
 }
 
 /* extent.c */
-void ktrace_list_extent(struct ktrace_extent *extent, uint32_t kind, size_t size);
-void ktrace_unlist_extent(const struct ktrace_extent *extent);
-size_t ktrace_buffer_size(uint32_t slots);
-struct ktrace_buffer *ktrace_buffer_init(void *memory, uint32_t slots, const char *instance);
+KTRACE_PRIVATE void ktrace_list_extent(struct ktrace_extent *extent, uint32_t kind, size_t size);
+KTRACE_PRIVATE void ktrace_unlist_extent(const struct ktrace_extent *extent);
+KTRACE_PRIVATE size_t ktrace_buffer_size(uint32_t slots);
+KTRACE_PRIVATE struct ktrace_buffer *ktrace_buffer_init(void *memory, uint32_t slots,
+                                                        const char *instance);
 
 /* control.c */
-void ktrace_reroute(void);
-void ktrace_set_on(ktrace_instances instances, bool on);
-void ktrace_rewind_buffer(struct ktrace_buffer *buffer);
-void ktrace_pin_buffer(struct ktrace_buffer *buffer);
-void ktrace_synchronize(void);
+KTRACE_PRIVATE void ktrace_set_on(ktrace_instances instances, bool on);
+KTRACE_PRIVATE void ktrace_rewind_buffer(struct ktrace_buffer *buffer);
+KTRACE_PRIVATE void ktrace_pin_buffer(struct ktrace_buffer *buffer);
+KTRACE_PRIVATE void ktrace_synchronize(void);
 
-/* The ring of an instance that is to take one CPU's events by the fast path, or the detour. */
-struct ktrace_ring *ktrace_plain_ring(ktrace_instances instance, uint32_t cpu);
+/* route.c. Call it after any change to what is enabled. */
+KTRACE_PRIVATE void ktrace_reroute(void);
 
-/* record.c. Both need interrupts masked. */
-void ktrace_dispatch(struct ktrace_hit *hit);
-void ktrace_write_to(ktrace_instances instances, struct ktrace_hit *hit);
+/* record.c, or dispatch.c with the settings. Both need interrupts masked. */
+KTRACE_PRIVATE void ktrace_dispatch(struct ktrace_hit *hit);
+KTRACE_PRIVATE void ktrace_write_to(ktrace_instances instances, struct ktrace_hit *hit);
 
 /* metadata.c */
-void ktrace_describe_builtin(enum ktrace_builtin_event id, const char *schema);
-size_t ktrace_metadata_room(void);
+KTRACE_PRIVATE void ktrace_describe_builtin(enum ktrace_builtin_event id, const char *schema);
+KTRACE_PRIVATE size_t ktrace_metadata_room(void);
 
-/* instrument.c */
+#if KTRACE_INSTRUMENT
 void ktrace_describe_instrumented(void);
+#else
+#define ktrace_describe_instrumented() ((void)0)
+#endif
+
+#if KTRACE_FUNCTIONS
+void ktrace_reroute_functions(void);
+#else
+#define ktrace_reroute_functions() ((void)0)
+#endif
 
 #endif

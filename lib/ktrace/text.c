@@ -1,34 +1,5 @@
 #include "text.h"
 
-#if !KTRACE_NATIVE_ARITHMETIC
-uint64_t ktrace_multiply(uint64_t first, uint64_t second)
-{
-    uint64_t product = 0;
-
-    for (; second != 0; first <<= 1, second >>= 1) {
-        product += second & 1 ? first : 0;
-    }
-    return product;
-}
-
-uint64_t ktrace_divide(uint64_t dividend, uint64_t divisor, uint64_t *remainder)
-{
-    uint64_t rest = 0;
-
-    for (int32_t bit = 0; bit < 64; bit++) {
-        const bool carry = rest >> 63;
-        rest = rest << 1 | dividend >> 63;
-        dividend <<= 1;
-        if (carry || rest >= divisor) {
-            rest -= divisor;
-            dividend |= 1;
-        }
-    }
-    *remainder = rest;
-    return dividend;
-}
-#endif
-
 bool ktrace_same_text(const char *first, const char *second)
 {
     for (; *first == *second; first++, second++) {
@@ -37,14 +8,6 @@ bool ktrace_same_text(const char *first, const char *second)
         }
     }
     return false;
-}
-
-static void text_put(struct ktrace_text *text, char character)
-{
-    if (text->size < text->capacity) {
-        text->data[text->size] = character;
-    }
-    text->size++;
 }
 
 static void text_put_number(struct ktrace_text *text, uint64_t value, uint32_t base)
@@ -58,7 +21,7 @@ static void text_put_number(struct ktrace_text *text, uint64_t value, uint32_t b
         digits[count++] = (char)(digit < 10 ? '0' + digit : 'a' - 10 + digit);
     } while (value != 0);
     while (count > 0) {
-        text_put(text, digits[--count]);
+        ktrace_put(text, digits[--count]);
     }
 }
 
@@ -66,14 +29,14 @@ void ktrace_vprint(struct ktrace_text *text, const char *format, va_list argumen
 {
     for (; *format != '\0'; format++) {
         if (*format != '%' || *++format == '%') {
-            text_put(text, *format);
+            ktrace_put(text, *format);
         } else if (*format == 'c') {
-            text_put(text, (char)va_arg(arguments, int));
+            ktrace_put(text, (char)va_arg(arguments, int));
         } else if (*format == 's' || *format == '.') {
             size_t limit = *format == '.' ? (size_t)va_arg(arguments, int) : SIZE_MAX;
             format += *format == '.' ? 2 : 0;
             for (const char *at = va_arg(arguments, const char *); limit > 0 && *at; limit--) {
-                text_put(text, *at++);
+                ktrace_put(text, *at++);
             }
         } else {
             const bool wide = *format == 'l';
@@ -84,7 +47,7 @@ void ktrace_vprint(struct ktrace_text *text, const char *format, va_list argumen
                 value = (uint64_t)(int32_t)value;
             }
             if (*format == 'd' && (int64_t)value < 0) {
-                text_put(text, '-');
+                ktrace_put(text, '-');
                 value = 0 - value;
             }
             text_put_number(text, value, *format == 'x' ? 16 : 10);

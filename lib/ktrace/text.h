@@ -1,4 +1,4 @@
-/* Formatting and 64-bit arithmetic with no libc and no libgcc. This part needs no port. */
+/* Formatting with no libc. This part needs no port. */
 #ifndef KTRACE_TEXT_H
 #define KTRACE_TEXT_H
 
@@ -6,6 +6,8 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+
+#include "arithmetic.h"
 
 #ifdef __cplusplus
 extern "C" {
@@ -28,6 +30,15 @@ static inline bool ktrace_text_fits(const struct ktrace_text *text)
     return text->size < text->capacity;
 }
 
+/* Appends one character, but no zero byte after it. */
+static inline void ktrace_put(struct ktrace_text *text, char character)
+{
+    if (text->size < text->capacity) {
+        text->data[text->size] = character;
+    }
+    text->size++;
+}
+
 /* Appends. Knows %s, %.*s, %c, and %d, %u and %x with or without `ll`. */
 void ktrace_print(struct ktrace_text *text, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
@@ -35,25 +46,6 @@ void ktrace_vprint(struct ktrace_text *text, const char *format, va_list argumen
     __attribute__((format(printf, 2, 0)));
 
 bool ktrace_same_text(const char *first, const char *second);
-
-#if UINTPTR_MAX == UINT64_MAX && !(defined(__riscv) && !defined(__riscv_mul))
-#define KTRACE_NATIVE_ARITHMETIC 1
-
-static inline uint64_t ktrace_multiply(uint64_t first, uint64_t second)
-{
-    return first * second;
-}
-
-static inline uint64_t ktrace_divide(uint64_t dividend, uint64_t divisor, uint64_t *remainder)
-{
-    *remainder = dividend % divisor;
-    return dividend / divisor;
-}
-#else
-#define KTRACE_NATIVE_ARITHMETIC 0
-uint64_t ktrace_multiply(uint64_t first, uint64_t second);
-uint64_t ktrace_divide(uint64_t dividend, uint64_t divisor, uint64_t *remainder);
-#endif
 
 #ifdef __cplusplus
 }

@@ -26,7 +26,7 @@ TARGETS = {
     "rv64": ("riscv64-unknown-elf-gcc", "riscv64-unknown-elf",
              "-march=rv64imac -mabi=lp64 -mcmodel=medany -mno-relax"),
     "cortex-m0": ("arm-none-eabi-gcc", "thumbv6m-none-eabi",
-                  "-mcpu=cortex-m0 -mthumb -DKTRACE_CLOCK_BITS=24"),
+                  "-mcpu=cortex-m0 -mthumb -DKTRACE_CLOCK_BITS=24 -DKTRACE_BLOCK_SIZE=1000"),
     "cortex-m3": ("arm-none-eabi-gcc", "thumbv7m-none-eabi",
                   "-mcpu=cortex-m3 -mthumb -DKTRACE_CLOCK_BITS=32 -DKTRACE_MAX_CPUS=1"),
 }

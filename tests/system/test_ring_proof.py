@@ -9,7 +9,8 @@ from harness import ROOT, run
 
 LIBRARY = ROOT / "lib/ktrace"
 PROOFS = ROOT / "tests/ring"
-CORE = "bytes checksum control extent init metadata reader record recover ring ring_read text"
+CORE = ("arithmetic bytes checksum control extent init metadata reader record recover ring "
+        "ring_read route text")
 FLAGS = ["-std=c11", "-D_GNU_SOURCE", "-pthread", "-DKTRACE_SETTINGS=0", "-DKTRACE_MAX_CPUS=2",
          "-DKTRACE_BLOCK_SIZE=256"]
 STEPPED = {"writer_steps", "nested", "migration", "reader_steps"}
@@ -64,7 +65,7 @@ MUTANTS = {
     "the writer does not wait for the tail": (
         "threads", "ring.c", "            return false;", ""),
     "two CPUs share a ring": (
-        "threads", "record.c", "cpus[ktrace_port_cpu()], id,", "cpus[0], id,"),
+        "threads", "record.c", "ktrace_this_cpu(), id,", "ktrace_state.cpus, id,"),
 }
 
 # The model also holds without any one of these, since the [intact] fences imply them: the reader's

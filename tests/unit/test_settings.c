@@ -14,6 +14,7 @@
 
 /* `straddling` and `wide` each lie across two payload words. */
 #define TEST_EVENTS(GROUP, EVENT)                                                     \
+    GROUP(computed, 1U << 20)                                                         \
     EVENT(probe, test, numbers, "", (u8, byte), (s16, half), (s8, tiny), (u16, port), \
           (s32, straddling), (s64, wide))                                             \
     EVENT(probe, test, strings, "", (str, first), (u8, between), (str, second))
@@ -223,6 +224,19 @@ static void test_refused_and_removed_settings_give_all_memory_back(void **state)
                      KTRACE_OK);
 }
 
+static void test_each_group_is_described_with_the_value_of_its_mask(void **state)
+{
+#define GROUP_LINE(name, mask) snprintf(expected + strlen(expected), 32, #name " 0x%x\n", mask);
+    char expected[512] = "";
+    struct ktrace_text text = {messages, 0, sizeof(messages)};
+
+    (void)state;
+    KTRACE_STANDARD_GROUPS(GROUP_LINE)
+    GROUP_LINE(computed, 0x100000)
+    assert_int_equal(ktrace_query(KTRACE_QUERY_GROUPS, &text), KTRACE_OK);
+    assert_string_equal(messages, expected);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -232,6 +246,7 @@ int main(void)
         cmocka_unit_test(test_globs_agree_with_fnmatch),
         cmocka_unit_test(test_settings_read_the_same_however_they_were_saved),
         cmocka_unit_test(test_refused_and_removed_settings_give_all_memory_back),
+        cmocka_unit_test(test_each_group_is_described_with_the_value_of_its_mask),
     };
     return cmocka_run_group_tests(tests, start_library, NULL);
 }
