@@ -39,7 +39,7 @@ kernel_objects = $(foreach source,$(call kernel_sources,$(1)),$(call kernel_obje
 
 PROGRAMS := $(basename $(notdir $(wildcard user/*.c)))
 USER_LIBRARY := $(wildcard user/lib/*.c) kernel/string.c \
-	$(addprefix lib/ktrace/,bytes.c checksum.c frame.c link.c text.c)
+	$(addprefix lib/ktrace/,bytes.c checksum.c frame.c link.c span.c text.c)
 
 comma := ,
 space := $(subst ,, )

@@ -1,6 +1,6 @@
 /* What runs at a traced function's entry and return, and each thread's shadow stack. */
 #include "bytes.h"
-#include "sites.h"
+#include "probe.h"
 
 #if KTRACE_FUNCTIONS
 
@@ -244,8 +244,7 @@ static __attribute__((noinline)) void calls_enter(uintptr_t function, uintptr_t 
 static inline bool calls_probe_plainly(const struct ktrace_function_site *site,
                                        const uintptr_t *registers)
 {
-    const struct ktrace_probe_rule *probe =
-        (struct ktrace_probe_rule *)KTRACE_ACQUIRE(site->probes);
+    const struct probe *probe = (struct probe *)KTRACE_ACQUIRE(site->probes);
     struct ktrace_reservation room;
 
     if (probe == NULL || probe->plain_words == 0 || KTRACE_LOAD(probe->rule.next) != NULL ||

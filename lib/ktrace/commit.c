@@ -212,7 +212,7 @@ static void commit_buffers(uint32_t index)
         }
     }
     if (draft->swapped & bit) {
-        ktrace_take_snapshot(index, ktrace_live_buffer(index));
+        ktrace_take_snapshot(index);
     }
 }
 

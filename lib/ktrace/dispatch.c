@@ -141,9 +141,10 @@ void ktrace_write_stack(ktrace_instances instances, const struct ktrace_hit *hit
     ktrace_write_to(instances, &stack);
 }
 
-void ktrace_take_snapshot(uint32_t index, struct ktrace_buffer *full)
+void ktrace_take_snapshot(uint32_t index)
 {
     struct ktrace_instance *instance = &ktrace_state.instances[index];
+    struct ktrace_buffer *full = ktrace_live_buffer(index);
     const uint32_t other = KTRACE_LOAD(instance->buffers[0]) == full;
     struct ktrace_buffer *spare = KTRACE_ACQUIRE(instance->buffers[other]);
 

@@ -147,9 +147,14 @@ static inline ktrace_instances ktrace_draft_bit(void)
     return 1U << ktrace_draft.index;
 }
 
+static inline struct ktrace_instance_settings *ktrace_draft_instance(void)
+{
+    return &ktrace_draft.instances[ktrace_draft.index];
+}
+
 static inline struct ktrace_tracing *ktrace_draft_tracing(void)
 {
-    return &ktrace_draft.instances[ktrace_draft.index].tracing;
+    return &ktrace_draft_instance()->tracing;
 }
 
 /* draft.c */
@@ -157,13 +162,19 @@ void ktrace_draft_begin(uint32_t flags, struct ktrace_text *messages);
 void ktrace_draft_abandon(void);
 void ktrace_refresh_main(void);
 void ktrace_draft_enable(uint32_t id, bool enable);
+void ktrace_draft_switch(bool on);
 void ktrace_draft_reset(void);
+uint64_t ktrace_all_cpus(void);
+
+/* messages.c */
 /* Reports an error against the current key, or when lenient a warning. Returns false. */
 bool ktrace_refuse(const char *format, ...) __attribute__((format(printf, 1, 2)));
 /* `kind` is "warning" or "note". */
 void ktrace_tell(const char *kind, const char *format, ...) __attribute__((format(printf, 2, 3)));
 /* Refuses, and points at `at` within `text`. */
 bool ktrace_refuse_at(const struct ktrace_span *text, const char *at, const char *message);
+
+/* rules.c */
 /* Zeroed. NULL, with the refusal made, if there is no memory. */
 void *ktrace_allocate(size_t size);
 void ktrace_release(void *memory, size_t size);
@@ -181,8 +192,8 @@ void ktrace_draft_commit(void);
 void ktrace_release_draft_buffers(void);
 
 /* dispatch.c. Both may run on events. */
-/* Makes `full` the snapshot, and the other buffer live, if there is another. */
-void ktrace_take_snapshot(uint32_t index, struct ktrace_buffer *full);
+/* Makes an instance's live buffer the snapshot, and its spare live, if it has one. */
+void ktrace_take_snapshot(uint32_t index);
 void ktrace_write_stack(ktrace_instances instances, const struct ktrace_hit *hit);
 
 /* replay.c */
@@ -191,6 +202,9 @@ void ktrace_replay(struct ktrace_buffer *early);
 /* settings.c */
 bool ktrace_next_setting(struct ktrace_span *rest, struct ktrace_span *key,
                          struct ktrace_span *value, char *operation);
+
+/* settings_keys.c. `key` is what follows the instance. */
+void ktrace_set_key(struct ktrace_span *key);
 bool ktrace_value_as_switch(bool *on);
 bool ktrace_value_as_number(uint64_t most, uint64_t *value);
 

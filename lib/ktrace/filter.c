@@ -103,6 +103,11 @@ static bool filter_cpu_set(struct filter_parser *parser, struct ktrace_predicate
     return filter_take(parser, "}") || filter_fail(parser, parser->rest.at, "expected '}'");
 }
 
+static uint64_t filter_all_bits(const struct ktrace_field *field)
+{
+    return field->size == 8 ? UINT64_MAX : UINT32_MAX >> (32 - 8 * field->size);
+}
+
 /* A number, or the name of a value or of a function. *span is how many more values it covers. */
 static bool filter_constant(struct filter_parser *parser, const struct ktrace_span *name,
                             const struct ktrace_field *field, uint64_t *value, uint64_t *span)
@@ -126,7 +131,7 @@ static bool filter_constant(struct filter_parser *parser, const struct ktrace_sp
     if (!ktrace_to_number(&text, 0, value)) {
         return filter_fail(parser, start, "expected a number, or a name that this field has");
     }
-    const uint64_t all = field->size == 8 ? UINT64_MAX : UINT32_MAX >> (32 - 8 * field->size);
+    const uint64_t all = filter_all_bits(field);
     /* Hex may spell any bits of a signed field. */
     const bool hex = text.size > 1 && ktrace_is_one_of(text.at[1], "xX");
     const uint64_t most = !field->is_signed ? (negative ? 0 : all)
@@ -153,7 +158,7 @@ static bool filter_number(struct filter_parser *parser, const struct ktrace_span
                           uint32_t operation, struct ktrace_predicate *predicate)
 {
     const struct ktrace_field *field = &predicate->field;
-    const uint64_t all = field->size == 8 ? UINT64_MAX : UINT32_MAX >> (32 - 8 * field->size);
+    const uint64_t all = filter_all_bits(field);
     const uint64_t least = field->is_signed ? all / 2 + 1 : 0;
     uint64_t value = 0;
 

@@ -52,6 +52,11 @@ struct ktrace_counts {
     uint64_t nested; /* dropped because they interrupted the writer */
 };
 
+static inline uint64_t ktrace_counts_total(const struct ktrace_counts *counts)
+{
+    return counts->events + counts->full + counts->nested;
+}
+
 enum ktrace_mode {
     KTRACE_ONESHOT = 0,
     KTRACE_CIRCULAR = 1,

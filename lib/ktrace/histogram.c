@@ -288,8 +288,7 @@ static void histogram_act(const struct ktrace_histogram *histogram, uint64_t *ro
             histogram_emit(histogram, action, state);
         }
         if (action->snapshots && KTRACE_ACQUIRE(ktrace_state.buffered) & histogram->rule.instance) {
-            const uint32_t index = ktrace_instance_index(histogram->rule.instance);
-            ktrace_take_snapshot(index, ktrace_live_buffer(index));
+            ktrace_take_snapshot(ktrace_instance_index(histogram->rule.instance));
         }
     }
 }

@@ -83,8 +83,7 @@ static bool setup_make_table(struct ktrace_histogram *histogram,
     if (table == NULL) {
         return false;
     }
-    ktrace_copy(table->instance, ktrace_draft.instances[ktrace_draft.index].name,
-                sizeof(table->instance));
+    ktrace_copy(table->instance, ktrace_draft_instance()->name, sizeof(table->instance));
     ktrace_copy(table + 1, description->data, description->size);
     table->text_size = (uint32_t)text_size;
     table->row_words = histogram->row_words;
@@ -144,8 +143,8 @@ static struct ktrace_rule *setup_create(uint32_t event, const struct ktrace_span
     struct ktrace_rule *rule = &histogram->rule;
     const size_t condition = ktrace_split_condition(rule->text, &command);
     ktrace_take(&command, "hist:");
-    ktrace_print(&description, "instance %s\nevent %.*s\n",
-                 ktrace_draft.instances[ktrace_draft.index].name, KTRACE_SHOW(&schema.path));
+    ktrace_print(&description, "instance %s\nevent %.*s\n", ktrace_draft_instance()->name,
+                 KTRACE_SHOW(&schema.path));
     if (!ktrace_parse_histogram(histogram, &command, &description) ||
         (condition != 0 &&
          ktrace_compile_filter(rule, condition, false) != KTRACE_FILTER_COMPILED) ||

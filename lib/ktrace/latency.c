@@ -65,7 +65,7 @@ static void latency_report(uint32_t tracer, uint32_t id, uint64_t *payload)
             payload[0] = ktrace_nanoseconds(ticks);
             ktrace_hit_init(&hit, cpu, id, payload, 4);
             ktrace_write_to(1U << index, &hit);
-            ktrace_take_snapshot(index, ktrace_live_buffer(index));
+            ktrace_take_snapshot(index);
         }
         KTRACE_RELEASE(latency.busy, 0);
     }

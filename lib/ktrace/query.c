@@ -209,17 +209,13 @@ static void query_instance(struct ktrace_text *answer, uint32_t index)
 {
     const struct ktrace_instance_settings *settings = &ktrace_settings.instances[index];
     const bool kibibytes = (settings->ring_bytes & 1023) == 0 && settings->ring_bytes > 0;
-    uint64_t cpus = 0;
 
-    for (uint32_t cpu = 0; cpu < ktrace_state.cpu_count; cpu++) {
-        cpus = cpus << 1 | 1;
-    }
     query_key(answer, index, "reset=1\n");
     query_key(answer, index, "buffer_size=%llu%s\n",
               (unsigned long long)(kibibytes ? settings->ring_bytes >> 10 : settings->ring_bytes),
               kibibytes ? "K" : "");
     query_key(answer, index, "cpumask=%llx\n",
-              (unsigned long long)(cpus & ~settings->tracing.skipped_cpus));
+              (unsigned long long)(ktrace_all_cpus() & ~settings->tracing.skipped_cpus));
     query_enabled(answer, index);
     query_rules(answer, index, 1U << index);
     query_tracing(answer, index);

@@ -76,11 +76,6 @@ static inline uint32_t ktrace_next_sequence(uint32_t sequence)
     return sequence + 1 != 0 ? sequence + 1 : 1;
 }
 
-static inline uint64_t ktrace_counts_total(const struct ktrace_counts *counts)
-{
-    return counts->events + counts->full + counts->nested;
-}
-
 /* Payload words of the record at `record`; *header_words is 2 for the long form. */
 static inline size_t ktrace_record_words(const uint64_t *record, size_t *header_words)
 {

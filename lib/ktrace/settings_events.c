@@ -1,5 +1,6 @@
 /* The keys that choose and filter events. */
 #include "filter.h"
+#include "nearest.h"
 #include "optional.h"
 
 #if KTRACE_SETTINGS

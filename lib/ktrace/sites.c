@@ -1,4 +1,4 @@
-/* The function lists of the settings, and their way into the sites of sites.h. */
+/* Takes what the settings chose into the sites of sites.h, and has them patched. */
 #include "sites.h"
 
 #include "bytes.h"
@@ -7,21 +7,10 @@
 
 #define SITES_MOST 32767U
 
-/* For each list, the instances that have the function in it. */
-struct sites_lists {
-    uint16_t members[KTRACE_LIST_COUNT];
-};
-
 struct ktrace_functions ktrace_functions;
 
 static struct {
-    size_t count;
-    const struct ktrace_symbol **symbols;
-    struct sites_lists *lists;
-    struct sites_lists *draft; /* a copy, once a line names a list */
-    bool drafted;
     uint8_t *kinds;
-    uint32_t draft_shadow_depth;
     ktrace_instances changed;
     ktrace_instances plain_function;
     ktrace_instances plain_graph;
@@ -82,18 +71,18 @@ int32_t ktrace_use_patcher(const struct ktrace_patcher *patcher)
         entries *= 2;
     }
     const size_t size = count * (sizeof(struct ktrace_function_site) + sizeof(void *) +
-                                 2 * sizeof(struct sites_lists) + 1) +
+                                 2 * sizeof(struct ktrace_memberships) + 1) +
                         entries * sizeof(uint16_t);
     ktrace_functions.sites = ktrace_settings.heap.allocate(size);
     if (ktrace_functions.sites == NULL) {
         return KTRACE_ERR_NO_MEMORY;
     }
     ktrace_zero(ktrace_functions.sites, size);
-    sites.count = count;
-    sites.symbols = (const struct ktrace_symbol **)(ktrace_functions.sites + count);
-    sites.lists = (struct sites_lists *)(sites.symbols + count);
-    sites.draft = sites.lists + count;
-    ktrace_functions.index = (uint16_t *)(sites.draft + count);
+    ktrace_choices.count = count;
+    ktrace_choices.symbols = (const struct ktrace_symbol **)(ktrace_functions.sites + count);
+    ktrace_choices.lists = (struct ktrace_memberships *)(ktrace_choices.symbols + count);
+    ktrace_choices.draft = ktrace_choices.lists + count;
+    ktrace_functions.index = (uint16_t *)(ktrace_choices.draft + count);
     ktrace_functions.index_mask = entries - 1;
     sites.kinds = (uint8_t *)(ktrace_functions.index + entries);
 
@@ -105,93 +94,13 @@ int32_t ktrace_use_patcher(const struct ktrace_patcher *patcher)
         }
         ktrace_functions.index[place & ktrace_functions.index_mask] = (uint16_t)(i + 1);
         ktrace_functions.sites[i].function = patcher->sites[i];
-        sites.symbols[i] = symbol != NULL && symbol->source != NULL ? symbol : &unnamed;
+        ktrace_choices.symbols[i] = symbol != NULL && symbol->source != NULL ? symbol : &unnamed;
     }
     ktrace_functions.patcher = patcher;
     ktrace_functions.return_trampoline = patcher->return_trampoline;
     ktrace_settings.tracers |= 1U << KTRACE_TRACER_FUNCTION | 1U << KTRACE_TRACER_GRAPH;
     sites_describe_events();
     return KTRACE_OK;
-}
-
-void ktrace_begin_functions(void)
-{
-    sites.drafted = false;
-    sites.draft_shadow_depth = ktrace_functions.shadow_depth;
-}
-
-void ktrace_set_shadow_depth(void)
-{
-    uint64_t depth = 0;
-
-    if (ktrace_value_as_number(UINT16_MAX, &depth)) {
-        sites.draft_shadow_depth = (uint32_t)depth;
-    }
-}
-
-void ktrace_refuse_function(const struct ktrace_span *typed)
-{
-    struct ktrace_nearest nearest;
-    struct ktrace_span name;
-    const struct ktrace_symbol *symbol = ktrace_find_symbol(typed);
-
-    if (symbol != NULL && symbol->source != NULL) {
-        ktrace_refuse("'%s' has no site: it is tracer or entry code", symbol->name);
-        return;
-    }
-    ktrace_nearest_init(&nearest, typed);
-    for (size_t i = 0; i < sites.count; i++) {
-        ktrace_span_of(&name, sites.symbols[i]->name);
-        ktrace_nearest_offer(&nearest, &name);
-    }
-    ktrace_refuse("no traceable function matches '%.*s'%s", KTRACE_SHOW(typed),
-                  ktrace_nearest_hint(&nearest));
-}
-
-static bool sites_choose(uint32_t list, const struct ktrace_span *glob, bool member)
-{
-    struct ktrace_span text;
-    struct ktrace_span folder;
-    bool found = false;
-
-    ktrace_span_copy(&text, glob);
-    const bool by_source = ktrace_split(&text, "/", &folder);
-    for (size_t i = 0; i < sites.count; i++) {
-        ktrace_span_of(&text, by_source ? sites.symbols[i]->source : sites.symbols[i]->name);
-        if (ktrace_glob(glob, &text)) {
-            uint16_t *members = &sites.draft[i].members[list];
-            *members =
-                (uint16_t)((*members & ~ktrace_draft_bit()) | (member ? ktrace_draft_bit() : 0));
-            found = true;
-        }
-    }
-    return found;
-}
-
-void ktrace_set_function_list(enum ktrace_function_list list)
-{
-    uint32_t *in_use = &ktrace_draft_tracing()->lists_in_use;
-    struct ktrace_span glob;
-    struct ktrace_span all;
-
-    if (!sites.drafted) {
-        ktrace_copy(sites.draft, sites.lists, sites.count * sizeof(*sites.lists));
-        sites.drafted = true;
-    }
-    *in_use &= ktrace_draft.appends ? ~0U : ~(1U << list);
-    ktrace_span_of(&all, "*");
-    while (ktrace_draft.status == KTRACE_OK &&
-           ktrace_next_item(&ktrace_draft.value, "," KTRACE_BLANKS, &glob)) {
-        const bool member = !ktrace_take(&glob, "!");
-        /* An empty filter means all functions, so that is what a first `!` takes from. */
-        if (!(*in_use & 1U << list)) {
-            sites_choose(list, &all, list == KTRACE_LIST_FILTERS && !member);
-        }
-        *in_use |= 1U << list;
-        if (!sites_choose(list, &glob, member)) {
-            ktrace_refuse_function(&glob);
-        }
-    }
 }
 
 static bool sites_differ(const void *first, const void *second, size_t size)
@@ -206,7 +115,8 @@ static bool sites_differ(const void *first, const void *second, size_t size)
 
 void ktrace_commit_functions(void)
 {
-    ktrace_instances changed = sites.draft_shadow_depth != ktrace_functions.shadow_depth ? ~0U : 0;
+    ktrace_instances changed =
+        ktrace_choices.draft_shadow_depth != ktrace_functions.shadow_depth ? ~0U : 0;
     ktrace_instances tracing = ktrace_functions.active;
 
     for (uint32_t index = 0; index < KTRACE_MAX_INSTANCES; index++) {
@@ -218,14 +128,15 @@ void ktrace_commit_functions(void)
                        ? 1U << index
                        : 0;
     }
-    for (size_t i = 0; sites.drafted && i < sites.count; i++) {
+    for (size_t i = 0; ktrace_choices.drafted && i < ktrace_choices.count; i++) {
         for (size_t list = 0; list < KTRACE_LIST_COUNT; list++) {
-            changed |= sites.draft[i].members[list] ^ sites.lists[i].members[list];
-            sites.lists[i].members[list] = sites.draft[i].members[list];
+            changed |=
+                ktrace_choices.draft[i].members[list] ^ ktrace_choices.lists[i].members[list];
+            ktrace_choices.lists[i].members[list] = ktrace_choices.draft[i].members[list];
         }
     }
     sites.changed = changed & tracing;
-    ktrace_functions.shadow_depth = sites.draft_shadow_depth;
+    ktrace_functions.shadow_depth = ktrace_choices.draft_shadow_depth;
     if (sites.changed != 0) {
         sites.plain_function = sites.plain_graph = 0;
         ktrace_reroute_functions();
@@ -283,7 +194,7 @@ static enum ktrace_site_kind sites_apply_plan(const struct sites_plan *plan, siz
     ktrace_instances in[KTRACE_LIST_COUNT];
 
     for (size_t list = 0; list < KTRACE_LIST_COUNT; list++) {
-        in[list] = sites.lists[i].members[list] & plan->using[list];
+        in[list] = ktrace_choices.lists[i].members[list] & plan->using[list];
     }
     const ktrace_instances rooted = plan->using[KTRACE_LIST_ROOTS];
     const ktrace_instances allowed = ~in[KTRACE_LIST_NOTRACES];
@@ -330,7 +241,7 @@ void ktrace_patch_functions(void)
         ktrace_reroute_functions();
         ktrace_synchronize();
     }
-    for (size_t i = 0; i < sites.count; i++) {
+    for (size_t i = 0; i < ktrace_choices.count; i++) {
         const uint8_t kind = (uint8_t)sites_apply_plan(&plan, i);
         repatch = repatch || kind != sites.kinds[i];
         sites.kinds[i] = kind;
@@ -349,43 +260,6 @@ void ktrace_patch_functions(void)
     sites.plain_function = plan.plain_function;
     sites.plain_graph = plan.plain_graph;
     ktrace_reroute_functions();
-}
-
-void ktrace_print_functions(struct ktrace_text *answer)
-{
-    for (size_t i = 0; i < sites.count; i++) {
-        ktrace_print(answer, "%s 0x%llx %s\n", sites.symbols[i]->name,
-                     (unsigned long long)ktrace_functions.sites[i].function,
-                     sites.symbols[i]->source);
-    }
-}
-
-void ktrace_print_function_list(struct ktrace_text *answer, uint32_t instance, uint32_t list)
-{
-    const char *separator = "=";
-    size_t members = 0;
-
-    for (size_t i = 0; i < sites.count; i++) {
-        members += sites.lists[i].members[list] >> instance & 1;
-    }
-    if (members == 0 || members == sites.count) {
-        ktrace_print(answer, members == 0 ? "=!*\n" : "=*\n");
-        return;
-    }
-    for (size_t i = 0; i < sites.count; i++) {
-        if (sites.lists[i].members[list] >> instance & 1) {
-            ktrace_print(answer, "%s%s", separator, sites.symbols[i]->name);
-            separator = ",";
-        }
-    }
-    ktrace_print(answer, "\n");
-}
-
-void ktrace_print_shadow_depth(struct ktrace_text *answer)
-{
-    if (ktrace_functions.shadow_depth != 0) {
-        ktrace_print(answer, "ktrace.shadow_depth=%u\n", (unsigned)ktrace_functions.shadow_depth);
-    }
 }
 
 #endif

@@ -66,28 +66,24 @@ static inline struct ktrace_function_site *ktrace_find_site(uintptr_t function)
     }
 }
 
-/* sites.c. Refuses with the nearest names. */
+/* For each list, the instances that have a function in it. */
+struct ktrace_memberships {
+    uint16_t members[KTRACE_LIST_COUNT];
+};
+
+/* What the settings say of each site. Events never read it. */
+struct ktrace_choices {
+    size_t count;
+    const struct ktrace_symbol **symbols;
+    struct ktrace_memberships *lists;
+    struct ktrace_memberships *draft; /* a copy, once a line names a list */
+    bool drafted;
+    uint32_t draft_shadow_depth;
+};
+
+extern struct ktrace_choices ktrace_choices;
+
+/* choices.c. Refuses with the nearest names. */
 void ktrace_refuse_function(const struct ktrace_span *typed);
-
-/* Starts each probe. */
-struct ktrace_probe_rule {
-    struct ktrace_rule rule;
-    /* If it fetches nothing but whole registers at the entry: its payload's size, and which. */
-    uint32_t plain_words;
-    uint8_t registers[KTRACE_RECORD_LONG];
-};
-
-/* probe.c */
-struct ktrace_probe_context {
-    struct ktrace_cpu *cpu;
-    uintptr_t function;
-    uintptr_t return_address; /* 0 at the entry */
-    uintptr_t result;
-    const uintptr_t *registers;
-};
-
-/* Fires the entry or the return probes. Returns a mask that is not 0 if any awaits the return. */
-ktrace_instances ktrace_fire_probes(const struct ktrace_rule *rule,
-                                    const struct ktrace_probe_context *context);
 
 #endif

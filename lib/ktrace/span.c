@@ -1,11 +1,8 @@
 #include "span.h"
 
-#include "bytes.h"
 #include "config.h"
 
 #if KTRACE_SETTINGS
-
-#define SPAN_NEAREST_LENGTH 48U
 
 void ktrace_span_of(struct ktrace_span *span, const char *text)
 {
@@ -185,15 +182,14 @@ bool ktrace_take_number(struct ktrace_span *rest, uint32_t base, uint64_t *value
     uint64_t last_digit = 0;
     const uint64_t most = ktrace_divide(UINT64_MAX, base, &last_digit);
     const size_t size = rest->size;
+    bool fits = true;
 
     for (*value = 0; rest->size > 0 && span_digit(rest->at[0]) < base; ktrace_span_skip(rest, 1)) {
         const uint32_t digit = span_digit(rest->at[0]);
-        if (*value > most || (*value == most && digit > last_digit)) {
-            return false;
-        }
-        *value = ktrace_multiply(*value, base) + digit;
+        fits = fits && (*value < most || (*value == most && digit <= last_digit));
+        *value = fits ? ktrace_multiply(*value, base) + digit : UINT64_MAX;
     }
-    return rest->size < size;
+    return fits && rest->size < size;
 }
 
 bool ktrace_to_number(const struct ktrace_span *span, uint32_t base, uint64_t *value)
@@ -202,114 +198,6 @@ bool ktrace_to_number(const struct ktrace_span *span, uint32_t base, uint64_t *v
 
     ktrace_span_copy(&rest, span);
     return ktrace_take_number(&rest, base, value) && rest.size == 0;
-}
-
-/* Matches one character against the element at `at`. Returns the element's length, or 0. */
-static size_t span_glob_element(const char *at, size_t left, char character)
-{
-    if (at[0] == '\\' && left > 1) {
-        return at[1] == character ? 2 : 0;
-    }
-    if (at[0] == '[' && left > 2) {
-        const bool negated = at[1] == '!';
-        const size_t first = negated ? 2 : 1;
-        bool found = false;
-        size_t i = first;
-        for (; i < left && (at[i] != ']' || i == first); i++) {
-            const bool range = i + 2 < left && at[i + 1] == '-' && at[i + 2] != ']';
-            found = found || (character >= at[i] && character <= at[range ? i + 2 : i]);
-            i += range ? 2 : 0;
-        }
-        if (i < left) {
-            return found != negated ? i + 1 : 0;
-        }
-    }
-    return at[0] == '?' || at[0] == character ? 1 : 0;
-}
-
-/* Only the latest star is ever retried, so the time is at most the product of the two lengths. */
-bool ktrace_glob(const struct ktrace_span *pattern, const struct ktrace_span *text)
-{
-    size_t at = 0;
-    size_t after_star = 0;
-    size_t retry = 0;
-
-    for (size_t i = 0; i < text->size || at < pattern->size;) {
-        if (at < pattern->size && pattern->at[at] == '*') {
-            after_star = ++at;
-            retry = i;
-            continue;
-        }
-        const size_t length =
-            at < pattern->size && i < text->size
-                ? span_glob_element(pattern->at + at, pattern->size - at, text->at[i])
-                : 0;
-        if (length > 0) {
-            at += length;
-            i++;
-        } else if (after_star > 0 && retry < text->size) {
-            at = after_star;
-            i = ++retry;
-        } else {
-            return false;
-        }
-    }
-    return true;
-}
-
-void ktrace_nearest_init(struct ktrace_nearest *nearest, const struct ktrace_span *typed)
-{
-    ktrace_zero(nearest, sizeof(*nearest));
-    nearest->typed = typed;
-    for (size_t i = 0; i < KTRACE_NEAREST_COUNT; i++) {
-        nearest->distances[i] = UINT32_MAX;
-    }
-}
-
-static uint32_t span_edit_distance(const struct ktrace_span *from, const struct ktrace_span *to)
-{
-    uint32_t row[SPAN_NEAREST_LENGTH + 1];
-
-    for (size_t j = 0; j <= SPAN_NEAREST_LENGTH; j++) {
-        row[j] = (uint32_t)j;
-    }
-    for (size_t i = 0; i < from->size; i++) {
-        uint32_t diagonal = row[0]++;
-        for (size_t j = 1; j <= to->size; j++) {
-            const uint32_t changed = diagonal + (from->at[i] != to->at[j - 1]);
-            const uint32_t shifted = (row[j] < row[j - 1] ? row[j] : row[j - 1]) + 1;
-            diagonal = row[j];
-            row[j] = changed < shifted ? changed : shifted;
-        }
-    }
-    return row[to->size];
-}
-
-void ktrace_nearest_offer(struct ktrace_nearest *nearest, const struct ktrace_span *name)
-{
-    if (name->size > SPAN_NEAREST_LENGTH || nearest->typed->size > SPAN_NEAREST_LENGTH) {
-        return;
-    }
-    const uint32_t distance = span_edit_distance(nearest->typed, name);
-    for (size_t i = KTRACE_NEAREST_COUNT; i > 0 && distance < nearest->distances[i - 1]; i--) {
-        if (i < KTRACE_NEAREST_COUNT) {
-            nearest->distances[i] = nearest->distances[i - 1];
-            ktrace_span_copy(&nearest->names[i], &nearest->names[i - 1]);
-        }
-        nearest->distances[i - 1] = distance;
-        ktrace_span_copy(&nearest->names[i - 1], name);
-    }
-}
-
-const char *ktrace_nearest_hint(struct ktrace_nearest *nearest)
-{
-    struct ktrace_text hint = {nearest->hint, 0, sizeof(nearest->hint)};
-
-    for (size_t i = 0; i < KTRACE_NEAREST_COUNT && nearest->names[i].size > 0; i++) {
-        ktrace_print(&hint, "%s%.*s", i == 0 ? "; nearest: " : ", ",
-                     KTRACE_SHOW(&nearest->names[i]));
-    }
-    return nearest->hint;
 }
 
 #endif

@@ -1,4 +1,4 @@
-/* Pieces of text that need not end in a zero byte, for the settings' parsers. */
+/* Pieces of text that need not end in a zero byte, for the settings' parsers. No port is needed. */
 #ifndef KTRACE_SPAN_H
 #define KTRACE_SPAN_H
 
@@ -29,7 +29,7 @@ static inline void ktrace_span_skip(struct ktrace_span *span, size_t count)
     ktrace_span_set(span, span->at + count, span->size - count);
 }
 
-#define KTRACE_BLANKS " \t\r\v\f"
+#define KTRACE_BLANKS " \t\n\r\v\f"
 
 void ktrace_span_of(struct ktrace_span *span, const char *text);
 bool ktrace_is_one_of(char character, const char *set);
@@ -53,24 +53,13 @@ bool ktrace_next_item(struct ktrace_span *rest, const char *separators, struct k
 bool ktrace_take_word(struct ktrace_span *rest, struct ktrace_span *word);
 bool ktrace_is_word(const struct ktrace_span *span);
 
-/* Hex after 0x, otherwise in `base`; base 0 is C's rule. False without a digit, or on overflow. */
+/*
+ * Hex after 0x, otherwise in `base`; base 0 is C's rule. False without a digit, and for a
+ * number past 64 bits, which gives UINT64_MAX.
+ */
 bool ktrace_take_number(struct ktrace_span *rest, uint32_t base, uint64_t *value);
 bool ktrace_to_number(const struct ktrace_span *span, uint32_t base, uint64_t *value);
 
 bool ktrace_glob(const struct ktrace_span *pattern, const struct ktrace_span *text);
-
-/* Collects the names that are most like a mistyped one. */
-#define KTRACE_NEAREST_COUNT 3
-struct ktrace_nearest {
-    const struct ktrace_span *typed;
-    struct ktrace_span names[KTRACE_NEAREST_COUNT];
-    uint32_t distances[KTRACE_NEAREST_COUNT];
-    char hint[192];
-};
-
-void ktrace_nearest_init(struct ktrace_nearest *nearest, const struct ktrace_span *typed);
-void ktrace_nearest_offer(struct ktrace_nearest *nearest, const struct ktrace_span *name);
-/* "; nearest: a, b, c", or nothing. */
-const char *ktrace_nearest_hint(struct ktrace_nearest *nearest);
 
 #endif

@@ -59,9 +59,8 @@ static void trigger_fire(struct ktrace_rule *rule, struct ktrace_hit *hit)
             ktrace_write_stack(bit, hit);
         }
     } else if (command == TRIGGER_SNAPSHOT) {
-        const uint32_t index = ktrace_instance_index(bit);
         if (KTRACE_ACQUIRE(ktrace_state.buffered) & bit && trigger_spend(trigger)) {
-            ktrace_take_snapshot(index, ktrace_live_buffer(index));
+            ktrace_take_snapshot(ktrace_instance_index(bit));
         }
     } else if (trigger_spend(trigger)) {
         ktrace_pause_histograms(rule->targets[0], bit, !on);

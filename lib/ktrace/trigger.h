@@ -44,7 +44,8 @@ uint32_t ktrace_named_event(const struct ktrace_span *path);
 
 /* histogram_setup.c */
 bool ktrace_add_histogram(uint32_t event, const struct ktrace_span *text);
-/* Pauses or resumes an instance's histograms of one event. May run on events. */
+
+/* histogram.c. Pauses or resumes an instance's histograms of one event. May run on events. */
 void ktrace_pause_histograms(uint32_t event, ktrace_instances instance, bool paused);
 
 /*

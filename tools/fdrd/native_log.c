@@ -12,11 +12,6 @@ static void put_ring(struct native_log *native, struct ktrace_ring_info ring, ui
     sink_make_chunk(sink_to_buffer(&native->log->pending), KTRACE_CHUNK_RING, &ring, sizeof ring);
 }
 
-static uint64_t total(const struct ktrace_counts *counts)
-{
-    return counts->events + counts->full + counts->nested;
-}
-
 static void put_pass_start(struct native_log *native)
 {
     struct buffer *out = &native->log->pending;
@@ -89,7 +84,7 @@ static void end_pass(struct native_log *native)
 /* Moves the open ring on to `at`. All before that counts as consumed in the next file. */
 static void advance_ring(struct native_log *native, const struct ktrace_counts *at, uint64_t kept)
 {
-    const uint64_t passed = total(at) - total(&native->ring.at);
+    const uint64_t passed = ktrace_counts_total(at) - ktrace_counts_total(&native->ring.at);
 
     native->ring.consumed += passed;
     native->lost += passed - kept;

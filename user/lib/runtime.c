@@ -1,5 +1,7 @@
 #include "user.h"
 
+#include "ktrace/span.h"
+
 #define MAX_WORDS 2048
 
 _Noreturn void program_start(const char *arguments, size_t size);
@@ -66,24 +68,14 @@ int64_t require(int64_t result, const char *what)
 
 bool parse_number(const char *text, int64_t *value)
 {
-    const bool negative = *text == '-';
-    const char *digits = text + negative;
-    const int64_t base = digits[0] == '0' && (digits[1] | 0x20) == 'x' ? 16 : 10;
+    struct ktrace_span digits;
+    uint64_t size = 0;
 
-    digits += base == 16 ? 2 : 0;
-    *value = 0;
-    for (const char *at = digits; *at != '\0'; at++) {
-        const int32_t letter = *at | 0x20;
-        const int64_t digit = *at >= '0' && *at <= '9' ? *at - '0'
-                              : letter >= 'a'          ? letter - 'a' + 10
-                                                       : base;
-        if (digit >= base || *value > (INT64_MAX - digit) / base) {
-            return false;
-        }
-        *value = *value * base + digit;
-    }
-    *value = negative ? -*value : *value;
-    return *digits != '\0';
+    ktrace_span_of(&digits, text);
+    const bool negative = ktrace_take(&digits, "-");
+    const bool valid = ktrace_to_number(&digits, 10, &size) && size <= INT64_MAX;
+    *value = (int64_t)(negative ? 0 - size : size);
+    return valid;
 }
 
 uint64_t count_argument(size_t count, const char *const *words, const char *usage_text)

@@ -1,0 +1,54 @@
+/* The errors, warnings and notes that ktrace_set() gives back. */
+#include "draft.h"
+
+#if KTRACE_SETTINGS
+
+static __attribute__((format(printf, 2, 0))) void messages_add(const char *kind, const char *format,
+                                                               va_list arguments)
+{
+    struct ktrace_text *messages = ktrace_draft.messages;
+    const struct ktrace_span *key = &ktrace_draft.key;
+
+    ktrace_print(messages, "%s: ", kind);
+    if (key->size > 0) {
+        ktrace_print(messages, "%.*s: ", key->size < 256 ? (int)key->size : 256, key->at);
+    }
+    ktrace_vprint(messages, format, arguments);
+    ktrace_print(messages, "\n");
+}
+
+void ktrace_tell(const char *kind, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    messages_add(kind, format, arguments);
+    va_end(arguments);
+}
+
+bool ktrace_refuse(const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    messages_add(ktrace_draft.lenient ? "warning" : "error", format, arguments);
+    va_end(arguments);
+    if (!ktrace_draft.lenient && ktrace_draft.status == KTRACE_OK) {
+        ktrace_draft.status = KTRACE_ERR_INVALID_ARGS;
+    }
+    return false;
+}
+
+bool ktrace_refuse_at(const struct ktrace_span *text, const char *at, const char *message)
+{
+    ktrace_refuse("%s, at column %u\n  %.*s", message, (unsigned)(at - text->at) + 1,
+                  KTRACE_SHOW(text));
+    ktrace_print(ktrace_draft.messages, "  ");
+    for (const char *before = text->at; before < at; before++) {
+        ktrace_print(ktrace_draft.messages, "%c", *before == '\t' ? '\t' : ' ');
+    }
+    ktrace_print(ktrace_draft.messages, "^\n");
+    return false;
+}
+
+#endif

@@ -1,0 +1,49 @@
+/* Probes: events that settings define at the entry or the return of a function with a site. */
+#ifndef KTRACE_PROBE_H
+#define KTRACE_PROBE_H
+
+#include "sites.h"
+
+#define PROBE_MAX_READS 8U
+
+enum probe_source {
+    PROBE_REGISTER,
+    PROBE_CONSTANT,
+    PROBE_RESULT,
+    PROBE_STACK,
+    PROBE_THREAD_NAME,
+};
+
+struct probe_fetch {
+    uint64_t constant;                /* or the register's index */
+    int32_t offsets[PROBE_MAX_READS]; /* innermost first */
+    uint8_t reads;
+    uint8_t source;
+    uint8_t size; /* 0 for a string */
+};
+
+struct probe {
+    struct ktrace_rule rule;
+    /* If it fetches nothing but whole registers at the entry: its payload's size, and which. */
+    uint32_t plain_words;
+    uint8_t registers[KTRACE_RECORD_LONG];
+    bool on_return;
+    bool may_fault; /* a field `faults` then says which arguments could not be read */
+    uint32_t count;
+    uint32_t strings;
+    struct probe_fetch fetches[KTRACE_MAX_FIELDS];
+};
+
+struct ktrace_probe_context {
+    struct ktrace_cpu *cpu;
+    uintptr_t function;
+    uintptr_t return_address; /* 0 at the entry */
+    uintptr_t result;
+    const uintptr_t *registers;
+};
+
+/* Fires the entry or the return probes. Returns a mask that is not 0 if any awaits the return. */
+ktrace_instances ktrace_fire_probes(const struct ktrace_rule *rule,
+                                    const struct ktrace_probe_context *context);
+
+#endif
