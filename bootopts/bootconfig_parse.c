@@ -15,7 +15,7 @@ struct place {
 
 struct parser {
     struct bootconfig *config;
-    struct span file;
+    struct ktrace_span file;
     size_t at;
     struct place blocks[BOOTCONFIG_MAX_BRACES + 1]; /* the root, then the open braces */
     size_t depth;
@@ -33,12 +33,7 @@ static bool fail(struct parser *parser, const char *message, size_t at)
 /* The text holds no zero byte, so one marks its end. */
 static char peek(const struct parser *parser)
 {
-    return (char)(parser->at < parser->file.size ? parser->file.text[parser->at] : 0);
-}
-
-static bool is_one_of(char c, struct span set)
-{
-    return span_find(set, c) < set.size;
+    return (char)(parser->at < parser->file.size ? parser->file.at[parser->at] : 0);
 }
 
 static bool is_printable(char c)
@@ -53,17 +48,17 @@ static bool ends_line(char c)
 
 static bool ends_value(char c)
 {
-    return ends_line(c) || is_one_of(c, SPAN(",;#}"));
+    return ends_line(c) || ktrace_is_one_of(c, ",;#}");
 }
 
-static size_t offset_of(const struct parser *parser, struct span piece)
+static size_t offset_of(const struct parser *parser, struct ktrace_span piece)
 {
-    return (size_t)(piece.text - parser->file.text);
+    return (size_t)(piece.at - parser->file.at);
 }
 
-static struct span text_since(const struct parser *parser, size_t start)
+static struct ktrace_span text_since(const struct parser *parser, size_t start)
 {
-    return (struct span){parser->file.text + start, parser->at - start};
+    return (struct ktrace_span){parser->file.at + start, parser->at - start};
 }
 
 static void skip_blanks_in_line(struct parser *parser)
@@ -84,7 +79,8 @@ static void skip_blanks_and_comments(struct parser *parser)
     }
 }
 
-static bool add_node(struct parser *parser, uint16_t *link, uint16_t parent, struct span text)
+static bool add_node(struct parser *parser, uint16_t *link, uint16_t parent,
+                     struct ktrace_span text)
 {
     struct bootconfig *config = parser->config;
     if (config->node_count == BOOTCONFIG_MAX_NODES) {
@@ -97,11 +93,11 @@ static bool add_node(struct parser *parser, uint16_t *link, uint16_t parent, str
     return true;
 }
 
-static bool enter_subkey(struct parser *parser, struct place *place, struct span word)
+static bool enter_subkey(struct parser *parser, struct place *place, struct ktrace_span word)
 {
     const size_t at = offset_of(parser, word);
     for (size_t i = 0; i < word.size; i++) {
-        if (!is_printable(word.text[i])) {
+        if (!is_printable(word.at[i])) {
             return fail(parser, "Invalid keyword: not plain ASCII; is it a no-break space?",
                         at + i);
         }
@@ -122,7 +118,7 @@ static bool enter_subkey(struct parser *parser, struct place *place, struct span
     uint16_t *link = &nodes[place->node].first_subkey;
     while (*link &&
            (nodes[*link].size != word.size ||
-            __builtin_memcmp(parser->file.text + nodes[*link].offset, word.text, word.size) != 0)) {
+            __builtin_memcmp(parser->file.at + nodes[*link].offset, word.at, word.size) != 0)) {
         link = &nodes[*link].next;
     }
     if (!*link && !add_node(parser, link, place->node, word)) {
@@ -132,7 +128,7 @@ static bool enter_subkey(struct parser *parser, struct place *place, struct span
     return true;
 }
 
-static bool enter_key(struct parser *parser, struct span key, struct place *place)
+static bool enter_key(struct parser *parser, struct ktrace_span key, struct place *place)
 {
     *place = parser->blocks[parser->depth];
     for (bool more = true; more;) {
@@ -145,7 +141,7 @@ static bool enter_key(struct parser *parser, struct span key, struct place *plac
 }
 
 /* Leaves the parser at the delimiter. */
-static bool read_value(struct parser *parser, struct span *value)
+static bool read_value(struct parser *parser, struct ktrace_span *value)
 {
     const char quote = peek(parser);
     const bool quoted = quote == '"' || quote == '\'';
@@ -170,7 +166,7 @@ static bool read_value(struct parser *parser, struct span *value)
     return ends_value(peek(parser)) || fail(parser, "No value delimiter", parser->at);
 }
 
-static bool parse_assignment(struct parser *parser, struct span key)
+static bool parse_assignment(struct parser *parser, struct ktrace_span key)
 {
     const char operation = peek(parser);
     parser->at++;
@@ -197,7 +193,7 @@ static bool parse_assignment(struct parser *parser, struct span key)
         link = &nodes[*link].next;
     }
     for (;;) {
-        struct span value;
+        struct ktrace_span value;
         if (!read_value(parser, &value) || !add_node(parser, link, place.node, value)) {
             return false;
         }
@@ -210,7 +206,7 @@ static bool parse_assignment(struct parser *parser, struct span key)
     }
 }
 
-static bool open_block(struct parser *parser, struct span key)
+static bool open_block(struct parser *parser, struct ktrace_span key)
 {
     if (parser->depth == BOOTCONFIG_MAX_BRACES) {
         return fail(parser, "Exceed max depth of braces: at most 16", parser->at);
@@ -227,12 +223,12 @@ static bool open_block(struct parser *parser, struct span key)
 static bool parse_statement(struct parser *parser)
 {
     const size_t start = parser->at;
-    while (!ends_line(peek(parser)) && !is_one_of(peek(parser), SPAN("{}=+:;#"))) {
+    while (!ends_line(peek(parser)) && !ktrace_is_one_of(peek(parser), "{}=+:;#")) {
         parser->at++;
     }
-    const struct span key = span_trim(text_since(parser, start));
+    const struct ktrace_span key = span_trim(text_since(parser, start));
     const char delimiter = peek(parser);
-    if (is_one_of(delimiter, SPAN("=+:"))) {
+    if (ktrace_is_one_of(delimiter, "=+:")) {
         return parse_assignment(parser, key);
     }
     if (delimiter == '{') {
@@ -279,8 +275,8 @@ static struct bootconfig_error locate_error(const struct parser *parser)
 {
     struct bootconfig_error error = {parser->error, 1, 1};
     for (size_t i = 0; i < parser->error_at; i++) {
-        const struct span rest = span_from(parser->file, i);
-        if (ends_line(rest.text[0]) && !span_starts(rest, "\r\n")) {
+        const struct ktrace_span rest = span_from(parser->file, i);
+        if (ends_line(rest.at[0]) && !span_starts(rest, "\r\n")) {
             error.line++;
             error.column = 1;
         } else {
@@ -294,8 +290,8 @@ bool bootconfig_parse(struct bootconfig *config, const char *text, size_t size,
                       struct bootconfig_error *error)
 {
     struct parser parser = {.config = config,
-                            .file = span_without_byte_order_mark((struct span){text, size})};
-    config->text = parser.file.text;
+                            .file = span_without_byte_order_mark((struct ktrace_span){text, size})};
+    config->text = parser.file.at;
     config->node_count = 0;
     config->nodes[0] = (struct bootconfig_node){0};
     if (parse_file(&parser)) {

@@ -21,7 +21,7 @@ uint16_t bootconfig_next_key(const struct bootconfig *config, uint16_t key)
     return key;
 }
 
-static void add_name(struct span_buffer *buffer, const struct bootconfig *config, uint16_t key)
+static void add_name(struct ktrace_text *buffer, const struct bootconfig *config, uint16_t key)
 {
     if (config->nodes[key].parent) {
         add_name(buffer, config, config->nodes[key].parent);
@@ -33,14 +33,14 @@ static void add_name(struct span_buffer *buffer, const struct bootconfig *config
 size_t bootconfig_key_name(const struct bootconfig *config, uint16_t key,
                            char name[BOOTCONFIG_MAX_KEY])
 {
-    struct span_buffer buffer = {.capacity = BOOTCONFIG_MAX_KEY};
-    buffer.text = name;
+    struct ktrace_text buffer = {.capacity = BOOTCONFIG_MAX_KEY};
+    buffer.data = name;
     add_name(&buffer, config, key);
     return buffer.size;
 }
 
 /* A value with both kinds of quote was written bare, and reads back only that way. */
-static struct span quote_for(struct span value)
+static struct ktrace_span quote_for(struct ktrace_span value)
 {
     if (span_find(value, '"') == value.size) {
         return SPAN("\"");
@@ -50,15 +50,15 @@ static struct span quote_for(struct span value)
 
 size_t bootconfig_list(const struct bootconfig *config, char *list, size_t capacity)
 {
-    struct span_buffer buffer = {.capacity = capacity};
-    buffer.text = list;
+    struct ktrace_text buffer = {.capacity = capacity};
+    buffer.data = list;
     for (uint16_t key = bootconfig_next_key(config, 0); key;
          key = bootconfig_next_key(config, key)) {
         add_name(&buffer, config, key);
         span_add(&buffer, SPAN(" = "));
         uint16_t item = config->nodes[key].first_value;
         do {
-            const struct span value = bootconfig_text(config, item);
+            const struct ktrace_span value = bootconfig_text(config, item);
             span_add(&buffer, quote_for(value));
             span_add(&buffer, value);
             span_add(&buffer, quote_for(value));

@@ -5,9 +5,10 @@
 #include "bootopts/span.h"
 
 /* The root's text is empty, so a flag's first value reads as an empty one. */
-static inline struct span bootconfig_text(const struct bootconfig *config, uint16_t node)
+static inline struct ktrace_span bootconfig_text(const struct bootconfig *config, uint16_t node)
 {
-    return (struct span){config->text + config->nodes[node].offset, config->nodes[node].size};
+    return (struct ktrace_span){config->text + config->nodes[node].offset,
+                                config->nodes[node].size};
 }
 
 #endif

@@ -13,28 +13,28 @@ struct boot {
     struct bootopts *options;
     const struct bootopts_input *input;
     struct bootopts_settings settings;
-    struct span_buffer cmdline;
-    struct span_buffer arguments;
+    struct ktrace_text cmdline;
+    struct ktrace_text arguments;
     bool has_config;
     bool arguments_overflowed;
 };
 
 /* A command line, cut at its `--`. */
 struct command_line {
-    struct span for_kernel;
-    struct span for_init;
+    struct ktrace_span for_kernel;
+    struct ktrace_span for_init;
 };
 
-static void add_clipped(struct span_buffer *buffer, struct span text, size_t limit)
+static void add_clipped(struct ktrace_text *buffer, struct ktrace_span text, size_t limit)
 {
-    span_add_flat(buffer, (struct span){text.text, text.size < limit ? text.size : limit});
+    span_add_flat(buffer, (struct ktrace_span){text.at, text.size < limit ? text.size : limit});
     span_add(buffer, text.size > limit ? SPAN("...") : SPAN(""));
 }
 
 static void warn(const struct boot *boot, struct bootopts_word word, const char *problem)
 {
     char text[WARNING_SIZE];
-    struct span_buffer message = {text, sizeof(text) - 1, 0};
+    struct ktrace_text message = {text, 0, sizeof(text) - 1};
     add_clipped(&message, word.name, SHOWN_NAME_SIZE);
     span_add(&message, word.has_value ? SPAN("=") : SPAN(""));
     add_clipped(&message, word.value, SHOWN_VALUE_SIZE);
@@ -44,7 +44,7 @@ static void warn(const struct boot *boot, struct bootopts_word word, const char 
     boot->input->warn(boot->input->context, text);
 }
 
-static void warn_about(const struct boot *boot, struct span name, const char *problem)
+static void warn_about(const struct boot *boot, struct ktrace_span name, const char *problem)
 {
     warn(boot, (struct bootopts_word){.name = name, .value = SPAN("")}, problem);
 }
@@ -65,14 +65,15 @@ static bool apply_word(struct boot *boot, struct bootopts_word word)
     return use.option || bootopts_is_setting(word.name);
 }
 
-static bool looks_like_ours(struct span name)
+static bool looks_like_ours(struct ktrace_span name)
 {
     span_take(&name, "kernel.");
     return span_starts(name, "ktrace") || span_starts(name, "ftrace") ||
            span_starts(name, "trace_") || span_starts(name, "fgraph_");
 }
 
-static void add_word(struct span_buffer *buffer, struct bootopts_word word, struct span quote)
+static void add_word(struct ktrace_text *buffer, struct bootopts_word word,
+                     struct ktrace_span quote)
 {
     span_add_flat(buffer, word.name);
     span_add(buffer, word.adds ? SPAN("+") : SPAN(""));
@@ -86,7 +87,7 @@ static void add_word(struct span_buffer *buffer, struct bootopts_word word, stru
 
 static void add_argument(struct boot *boot, struct bootopts_word word)
 {
-    struct span_buffer *arguments = &boot->arguments;
+    struct ktrace_text *arguments = &boot->arguments;
     const size_t start = arguments->size;
     add_word(arguments, word, SPAN(""));
     span_add(arguments, SPAN("\0"));
@@ -96,7 +97,7 @@ static void add_argument(struct boot *boot, struct bootopts_word word)
     }
 }
 
-static void show_text(struct boot *boot, struct span text)
+static void show_text(struct boot *boot, struct ktrace_span text)
 {
     if (text.size) {
         span_add(&boot->cmdline, boot->cmdline.size ? SPAN(" ") : SPAN(""));
@@ -108,7 +109,7 @@ static void show_word(struct boot *boot, struct bootopts_word word)
 {
     bool has_blank = false;
     for (size_t i = 0; i < word.value.size; i++) {
-        has_blank |= span_is_blank(word.value.text[i]);
+        has_blank |= span_is_blank(word.value.at[i]);
     }
     span_add(&boot->cmdline, boot->cmdline.size ? SPAN(" ") : SPAN(""));
     add_word(&boot->cmdline, word, has_blank ? SPAN("\"") : SPAN(""));
@@ -116,23 +117,23 @@ static void show_word(struct boot *boot, struct bootopts_word word)
 
 static struct command_line apply_command_line(struct boot *boot, const char *text)
 {
-    struct span rest = span_trim(span_without_byte_order_mark(span_of(text)));
-    struct command_line line = {.for_kernel = {rest.text, 0}};
-    for (struct span typed = bootopts_next_word(&rest);
-         typed.size && !(typed.size == 2 && typed.text[0] == '-' && typed.text[1] == '-');
+    struct ktrace_span rest = span_trim(span_without_byte_order_mark(span_of(text)));
+    struct command_line line = {.for_kernel = {rest.at, 0}};
+    for (struct ktrace_span typed = bootopts_next_word(&rest);
+         typed.size && !(typed.size == 2 && typed.at[0] == '-' && typed.at[1] == '-');
          typed = bootopts_next_word(&rest)) {
         const struct bootopts_word word = bootopts_split_word(typed);
         if (!apply_word(boot, word) && looks_like_ours(word.name)) {
             warn(boot, word, "unknown option; ignored");
         }
-        line.for_kernel.size = (size_t)(rest.text - line.for_kernel.text);
+        line.for_kernel.size = (size_t)(rest.at - line.for_kernel.at);
     }
     line.for_init = span_trim(rest);
     show_text(boot, line.for_kernel);
     return line;
 }
 
-static void pass_to_init(struct boot *boot, struct span words)
+static void pass_to_init(struct boot *boot, struct ktrace_span words)
 {
     show_text(boot, words);
     while (words.size) {
@@ -140,13 +141,13 @@ static void pass_to_init(struct boot *boot, struct span words)
     }
 }
 
-static struct bootopts_word config_word(const struct bootconfig *config, struct span name,
+static struct bootopts_word config_word(const struct bootconfig *config, struct ktrace_span name,
                                         uint16_t item)
 {
     return (struct bootopts_word){name, span_trim(bootconfig_text(config, item)), item != 0, false};
 }
 
-static void apply_config_setting(struct boot *boot, struct span name, uint16_t item)
+static void apply_config_setting(struct boot *boot, struct ktrace_span name, uint16_t item)
 {
     const struct bootconfig *config = &boot->options->config;
     const struct bootopts_key_kind kind = bootopts_kind_of(name);
@@ -156,7 +157,7 @@ static void apply_config_setting(struct boot *boot, struct span name, uint16_t i
         } while ((item = config->nodes[item].next));
     } else if (kind.shape == BOOTOPTS_KEY_JOINED) {
         span_add(&boot->settings.buffer, name);
-        for (struct span joint = SPAN("="); item; item = config->nodes[item].next) {
+        for (struct ktrace_span joint = SPAN("="); item; item = config->nodes[item].next) {
             span_add(&boot->settings.buffer, joint);
             span_add_flat(&boot->settings.buffer, config_word(config, name, item).value);
             joint = SPAN(",");
@@ -168,10 +169,10 @@ static void apply_config_setting(struct boot *boot, struct span name, uint16_t i
 }
 
 /* As in Linux, an array repeats the word. */
-static void apply_config_option(struct boot *boot, struct span name, uint16_t item)
+static void apply_config_option(struct boot *boot, struct ktrace_span name, uint16_t item)
 {
     const struct bootconfig *config = &boot->options->config;
-    const struct span option = span_from(name, SPAN("kernel.").size);
+    const struct ktrace_span option = span_from(name, SPAN("kernel.").size);
     bool known = true;
     do {
         const struct bootopts_word word = config_word(config, option, item);
@@ -183,7 +184,7 @@ static void apply_config_option(struct boot *boot, struct span name, uint16_t it
     }
 }
 
-static void apply_config_key(struct boot *boot, struct span name, uint16_t item)
+static void apply_config_key(struct boot *boot, struct ktrace_span name, uint16_t item)
 {
     if (span_starts(name, "kernel.")) {
         apply_config_option(boot, name, item);
@@ -196,7 +197,7 @@ static void apply_config_key(struct boot *boot, struct span name, uint16_t item)
     }
 }
 
-static void pass_config_key_to_init(struct boot *boot, struct span name, uint16_t item)
+static void pass_config_key_to_init(struct boot *boot, struct ktrace_span name, uint16_t item)
 {
     const struct bootconfig *config = &boot->options->config;
     if (span_take(&name, "init.")) {
@@ -208,13 +209,14 @@ static void pass_config_key_to_init(struct boot *boot, struct span name, uint16_
 }
 
 static void visit_config(struct boot *boot,
-                         void (*visit)(struct boot *boot, struct span name, uint16_t first_value))
+                         void (*visit)(struct boot *boot, struct ktrace_span name,
+                                       uint16_t first_value))
 {
     const struct bootconfig *config = &boot->options->config;
     char name[BOOTCONFIG_MAX_KEY];
     for (uint16_t key = 0; boot->has_config && (key = bootconfig_next_key(config, key));) {
         const size_t size = bootconfig_key_name(config, key, name);
-        visit(boot, (struct span){name, size}, config->nodes[key].first_value);
+        visit(boot, (struct ktrace_span){name, size}, config->nodes[key].first_value);
     }
 }
 
@@ -231,16 +233,16 @@ static void read_config(struct boot *boot, const struct bootconfig_attached *att
         bootconfig_parse(&boot->options->config, attached->text, attached->size, &error);
     if (!boot->has_config) {
         char text[64];
-        struct span_buffer place = {text, sizeof(text), 0};
+        struct ktrace_text place = {text, 0, sizeof(text)};
         span_add(&place, SPAN("bootconfig ignored, for an error at "));
         span_add_number(&place, error.line);
         span_add(&place, SPAN(":"));
         span_add_number(&place, error.column);
-        warn_about(boot, (struct span){text, place.size}, error.message);
+        warn_about(boot, (struct ktrace_span){text, place.size}, error.message);
     }
 }
 
-static void pass_initrd_to_init(struct boot *boot, struct span lines)
+static void pass_initrd_to_init(struct boot *boot, struct ktrace_span lines)
 {
     if (!span_take(&lines, "#ktrace-init") || span_trim(span_split(&lines, '\n')).size) {
         return;
@@ -248,14 +250,15 @@ static void pass_initrd_to_init(struct boot *boot, struct span lines)
     /* A damaged trailer is still attached, and a loader may pad with zeros. */
     lines.size = span_find(lines, '\0');
     while (lines.size) {
-        const struct span line = span_trim(span_split(&lines, '\n'));
-        if (line.size && line.text[0] != '#') {
+        const struct ktrace_span line = span_trim(span_split(&lines, '\n'));
+        if (line.size && line.at[0] != '#') {
             add_argument(boot, (struct bootopts_word){.name = line});
         }
     }
 }
 
-static void collect_arguments(struct boot *boot, struct span built_in, struct span loader)
+static void collect_arguments(struct boot *boot, struct ktrace_span built_in,
+                              struct ktrace_span loader)
 {
     const size_t kernel_part = boot->cmdline.size;
     show_text(boot, SPAN("--"));
@@ -290,9 +293,9 @@ void bootopts_parse(struct bootopts *options, const struct bootopts_input *input
     struct boot boot = {
         .options = options,
         .input = input,
-        .settings = {.buffer = {options->settings, sizeof(options->settings), 0}, .at_boot = true},
-        .cmdline = {options->cmdline, sizeof(options->cmdline) - 1, 0},
-        .arguments = {options->arguments, sizeof(options->arguments), 0},
+        .settings = {.buffer = {options->settings, 0, sizeof(options->settings)}, .at_boot = true},
+        .cmdline = {options->cmdline, 0, sizeof(options->cmdline) - 1},
+        .arguments = {options->arguments, 0, sizeof(options->arguments)},
     };
     options->dump_after_boot = options->dump_on_panic = options->stop_on_warning = false;
     options->boot_snapshot[0] = options->panic_stage[0] = '\0';
@@ -306,6 +309,7 @@ void bootopts_parse(struct bootopts *options, const struct bootopts_input *input
     const struct command_line loader = apply_command_line(&boot, input->cmdline);
 
     collect_arguments(&boot, built_in.for_init, loader.for_init);
-    pass_initrd_to_init(&boot, (struct span){(const char *)input->initrd, attached.initrd_size});
+    pass_initrd_to_init(&boot,
+                        (struct ktrace_span){(const char *)input->initrd, attached.initrd_size});
     finish(&boot);
 }

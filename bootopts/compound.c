@@ -1,12 +1,12 @@
 /* The options whose one value stands for several settings, or names a part of the key. */
 #include "bootopts/options.h"
 
-static bool is_name(struct span name)
+static bool is_name(struct ktrace_span name)
 {
     return span_is_word(name) && name.size < BOOTOPTS_NAME_SIZE;
 }
 
-static void begin_instance_key(struct span_buffer *buffer, struct span instance)
+static void begin_instance_key(struct ktrace_text *buffer, struct ktrace_span instance)
 {
     span_add(buffer, SPAN("ftrace.instance."));
     span_add(buffer, instance);
@@ -14,12 +14,12 @@ static void begin_instance_key(struct span_buffer *buffer, struct span instance)
 
 const char *bootopts_apply_instance(const struct bootopts_use *use)
 {
-    struct span_buffer *buffer = &use->settings->buffer;
-    struct span events = use->word.value;
-    struct span flags = span_split(&events, ',');
+    struct ktrace_text *buffer = &use->settings->buffer;
+    struct ktrace_span events = use->word.value;
+    struct ktrace_span flags = span_split(&events, ',');
     const bool has_address = span_find(flags, '@') < flags.size;
     flags.size = span_find(flags, '@');
-    const struct span name = span_split(&flags, '^');
+    const struct ktrace_span name = span_split(&flags, '^');
     if (!is_name(name)) {
         return "not the name of an instance; ignored";
     }
@@ -49,7 +49,7 @@ const char *bootopts_apply_instance(const struct bootopts_use *use)
 
 const char *bootopts_apply_boot_snapshot(const struct bootopts_use *use)
 {
-    const struct span name = use->word.value.size ? use->word.value : SPAN("main");
+    const struct ktrace_span name = use->word.value.size ? use->word.value : SPAN("main");
     if (!is_name(name)) {
         return "not the name of an instance; ignored";
     }
@@ -63,18 +63,18 @@ const char *bootopts_apply_boot_snapshot(const struct bootopts_use *use)
     }
     span_add(&use->settings->buffer, SPAN(".alloc_snapshot"));
     bootopts_end_line(use->settings, BOOTOPTS_PHASE_RINGS);
-    __builtin_memcpy(use->switches->boot_snapshot, name.text, name.size);
+    __builtin_memcpy(use->switches->boot_snapshot, name.at, name.size);
     use->switches->boot_snapshot[name.size] = '\0';
     return NULL;
 }
 
 /* Whether `text` starts with EVENT.COMMAND, as opposed to a histogram's FIELD.MODIFIER. */
-static bool starts_trigger(struct span text)
+static bool starts_trigger(struct ktrace_span text)
 {
     static const char *const commands[] = {"traceon", "traceoff", "snapshot", "stacktrace",
                                            "enable_", "disable_", "hist:"};
     text = span_trim(text);
-    while (text.size && span_is_word_letter(text.text[0])) {
+    while (text.size && span_is_word_letter(text.at[0])) {
         text = span_from(text, 1);
     }
     if (!span_take(&text, ".")) {
@@ -89,23 +89,23 @@ static bool starts_trigger(struct span text)
 }
 
 /* Commas part the triggers, but also a histogram's keys and values. */
-static struct span next_trigger(struct span *rest)
+static struct ktrace_span next_trigger(struct ktrace_span *rest)
 {
-    struct span trigger = *rest;
+    struct ktrace_span trigger = *rest;
     do {
-        const struct span piece = span_split(rest, ',');
-        trigger.size = (size_t)(piece.text + piece.size - trigger.text);
+        const struct ktrace_span piece = span_split(rest, ',');
+        trigger.size = (size_t)(piece.at + piece.size - trigger.at);
     } while (rest->size && !starts_trigger(*rest));
     return span_trim(trigger);
 }
 
 const char *bootopts_apply_triggers(const struct bootopts_use *use)
 {
-    struct span_buffer *buffer = &use->settings->buffer;
+    struct ktrace_text *buffer = &use->settings->buffer;
     const char *problem = NULL;
-    for (struct span rest = use->word.value; rest.size;) {
-        struct span trigger = next_trigger(&rest);
-        const struct span event = span_split(&trigger, '.');
+    for (struct ktrace_span rest = use->word.value; rest.size;) {
+        struct ktrace_span trigger = next_trigger(&rest);
+        const struct ktrace_span event = span_split(&trigger, '.');
         if (!span_is_word(event) || !trigger.size) {
             problem = "a trigger is EVENT.TRIGGER; one is ignored";
             continue;
@@ -121,18 +121,18 @@ const char *bootopts_apply_triggers(const struct bootopts_use *use)
 
 struct probe {
     bool at_return;
-    struct span group;
-    struct span name; /* empty for Linux's default */
-    struct span location;
-    struct span arguments;
+    struct ktrace_span group;
+    struct ktrace_span name; /* empty for Linux's default */
+    struct ktrace_span location;
+    struct ktrace_span arguments;
 };
 
-static bool read_probe(struct span text, struct probe *probe)
+static bool read_probe(struct ktrace_span text, struct probe *probe)
 {
     probe->name = span_trim(span_split(&text, ','));
     probe->location = span_trim(span_split(&text, ','));
     probe->arguments = text;
-    struct span type = span_split(&probe->name, ':');
+    struct ktrace_span type = span_split(&probe->name, ':');
     const bool has_group = span_find(probe->name, '/') < probe->name.size;
     probe->group = has_group ? span_split(&probe->name, '/') : SPAN("kprobes");
 
@@ -140,7 +140,7 @@ static bool read_probe(struct span text, struct probe *probe)
     probe->at_return = span_take(&type, "r");
     const bool known_type =
         probe->at_return ? !type.size || span_to_number(type, &max_active) : span_is(type, "p");
-    const struct span suffix = span_from(probe->location, span_find(probe->location, '%'));
+    const struct ktrace_span suffix = span_from(probe->location, span_find(probe->location, '%'));
     if (span_is(suffix, "%return")) {
         probe->at_return = true;
         probe->location.size -= suffix.size;
@@ -148,7 +148,7 @@ static bool read_probe(struct span text, struct probe *probe)
     return known_type && probe->location.size && (!probe->name.size || span_is_word(probe->name));
 }
 
-static void begin_probe_key(struct span_buffer *buffer, const struct probe *probe)
+static void begin_probe_key(struct ktrace_text *buffer, const struct probe *probe)
 {
     span_add(buffer, SPAN("ftrace.event.kprobes."));
     span_add(buffer, probe->name);
@@ -156,10 +156,10 @@ static void begin_probe_key(struct span_buffer *buffer, const struct probe *prob
         return;
     }
     span_add(buffer, probe->at_return ? SPAN("r_") : SPAN("p_"));
-    struct span offset = probe->location;
-    const struct span symbol = span_split(&offset, '+');
+    struct ktrace_span offset = probe->location;
+    const struct ktrace_span symbol = span_split(&offset, '+');
     for (size_t i = 0; i < symbol.size; i++) {
-        const struct span letter = {symbol.text + i, 1};
+        const struct ktrace_span letter = {symbol.at + i, 1};
         span_add(buffer, span_is_word(letter) ? letter : SPAN("_"));
     }
     span_add(buffer, SPAN("_"));
@@ -168,7 +168,7 @@ static void begin_probe_key(struct span_buffer *buffer, const struct probe *prob
 
 static void add_probe(struct bootopts_settings *settings, struct probe probe)
 {
-    struct span_buffer *buffer = &settings->buffer;
+    struct ktrace_text *buffer = &settings->buffer;
     begin_probe_key(buffer, &probe);
     span_add(buffer, SPAN(".probes+="));
     span_add_flat(buffer, probe.location);
@@ -187,7 +187,7 @@ static void add_probe(struct bootopts_settings *settings, struct probe probe)
 const char *bootopts_apply_probes(const struct bootopts_use *use)
 {
     const char *problem = NULL;
-    for (struct span rest = use->word.value; rest.size;) {
+    for (struct ktrace_span rest = use->word.value; rest.size;) {
         struct probe probe;
         if (!read_probe(span_split(&rest, ';'), &probe)) {
             problem = "a probe is p or r, then [:NAME],FUNCTION[,ARG]...; one is ignored";

@@ -32,23 +32,10 @@ static const char *apply_mask(const struct bootopts_use *use)
     return NULL;
 }
 
-static bool read_switch(struct bootopts_word word, bool *on)
-{
-    static const char *const off_and_on[] = {"0", "1", "off", "on", "false", "true", "no", "yes"};
-    *on = true;
-    for (size_t i = 0; i < sizeof(off_and_on) / sizeof(off_and_on[0]); i++) {
-        if (span_is(word.value, off_and_on[i])) {
-            *on = i % 2;
-            return true;
-        }
-    }
-    return word.value.size == 0;
-}
-
 static const char *set_switch(const struct bootopts_use *use, size_t offset)
 {
     bool on;
-    if (!read_switch(use->word, &on)) {
+    if (!ktrace_to_switch(&use->word.value, &on)) {
         return "neither on nor off; ignored";
     }
     if (use->switches) {
@@ -70,7 +57,7 @@ static const char *apply_stop_on_warning(const struct bootopts_use *use)
 static const char *apply_dump_on_panic(const struct bootopts_use *use)
 {
     bool on;
-    const bool whole = read_switch(use->word, &on);
+    const bool whole = ktrace_to_switch(&use->word.value, &on);
     if (use->switches) {
         use->switches->dump_on_panic = on;
     }
@@ -79,14 +66,14 @@ static const char *apply_dump_on_panic(const struct bootopts_use *use)
 
 static const char *apply_panic_stage(const struct bootopts_use *use)
 {
-    const struct span stage = use->word.value;
+    const struct ktrace_span stage = use->word.value;
     if (!span_is_word(stage) || stage.size >= BOOTOPTS_NAME_SIZE) {
         return "not the name of an init stage; ignored";
     }
     if (!use->settings->at_boot) {
         return "only for a boot";
     }
-    __builtin_memcpy(use->switches->panic_stage, stage.text, stage.size);
+    __builtin_memcpy(use->switches->panic_stage, stage.at, stage.size);
     use->switches->panic_stage[stage.size] = '\0';
     return NULL;
 }
@@ -155,7 +142,7 @@ const struct bootopts_option bootopts_options[] = {
     {0},
 };
 
-const struct bootopts_option *bootopts_find_option(struct span name)
+const struct bootopts_option *bootopts_find_option(struct ktrace_span name)
 {
     for (const struct bootopts_option *option = bootopts_options; option->name; option++) {
         if (span_is(name, option->name) || (option->old_name && span_is(name, option->old_name))) {

@@ -28,7 +28,7 @@ struct bootopts_option {
 /* Ends with a NULL name. */
 extern const struct bootopts_option bootopts_options[];
 
-const struct bootopts_option *bootopts_find_option(struct span name);
+const struct bootopts_option *bootopts_find_option(struct ktrace_span name);
 const char *bootopts_apply_option(const struct bootopts_use *use);
 
 /* The options whose values have a grammar of their own, in compound.c. */

@@ -24,7 +24,7 @@ static const struct known_word event_keys[] = {
     {NULL, {BOOTOPTS_PHASE_TRIGGERS, BOOTOPTS_KEY_SINGLE}},
 };
 
-static const struct known_word *look_up(const struct known_word *known, struct span word)
+static const struct known_word *look_up(const struct known_word *known, struct ktrace_span word)
 {
     while (known->word && !span_is(word, known->word)) {
         known++;
@@ -32,9 +32,9 @@ static const struct known_word *look_up(const struct known_word *known, struct s
     return known;
 }
 
-static struct bootopts_key_kind kind_of_event_key(struct span rest)
+static struct bootopts_key_kind kind_of_event_key(struct ktrace_span rest)
 {
-    struct span word = span_split(&rest, '.');
+    struct ktrace_span word = span_split(&rest, '.');
     for (size_t index = 1; rest.size; index++) {
         word = span_split(&rest, '.');
         if (index == 2 && span_is(word, "hist")) {
@@ -44,12 +44,12 @@ static struct bootopts_key_kind kind_of_event_key(struct span rest)
     return look_up(event_keys, word)->kind;
 }
 
-bool bootopts_is_setting(struct span name)
+bool bootopts_is_setting(struct ktrace_span name)
 {
     return span_starts(name, "ktrace.") || span_starts(name, "ftrace.");
 }
 
-struct bootopts_key_kind bootopts_kind_of(struct span key)
+struct bootopts_key_kind bootopts_kind_of(struct ktrace_span key)
 {
     span_split(&key, '.');
     if (span_take(&key, "instance.")) {
@@ -86,7 +86,7 @@ static void rotate(char *first, char *middle, char *end)
 
 void bootopts_end_line(struct bootopts_settings *settings, enum bootopts_phase phase)
 {
-    struct span_buffer *buffer = &settings->buffer;
+    struct ktrace_text *buffer = &settings->buffer;
     span_add(buffer, SPAN("\n"));
     if (!settings->at_boot) {
         return;
@@ -96,15 +96,15 @@ void bootopts_end_line(struct bootopts_settings *settings, enum bootopts_phase p
         settings->overflowed = true;
         return;
     }
-    rotate(buffer->text + settings->phase_ends[phase], buffer->text + settings->line_start,
-           buffer->text + buffer->size);
+    rotate(buffer->data + settings->phase_ends[phase], buffer->data + settings->line_start,
+           buffer->data + buffer->size);
     for (size_t later = phase; later < BOOTOPTS_PHASE_COUNT; later++) {
         settings->phase_ends[later] += buffer->size - settings->line_start;
     }
     settings->line_start = buffer->size;
 }
 
-void bootopts_add_setting(struct bootopts_settings *settings, struct span key,
+void bootopts_add_setting(struct bootopts_settings *settings, struct ktrace_span key,
                           struct bootopts_word word)
 {
     const struct bootopts_key_kind kind = bootopts_kind_of(key);

@@ -32,7 +32,7 @@ struct bootopts_key_kind {
 };
 
 struct bootopts_settings {
-    struct span_buffer buffer;
+    struct ktrace_text buffer;
     size_t line_start;
     size_t phase_ends[BOOTOPTS_PHASE_COUNT];
     bool at_boot; /* lines are put in phases, and one that does not fit is left out */
@@ -40,16 +40,16 @@ struct bootopts_settings {
     bool overflowed;
 };
 
-bool bootopts_is_setting(struct span name);
+bool bootopts_is_setting(struct ktrace_span name);
 
 /* `key` is a whole key, with its `ftrace.` or `ktrace.`. */
-struct bootopts_key_kind bootopts_kind_of(struct span key);
+struct bootopts_key_kind bootopts_kind_of(struct ktrace_span key);
 
 /* Ends the line that the caller has added to the buffer, and moves it to its place. */
 void bootopts_end_line(struct bootopts_settings *settings, enum bootopts_phase phase);
 
 /* Adds the line that gives `key` the word's value. At boot, a list always grows. */
-void bootopts_add_setting(struct bootopts_settings *settings, struct span key,
+void bootopts_add_setting(struct bootopts_settings *settings, struct ktrace_span key,
                           struct bootopts_word word);
 
 #endif

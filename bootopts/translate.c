@@ -2,10 +2,10 @@
 #include "bootopts/options.h"
 
 /* A line that is wrong is copied, for the library to refuse together with the rest. */
-static void translate_line(struct span line, struct bootopts_settings *settings,
+static void translate_line(struct ktrace_span line, struct bootopts_settings *settings,
                            struct bootopts *switches)
 {
-    struct span option = span_trim(line);
+    struct ktrace_span option = span_trim(line);
     const bool for_kernel = span_take(&option, "kernel.");
     struct bootopts_use use = {
         .word = bootopts_split_word(option), .settings = settings, .switches = switches};
@@ -25,7 +25,7 @@ static void translate_line(struct span line, struct bootopts_settings *settings,
     span_add(&settings->buffer, SPAN("\n"));
 }
 
-static void translate(struct span text, struct bootopts_settings *settings,
+static void translate(struct ktrace_span text, struct bootopts_settings *settings,
                       struct bootopts *switches)
 {
     for (text = span_without_byte_order_mark(text); text.size;) {
@@ -36,13 +36,13 @@ static void translate(struct span text, struct bootopts_settings *settings,
 size_t bootopts_translate(const char *text, size_t size, char *settings, size_t capacity)
 {
     struct bootopts_settings translated = {.buffer.capacity = capacity};
-    translated.buffer.text = settings;
-    translate((struct span){text, size}, &translated, NULL);
+    translated.buffer.data = settings;
+    translate((struct ktrace_span){text, size}, &translated, NULL);
     return translated.buffer.size;
 }
 
 void bootopts_set_switches(struct bootopts *options, const char *text, size_t size)
 {
     struct bootopts_settings discarded = {0};
-    translate((struct span){text, size}, &discarded, options);
+    translate((struct ktrace_span){text, size}, &discarded, options);
 }

@@ -5,16 +5,16 @@
 #include "bootopts/span.h"
 
 struct bootopts_word {
-    struct span name;
-    struct span value;
+    struct ktrace_span name;
+    struct ktrace_span value;
     bool has_value;
     bool adds; /* to a list */
 };
 
 /* Takes the next word, quotes and all, off `rest`. It is empty at the end. */
-struct span bootopts_next_word(struct span *rest);
+struct ktrace_span bootopts_next_word(struct ktrace_span *rest);
 
 /* Cuts a word at its first `=`, and takes the quotes off the word or its value. */
-struct bootopts_word bootopts_split_word(struct span text);
+struct bootopts_word bootopts_split_word(struct ktrace_span text);
 
 #endif

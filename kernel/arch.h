@@ -95,8 +95,12 @@ _Noreturn void arch_enter_user(uintptr_t entry, uintptr_t stack, uintptr_t first
 struct ktrace_patcher;
 void arch_describe_patcher(struct ktrace_patcher *patcher);
 #define ARCH_MAX_SITE 8
-/* The instructions of a site of enum ktrace_site_kind `kind`. Returns their size. */
-size_t arch_site_code(uintptr_t site, uint32_t kind, uint8_t *code);
+extern const uint8_t function_trampoline[];
+extern const uint8_t graph_trampoline[];
+extern const uint8_t general_trampoline[];
+extern const uint8_t return_trampoline[];
+/* The instructions of a site that calls `target`, or for 0 does nothing. Returns their size. */
+size_t arch_site_code(uintptr_t site, uintptr_t target, uint8_t *code);
 /* Maps the page of a text address writable elsewhere, or with 0 takes that away. */
 uint8_t *arch_alias_text(uintptr_t address);
 void arch_serialize(void); /* makes this CPU fetch its instructions afresh */

@@ -15,7 +15,6 @@ SECTIONS {
     . = KERNEL_OFFSET + KERNEL_PHYSICAL;
     kernel_start = .;
     .text : AT(KERNEL_PHYSICAL) {
-        untraced_text = .;
         KEEP(*(.text.entry))
         *.untraced.o(.text .text.*)
         tracer_text = .;

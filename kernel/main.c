@@ -78,10 +78,9 @@ static void user_init(void)
     }
 }
 
-#define STAGE(function)     \
-    {                       \
-#function, function \
-    }
+/* clang-format off */
+#define STAGE(function) {#function, function}
+/* clang-format on */
 
 static const struct {
     const char *name;

@@ -36,7 +36,7 @@ void panic(const char *format, ...)
     va_end(arguments);
 
     const size_t depth = trace_backtrace(frames, BACKTRACE_DEPTH);
-    trace_describe_symbols();
+    symbols_init(); /* in case the boot has not come that far */
     ktrace_panic(message, frames, depth);
     console_print("panic: %s", message);
     for (size_t i = 0; i < depth; i++) {

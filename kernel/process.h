@@ -4,17 +4,8 @@
 
 #include "handle.h"
 #include "sched.h"
+#include "task.h"
 #include "vm.h"
-
-/* What a handle to a process or a thread names: its end, which outlives it. */
-struct task {
-    struct object object;
-    struct queue waiters;
-    bool done;
-    uint8_t status;
-};
-
-extern const struct object_type task_type;
 
 struct process {
     struct address_space *space;
@@ -55,8 +46,5 @@ int64_t process_add_thread(uintptr_t entry, uintptr_t stack, uintptr_t argument,
 _Noreturn void process_exit(uint8_t status);
 _Noreturn void process_crash(const char *what, uint64_t code, uintptr_t pc);
 _Noreturn void process_exit_thread(void);
-
-/* Returns the exit status. */
-int64_t task_wait(struct task *task);
 
 #endif

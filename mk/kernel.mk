@@ -27,8 +27,8 @@ TRACER_CFLAGS := -momit-leaf-frame-pointer \
 	$(if $(CLANG),,-fno-reorder-blocks-and-partition -fno-section-anchors)
 
 # Objects named *.tracer.o and *.untraced.o have no function sites; backtraces leave out the former.
-tracer_sources = $(wildcard lib/ktrace/*.c) kernel/events.c kernel/trace_hooks.c \
-	arch/$(1)/patch.c arch/$(1)/trampolines.S
+tracer_sources = $(wildcard lib/ktrace/*.c) kernel/events.c kernel/trace_inspect.c \
+	kernel/trace_patch.c arch/$(1)/patch.c arch/$(1)/trampolines.S
 untraced_sources = kernel/entry.c kernel/panic.c kernel/string.c kernel/programs.S \
 	arch/$(1)/cpu.c arch/$(1)/boot.S arch/$(1)/entry.S
 kernel_sources = $(sort $(wildcard kernel/*.c arch/$(1)/*.c bootopts/*.c) \

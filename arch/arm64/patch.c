@@ -10,30 +10,21 @@
 #define CALL 0x94000000U
 
 extern uint64_t kernel_page_table[512];
-extern const uint8_t function_trampoline[];
-extern const uint8_t graph_trampoline[];
-extern const uint8_t general_trampoline[];
-extern const uint8_t return_trampoline[];
 
 void arch_describe_patcher(struct ktrace_patcher *patcher)
 {
     static const char *const registers[] = {"x0", "x1", "x2", "x3", "x4", "x5", "x6", "x7", "x8"};
 
-    patcher->return_trampoline = (uintptr_t)return_trampoline;
     patcher->registers = registers;
     patcher->register_count = sizeof(registers) / sizeof(registers[0]);
     patcher->result_register = "x0";
     patcher->stack_offset = 12;
 }
 
-size_t arch_site_code(uintptr_t site, uint32_t kind, uint8_t *code)
+size_t arch_site_code(uintptr_t site, uintptr_t target, uint8_t *code)
 {
-    static const uint8_t *const targets[] = {[KTRACE_SITE_FUNCTION] = function_trampoline,
-                                             [KTRACE_SITE_GRAPH] = graph_trampoline,
-                                             [KTRACE_SITE_GENERAL] = general_trampoline};
-    const uint32_t distance = (uint32_t)((uintptr_t)targets[kind] - (site + 4)) / 4 & 0x3ffffff;
-    const uint32_t instructions[] = {MOVE_X30_TO_X9,
-                                     kind == KTRACE_SITE_OFF ? NO_OP : CALL | distance};
+    const uint32_t distance = (uint32_t)(target - (site + 4)) / 4 & 0x3ffffff;
+    const uint32_t instructions[] = {MOVE_X30_TO_X9, target == 0 ? NO_OP : CALL | distance};
 
     __builtin_memcpy(code, instructions, sizeof(instructions));
     return sizeof(instructions);

@@ -111,7 +111,7 @@ void arch_read_boot_info(uintptr_t firmware, struct boot_info *info)
         info->initrd = (struct range){range->address, range->address + range->size};
     }
     info->cpus = 1;
-    apic_ids[0] = (uint8_t)apic_own_id();
+    apic_ids[0] = (uint8_t)(*apic(APIC_ID) >> 24);
     const uint8_t *madt =
         start->acpi_root != 0 ? find_madt(physical_to_kernel(start->acpi_root)) : NULL;
     if (madt != NULL) {

@@ -5,30 +5,21 @@
 #define SITE_SIZE 5
 
 extern uint64_t kernel_page_table[512];
-extern const uint8_t function_trampoline[];
-extern const uint8_t graph_trampoline[];
-extern const uint8_t general_trampoline[];
-extern const uint8_t return_trampoline[];
 
 void arch_describe_patcher(struct ktrace_patcher *patcher)
 {
     static const char *const registers[] = {"di rdi", "si rsi", "dx rdx", "cx rcx", "r8", "r9"};
 
-    patcher->return_trampoline = (uintptr_t)return_trampoline;
     patcher->registers = registers;
     patcher->register_count = sizeof(registers) / sizeof(registers[0]);
     patcher->result_register = "ax rax";
     patcher->stack_offset = 7;
 }
 
-size_t arch_site_code(uintptr_t site, uint32_t kind, uint8_t *code)
+size_t arch_site_code(uintptr_t site, uintptr_t target, uint8_t *code)
 {
-    static const uint8_t *const targets[] = {[KTRACE_SITE_FUNCTION] = function_trampoline,
-                                             [KTRACE_SITE_GRAPH] = graph_trampoline,
-                                             [KTRACE_SITE_GENERAL] = general_trampoline};
-    const uint32_t distance = (uint32_t)((uintptr_t)targets[kind] - (site + SITE_SIZE));
-    const uint64_t instruction =
-        kind == KTRACE_SITE_OFF ? 0x441f0f : 0xe8 | (uint64_t)distance << 8;
+    const uint32_t distance = (uint32_t)(target - (site + SITE_SIZE));
+    const uint64_t instruction = target == 0 ? 0x441f0f : 0xe8 | (uint64_t)distance << 8;
 
     __builtin_memcpy(code, &instruction, ARCH_MAX_SITE);
     return SITE_SIZE;

@@ -15,6 +15,19 @@ enum vector {
 
 #define LOCAL_APIC 0xfee00000UL
 
+enum apic_register {
+    APIC_ID = 0x20,
+    APIC_END_OF_INTERRUPT = 0xb0,
+    APIC_SPURIOUS = 0xf0,
+    APIC_COMMAND = 0x300,
+    APIC_DESTINATION = 0x310,
+    APIC_TIMER = 0x320,
+    APIC_LEGACY_PIN = 0x350,
+    APIC_TIMER_START = 0x380,
+    APIC_TIMER_COUNT = 0x390,
+    APIC_TIMER_DIVIDER = 0x3e0,
+};
+
 /* From the firmware's tables. The boot CPU is first. */
 extern uint8_t apic_ids[MAX_CPUS];
 extern uint64_t io_apics[2];
@@ -33,9 +46,9 @@ INLINE uint8_t in_byte(uint16_t port)
     return value;
 }
 
-INLINE uint32_t apic_own_id(void)
+INLINE volatile uint32_t *apic(enum apic_register offset)
 {
-    return *(volatile uint32_t *)physical_to_kernel(LOCAL_APIC + 0x20) >> 24;
+    return physical_to_kernel(LOCAL_APIC + offset);
 }
 
 struct __attribute__((packed)) table_pointer {

@@ -9,10 +9,7 @@
 
 bool ktrace_value_as_switch(bool *on)
 {
-    const int32_t index = ktrace_index_in(&ktrace_draft.value, "0 1 off on false true no yes");
-
-    *on = ktrace_draft.value.size == 0 || index % 2 == 1;
-    return *on || index >= 0 ||
+    return ktrace_to_switch(&ktrace_draft.value, on) ||
            ktrace_refuse("'%.*s' is neither 1 nor 0", KTRACE_SHOW(&ktrace_draft.value));
 }
 

@@ -200,4 +200,12 @@ bool ktrace_to_number(const struct ktrace_span *span, uint32_t base, uint64_t *v
     return ktrace_take_number(&rest, base, value) && rest.size == 0;
 }
 
+bool ktrace_to_switch(const struct ktrace_span *span, bool *on)
+{
+    const int32_t index = ktrace_index_in(span, "0 1 off on false true no yes");
+
+    *on = index % 2 != 0;
+    return index >= 0 || span->size == 0;
+}
+
 #endif

@@ -59,6 +59,8 @@ bool ktrace_is_word(const struct ktrace_span *span);
  */
 bool ktrace_take_number(struct ktrace_span *rest, uint32_t base, uint64_t *value);
 bool ktrace_to_number(const struct ktrace_span *span, uint32_t base, uint64_t *value);
+/* 1, on, true, yes or nothing, and their opposites. Anything else is false, and leaves *on true. */
+bool ktrace_to_switch(const struct ktrace_span *span, bool *on);
 
 bool ktrace_glob(const struct ktrace_span *pattern, const struct ktrace_span *text);
 

@@ -23,7 +23,7 @@ void check_boot(const char *cmdline, const uint8_t *initrd, size_t initrd_size)
     FUZZ_CHECK(options.arguments_size <= BOOTOPTS_ARGUMENTS_SIZE);
     FUZZ_CHECK(options.arguments_size == 0 || options.arguments[options.arguments_size - 1] == 0);
     FUZZ_CHECK(options.settings_size <= BOOTOPTS_SETTINGS_SIZE);
-    for (struct span lines = {options.settings, options.settings_size}; lines.size > 0;) {
+    for (struct ktrace_span lines = {options.settings, options.settings_size}; lines.size > 0;) {
         FUZZ_CHECK(bootopts_is_setting(span_split(&lines, '\n')));
     }
 }
