@@ -1,7 +1,7 @@
 # ktrace-dump and the reader that it shares.
 
 # Every inlined write may grow a buffer, and the analyzer would follow each choice for minutes.
-$(foreach folder,ktrace-dump common/read common/export,tidy/tools/$(folder)/%): \
+$(foreach folder,ktrace-dump common/base common/read common/export,tidy/tools/$(folder)/%): \
 	HOST_CPPFLAGS += -Xclang -analyzer-config -Xclang max-nodes=20000
 
 # The chart's page is built in.

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/target/user_text.h"
+#include "common/base/user_input.h"
 #include "fdrd/config.h"
 #include "fuzz.h"
 

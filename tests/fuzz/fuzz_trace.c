@@ -6,6 +6,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "common/base/spool.h"
 #include "common/export/live_text.h"
 #include "common/read/elf_symbols.h"
 #include "fuzz.h"

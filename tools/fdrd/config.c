@@ -8,7 +8,7 @@
 #include <string.h>
 #include <strings.h>
 
-#include "common/target/user_text.h"
+#include "common/base/user_input.h"
 
 #define BLANKS " \t\f\v"
 #define DEFAULT_MAX_SIZE 2147483647
@@ -25,10 +25,8 @@ struct parser {
     struct instance_config current;
 };
 
-static void complain(struct parser *parser, const char *format, ...)
-    __attribute__((format(printf, 2, 3)));
-
-static void complain(struct parser *parser, const char *format, ...)
+static __attribute__((format(printf, 2, 3))) void complain(struct parser *parser,
+                                                           const char *format, ...)
 {
     va_list arguments;
 

@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "common/read/alloc.h"
+#include "common/base/alloc.h"
 
 #define CONFIG_MOST_INSTANCES 32
 #define CONFIG_MOST_DIRECTIVES 1000 /* of one instance */

@@ -10,7 +10,7 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
-#include "common/target/user_text.h"
+#include "common/base/user_input.h"
 
 static void pause_for(struct log *log, const char *reason)
 {

@@ -5,7 +5,7 @@
 #ifndef FDRD_LOG_H
 #define FDRD_LOG_H
 
-#include "common/read/buffer.h"
+#include "common/base/buffer.h"
 #include "config.h"
 #include "rotate.h"
 

@@ -3,8 +3,8 @@
 #include <signal.h>
 #include <stdlib.h>
 
-#include "common/target/user_text.h"
-#include "common/target/waiting.h"
+#include "common/base/user_input.h"
+#include "common/base/waiting.h"
 #include "recorder.h"
 #include "setup.h"
 

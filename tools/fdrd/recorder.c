@@ -5,9 +5,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/base/user_input.h"
+#include "common/base/waiting.h"
 #include "common/target/control.h"
-#include "common/target/user_text.h"
-#include "common/target/waiting.h"
 #include "setup.h"
 
 #define RECONNECT_MS 200

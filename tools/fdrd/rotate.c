@@ -11,8 +11,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "common/read/window.h"
-#include "common/target/user_text.h"
+#include "common/base/spool.h"
+#include "common/base/user_input.h"
 
 static void spawn_logrotate(char *policy, char *state)
 {

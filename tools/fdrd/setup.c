@@ -3,8 +3,8 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "common/base/user_input.h"
 #include "common/target/control.h"
-#include "common/target/user_text.h"
 
 #define SMALLEST_RING_BYTES 8192
 

@@ -1,9 +1,9 @@
 #include <fcntl.h>
 
 #include "commands.h"
+#include "common/base/user_input.h"
+#include "common/base/waiting.h"
 #include "common/target/capture.h"
-#include "common/target/user_text.h"
-#include "common/target/waiting.h"
 #include "guest.h"
 #include "listener.h"
 #include "server.h"

@@ -2,11 +2,10 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "commands.h"
-#include "common/output_file.h"
-#include "common/target/user_text.h"
+#include "common/base/output_file.h"
+#include "common/base/user_input.h"
 
 #define INITRD_LIMIT (1U << 30)
 
@@ -72,13 +71,9 @@ static bool list_config(const char *path)
 static bool replace_file(const char *path, struct buffer *contents)
 {
     struct output_file output;
-    struct stat former;
 
     if (!output_file_open(&output, path)) {
         return false;
-    }
-    if (output.temporary != NULL && stat(path, &former) == 0) {
-        fchmod(fileno(output.stream), former.st_mode & ACCESSPERMS); /* initrds hold secrets */
     }
     fwrite(contents->data, 1, contents->size, output.stream);
     return output_file_commit(&output);

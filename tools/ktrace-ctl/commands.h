@@ -2,7 +2,7 @@
 #ifndef KTRACE_CTL_COMMANDS_H
 #define KTRACE_CTL_COMMANDS_H
 
-#include "common/read/buffer.h"
+#include "common/base/buffer.h"
 #include "options.h"
 
 enum trace_status command_boot(const struct options *options);

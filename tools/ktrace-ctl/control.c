@@ -5,8 +5,9 @@
 #include <string.h>
 
 #include "commands.h"
-#include "common/target/user_text.h"
-#include "common/target/waiting.h"
+#include "common/base/user_input.h"
+#include "common/base/waiting.h"
+#include "common/target/programs.h"
 
 static bool apply(const struct options *options, const char *settings, uint32_t flags)
 {

@@ -7,16 +7,11 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "common/base/user_input.h"
+#include "common/base/waiting.h"
 #include "common/target/target.h"
-#include "common/target/user_text.h"
-#include "common/target/waiting.h"
 
 #define POWEROFF_TIMEOUT_MS 1000
-
-static bool starts_with(const char *line, const char *prefix)
-{
-    return strncmp(line, prefix, strlen(prefix)) == 0;
-}
 
 /* A reset may cut a reply short. With no room for payloads, the parser never waits for one. */
 static void expect_boot(struct guest *guest)

@@ -2,8 +2,8 @@
 #include <string.h>
 
 #include "commands.h"
+#include "common/base/user_input.h"
 #include "common/target/target.h"
-#include "common/target/user_text.h"
 
 #define BOOT_TIMEOUT_MS 60000
 
@@ -132,9 +132,9 @@ static enum trace_status run_command(const struct command *command, int argc, ch
 /* The command may follow --target, so that a shell alias can hold the target. */
 static void move_command_first(int argc, char **argv)
 {
-    const int flag_words = strcmp(argv[1], "--target") == 0                          ? 2
-                           : strncmp(argv[1], "--target=", strlen("--target=")) == 0 ? 1
-                                                                                     : 0;
+    const int flag_words = strcmp(argv[1], "--target") == 0    ? 2
+                           : starts_with(argv[1], "--target=") ? 1
+                                                               : 0;
     if (flag_words + 1 < argc) {
         char *command = argv[flag_words + 1];
         memmove(argv + 2, argv + 1, (size_t)flag_words * sizeof *argv);

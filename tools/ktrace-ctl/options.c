@@ -6,7 +6,7 @@
 #include <string.h>
 #include <strings.h>
 
-#include "common/target/user_text.h"
+#include "common/read/trace.h"
 
 enum flag_kind {
     SWITCH,
@@ -88,10 +88,9 @@ static void add_word(struct word_list *list, const char *word)
 /* ffx also takes a mode's first letter. */
 static const char *mode_named(const char *name)
 {
-    static const char *const modes[] = {"oneshot", "circular", "streaming"};
-    for (size_t i = 0; i < sizeof modes / sizeof *modes; i++) {
-        if (strncasecmp(name, modes[i], strlen(name) == 1 ? 1 : SIZE_MAX) == 0) {
-            return modes[i];
+    for (uint32_t mode = 0; mode <= KTRACE_STREAMING; mode++) {
+        if (strncasecmp(name, mode_name(mode), strlen(name) == 1 ? 1 : SIZE_MAX) == 0) {
+            return mode_name(mode);
         }
     }
     return NULL;

@@ -6,7 +6,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "common/target/user_text.h"
+#include "common/base/user_input.h"
 
 struct word_list {
     const char **words;

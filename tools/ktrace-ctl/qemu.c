@@ -13,7 +13,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "common/target/user_text.h"
+#include "common/base/user_input.h"
 
 #define CONSOLE_CAPACITY (1 << 20)
 #define MOST_ARGUMENTS 64

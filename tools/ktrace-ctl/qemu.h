@@ -4,7 +4,7 @@
 
 #include <sys/types.h>
 
-#include "common/read/buffer.h"
+#include "common/base/buffer.h"
 #include "options.h"
 
 struct qemu {

@@ -6,8 +6,8 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "common/target/user_text.h"
-#include "common/target/waiting.h"
+#include "common/base/user_input.h"
+#include "common/base/waiting.h"
 
 #define GREETING_TIMEOUT_MS 10000
 #define COMMAND_TIMEOUT_MS 300000
@@ -69,10 +69,10 @@ static bool execute(const struct qmp *qmp, const char *command, int passed_fd)
         return report("cannot talk to QEMU: %s", strerror(errno));
     }
     while (read_message(qmp->fd, message, sizeof message, COMMAND_TIMEOUT_MS)) {
-        if (strncmp(message, "{\"return\"", strlen("{\"return\"")) == 0) {
+        if (starts_with(message, "{\"return\"")) {
             return true;
         }
-        if (strncmp(message, "{\"error\"", strlen("{\"error\"")) == 0) {
+        if (starts_with(message, "{\"error\"")) {
             return report("QEMU cannot give the guest's memory: %s", message);
         }
     }

@@ -5,9 +5,9 @@
 #include <unistd.h>
 
 #include "commands.h"
+#include "common/base/user_input.h"
+#include "common/base/waiting.h"
 #include "common/target/control.h"
-#include "common/target/user_text.h"
-#include "common/target/waiting.h"
 #include "session.h"
 #include "traceconfig.h"
 
@@ -176,7 +176,7 @@ static void add_syscalls(struct recording *recording)
     for (const char *name = strtok_r(recording->plan.syscalls.data, " ", &rest); name != NULL;
          name = strtok_r(NULL, " ", &rest)) {
         char test[128];
-        snprintf(test, sizeof test, "id == \"%.100s\"", name + (strncmp(name, "sys_", 4) ? 0 : 4));
+        snprintf(test, sizeof test, "id == \"%.100s\"", name + (starts_with(name, "sys_") ? 4 : 0));
         if (would_apply(recording, key, test)) {
             put_format(&filter, "%s%s", filter.size > 0 ? " || " : "", test);
         } else {

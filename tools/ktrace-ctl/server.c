@@ -5,8 +5,8 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "common/target/user_text.h"
-#include "common/target/waiting.h"
+#include "common/base/user_input.h"
+#include "common/base/waiting.h"
 #include "listener.h"
 
 /* How long recorders get to drain their instances before the power goes. */

@@ -2,8 +2,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/base/spool.h"
+#include "common/base/user_input.h"
 #include "common/target/capture.h"
-#include "common/target/user_text.h"
 #include "server.h"
 
 void client_reply(struct client *client, int32_t argument, const void *payload, size_t size)

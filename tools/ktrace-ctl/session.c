@@ -4,9 +4,10 @@
 #include <poll.h>
 #include <unistd.h>
 
+#include "common/base/user_input.h"
+#include "common/base/waiting.h"
 #include "common/target/control.h"
-#include "common/target/user_text.h"
-#include "common/target/waiting.h"
+#include "common/target/programs.h"
 
 #define PROGRESS_PERIOD_MS 200
 

@@ -7,9 +7,10 @@
 #include <sys/mman.h>
 
 #include "commands.h"
+#include "common/base/user_input.h"
+#include "common/base/waiting.h"
 #include "common/target/control.h"
-#include "common/target/user_text.h"
-#include "common/target/waiting.h"
+#include "common/target/programs.h"
 #include "session.h"
 #include "trim.h"
 

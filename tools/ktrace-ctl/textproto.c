@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/read/buffer.h"
+#include "common/base/buffer.h"
 
 #define LONGEST_NAME 128
 

@@ -8,7 +8,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "common/read/alloc.h"
+#include "common/base/alloc.h"
 
 #define TEXTPROTO_MAX_DEPTH 32
 

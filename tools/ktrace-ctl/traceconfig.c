@@ -7,7 +7,7 @@
 #include <string.h>
 #include <strings.h>
 
-#include "common/target/user_text.h"
+#include "common/base/user_input.h"
 #include "textproto.h"
 
 #define WEEK_MS (UINT64_C(7) * 24 * 3600 * 1000)
@@ -22,11 +22,9 @@ struct reading {
     bool has_source;
 };
 
-static void say(struct reading *reading, const struct proto_field *field, bool is_error,
-                const char *format, ...) __attribute__((format(printf, 4, 5)));
-
-static void say(struct reading *reading, const struct proto_field *field, bool is_error,
-                const char *format, ...)
+static __attribute__((format(printf, 4, 5))) void say(struct reading *reading,
+                                                      const struct proto_field *field,
+                                                      bool is_error, const char *format, ...)
 {
     va_list arguments;
 

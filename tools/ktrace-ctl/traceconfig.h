@@ -6,7 +6,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "common/read/buffer.h"
+#include "common/base/buffer.h"
 
 /* A zeroed plan asks for nothing. Each list holds words that passed is_pattern(), and blanks. */
 struct recording_plan {

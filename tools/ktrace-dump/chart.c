@@ -1,6 +1,5 @@
 #include "chart.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 #include <sys/param.h>
 
@@ -48,7 +47,7 @@ static struct chart_name *name_for(struct chart *chart, const char *text)
     }
     if (name == NULL) {
         name = alloc_zeroed(1, sizeof(*name));
-        name->text = alloc_text(text, strlen(text));
+        name->text = copy_text(text);
         name->hue = 25 + (uint32_t)(hash % 300); /* red is kept for losses */
         map_put(&chart->names_by_text, hash, name);
         ARRAY_PUSH(chart->names, name);
@@ -349,10 +348,7 @@ void chart_build(struct chart *chart, struct export_job *job, struct chart_limit
     timeline_run(&builder.timeline, job, &view, &builder);
     arrange(&builder, cpus);
     add_flame_graph(&builder, limits.boxes / 4);
-    put_format(&chart->title, "%s%s%u CPU%s, %" PRIu64 " events in ", trace->metadata.arch,
-               *trace->metadata.arch != '\0' ? ", " : "", cpus, cpus != 1 ? "s" : "",
-               builder.timeline.events);
-    put_duration(&chart->title, builder.timeline.last_time - builder.timeline.first_time);
+    put_timeline_summary(&chart->title, &builder.timeline);
     if (chart->grain != 0) {
         put_text(&chart->remarks, "slices within ");
         put_duration(&chart->remarks, chart->grain);

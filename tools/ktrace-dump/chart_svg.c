@@ -2,7 +2,7 @@
 #include <sys/param.h>
 
 #include "chart.h"
-#include "common/read/words.h"
+#include "common/base/words.h"
 #include "views.h"
 
 #define WIDTH 1100

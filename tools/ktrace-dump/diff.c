@@ -1,7 +1,6 @@
 /* Compares two traces by the names of their stages, syscalls and functions. */
 #include <inttypes.h>
 #include <stdlib.h>
-#include <sys/param.h>
 
 #include "profile.h"
 #include "views.h"
@@ -144,8 +143,8 @@ static void put_change(struct buffer *out, const struct change *change, enum spa
         put_growth(out, before, after);
         put_text(out, change->before == NULL ? " (new)" : "");
     }
-    put_repeated(out, ' ', 26 - MIN(out->size - start, 25));
-    put_format(out, "%" PRIu64 " -> %" PRIu64 " ns", before, after);
+    put_blanks_to(out, start + 25);
+    put_format(out, " %" PRIu64 " -> %" PRIu64 " ns", before, after);
     if (calls_before != calls_after) {
         put_format(out, ", calls %" PRIu64 " -> %" PRIu64, calls_before, calls_after);
     }

@@ -33,11 +33,6 @@ static bool is_range(const struct column *column)
            (has_modifier(column, "log2") || has_modifier(column, "buckets"));
 }
 
-static void pad_from(struct buffer *out, size_t start, size_t width)
-{
-    put_repeated(out, ' ', width - MIN(out->size - start, width));
-}
-
 static void put_string(struct buffer *out, const uint8_t *row, size_t word, size_t words,
                        size_t width)
 {
@@ -45,7 +40,7 @@ static void put_string(struct buffer *out, const uint8_t *row, size_t word, size
     const size_t start = out->size;
 
     put_printable(out, text, strnlen(text, words * sizeof(uint64_t)));
-    pad_from(out, start, width);
+    put_blanks_to(out, start + width);
 }
 
 static void put_symbol(struct buffer *out, const struct symbol *symbol, uint64_t address,
@@ -84,7 +79,7 @@ static void put_bar(struct buffer *out, uint64_t value, uint64_t most, size_t wi
     if (most != 0 && value != 0) {
         put_repeated(out, mark, MAX((size_t)((double)value / (double)most * (double)width), 1));
     }
-    pad_from(out, start, width);
+    put_blanks_to(out, start + width);
 }
 
 static void put_cell(const struct printer *printer, const struct column *column, const uint8_t *row)
@@ -107,7 +102,7 @@ static void put_cell(const struct printer *printer, const struct column *column,
         put_format(out, "[%" PRIx64 "] ", value);
         const size_t start = out->size;
         put_symbol(out, symbols_find(&printer->trace->metadata.symbols, value), value, with_offset);
-        pad_from(out, start, with_offset ? 55 : 45);
+        put_blanks_to(out, start + (with_offset ? 55 : 45));
     } else if (has_modifier(column, "syscall")) {
         const char *const name =
             map_get(metadata_name_table(&printer->trace->metadata, "syscall"), value);

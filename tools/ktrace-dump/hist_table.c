@@ -3,8 +3,8 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "common/read/buffer.h"
-#include "common/read/words.h"
+#include "common/base/buffer.h"
+#include "common/base/words.h"
 
 static bool parse_column(struct hist_table *table, char *rest)
 {

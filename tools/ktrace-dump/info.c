@@ -1,8 +1,8 @@
 /* What a trace is of, and where every event went. The index has it all, so no record is read. */
 #include <inttypes.h>
 
+#include "common/base/words.h"
 #include "common/read/diagnosis.h"
-#include "common/read/words.h"
 #include "json.h"
 #include "views.h"
 
@@ -19,13 +19,6 @@ static struct ring_counts count(const struct trace_ring *ring)
         .dropped = ring->lost[LOSS_FULL] + ring->lost[LOSS_NESTED] + ring->lost[LOSS_DAMAGED],
         .consumed = ring->lost[LOSS_CONSUMED] + ring->consumed_before,
     };
-}
-
-static const char *mode_name(uint32_t mode)
-{
-    static const char *const names[] = {"oneshot", "circular", "streaming"};
-
-    return mode < COUNT_OF(names) ? names[mode] : "unknown";
 }
 
 static bool is_shown(struct export_job *job, const struct trace_ring *ring)

@@ -4,7 +4,7 @@
 
 #include <stdbool.h>
 
-#include "common/read/buffer.h"
+#include "common/base/buffer.h"
 
 struct json {
     struct buffer *out;

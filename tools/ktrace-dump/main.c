@@ -3,9 +3,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "common/output_file.h"
+#include "common/base/output_file.h"
+#include "common/base/progress.h"
 #include "common/read/elf_symbols.h"
-#include "common/read/progress.h"
 #include "options.h"
 #include "views.h"
 

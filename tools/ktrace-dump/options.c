@@ -1,12 +1,11 @@
 #include "options.h"
 
 #include <ctype.h>
-#include <err.h>
 #include <getopt.h>
 #include <stdlib.h>
 #include <strings.h>
 
-#include "common/read/words.h"
+#include "common/base/words.h"
 #include "views.h"
 
 static const char help[] =
@@ -89,17 +88,10 @@ static const struct option long_options[] = {
 
 static _Noreturn void refuse(const char *problem, const char *typed)
 {
-    struct buffer message = {0};
-
-    if (problem != NULL) {
-        put_text(&message, problem);
-        if (typed != NULL) {
-            put_text(&message, ", not '");
-            put_printable(&message, typed, strlen(typed));
-            put_char(&message, '\'');
-        }
-        warnx("%s", buffer_text(&message));
-        buffer_free(&message);
+    if (typed != NULL) {
+        report("%s, not '%s'", problem, typed);
+    } else if (problem != NULL) {
+        report("%s", problem);
     }
     fputs("Try `ktrace-dump --help`.\n", stderr);
     exit(TRACE_USAGE);

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-#include "common/read/words.h"
+#include "common/base/words.h"
 
 static struct tally *find(const struct tallies *tallies, const char *name, uint64_t *key)
 {
@@ -30,7 +30,7 @@ static struct tally *tally_for(struct tallies *tallies, const char *name)
 
     if (tally == NULL) {
         tally = alloc_zeroed(1, sizeof(*tally));
-        tally->name = alloc_text(name, strlen(name));
+        tally->name = copy_text(name);
         map_put(&tallies->by_name, key, tally);
         ARRAY_PUSH(tallies->list, tally);
     }
@@ -153,7 +153,7 @@ static void take_wake(struct profile *profile, const struct point *point)
 
     woken->woken = true;
     woken->woken_at = event->time;
-    if ((event->schema->role == ROLE_WAKEUP && profile->has_waking) ||
+    if ((event->schema->role == ROLE_WAKEUP && profile->timeline.has_waking) ||
         (profile->boot_end_known && event->time > profile->boot_end)) {
         return;
     }
@@ -261,7 +261,6 @@ void profile_build(struct profile *profile, struct export_job *job)
 
     *profile = (struct profile){
         .cpus = alloc_zeroed(trace->cpus, sizeof(*profile->cpus)),
-        .has_waking = trace_has(trace, job->selection, ROLE_WAKING, 0),
         .boot_end_known = reached_user,
         .boot_end =
             reached_user ? trace_time(trace, trace->metadata.milestone_ticks[MILESTONE_USER]) : 0,

@@ -62,7 +62,6 @@ struct profile {
     ARRAY(uint64_t) wake_latencies; /* sorted */
     struct wake worst_wake;
     ARRAY(struct wake *) wakes;
-    bool has_waking;
     bool boot_end_known; /* beforehand, from the milestone */
     uint64_t boot_end;   /* the first user instruction, or the end of the last stage, or 0 */
     const struct thread_profile *boot_ender;

@@ -61,14 +61,10 @@ static void put_summary(struct report *report)
                                                     "first user instruction"};
     const struct trace *const trace = report->job->trace;
     const struct metadata *const metadata = &trace->metadata;
-    const struct timeline *const timeline = &report->profile.timeline;
     struct buffer *const out = report->out;
     const char *separator = "Time to: ";
 
-    put_format(out, "%s%s%u CPU%s, %" PRIu64 " events in ", metadata->arch,
-               *metadata->arch != '\0' ? ", " : "", trace->cpus, trace->cpus != 1 ? "s" : "",
-               timeline->events);
-    put_duration(out, timeline->last_time - timeline->first_time);
+    put_timeline_summary(out, &report->profile.timeline);
     put_text(out, metadata->deterministic ? "; deterministic: 1 ns is 1 instruction\n" : "\n");
     for (size_t i = 0; i < MILESTONES; i++) {
         if (metadata->has_milestone[i]) {

@@ -4,10 +4,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/base/user_input.h"
+#include "common/base/waiting.h"
 #include "common/target/capture.h"
 #include "common/target/control.h"
-#include "common/target/user_text.h"
-#include "common/target/waiting.h"
+#include "common/target/programs.h"
 #include "functions.h"
 
 #define INSTANCE "ktracer"

@@ -5,8 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/base/user_input.h"
 #include "common/target/control.h"
-#include "common/target/user_text.h"
 
 struct function {
     const char *name;

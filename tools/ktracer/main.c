@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "actions.h"
-#include "common/target/user_text.h"
+#include "common/base/user_input.h"
 
 static const char help[] =
     "Usage: ktracer [--target SOCKET] FLAG...\n"

@@ -21,14 +21,12 @@ static void list_choices(const char *problem, const char *typed, bool by_extensi
 {
     struct buffer message = {0};
 
-    put_format(&message, "%s '", problem);
-    put_printable(&message, typed, strlen(typed));
-    put_text(&message, "'; the choices are");
+    put_format(&message, "%s '%s'; the choices are", problem, typed);
     for (size_t i = 0; i < COUNT_OF(formats); i++) {
         put_text(&message, by_extension ? " ." : " ");
         put_text(&message, by_extension ? formats[i].extensions[0] : formats[i].name);
     }
-    warnx("%s", buffer_text(&message));
+    report("%s", buffer_text(&message));
     buffer_free(&message);
 }
 

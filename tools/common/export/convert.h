@@ -6,13 +6,7 @@
 #include <stdint.h>
 #include <stdio.h>
 
-/* The exit statuses of all the tools. */
-enum trace_status {
-    TRACE_DONE = 0,
-    TRACE_FAILED = 1,
-    TRACE_USAGE = 2,
-    TRACE_DAMAGED = 3, /* all that could be read was written */
-};
+#include "common/base/report.h"
 
 struct trace_format;
 

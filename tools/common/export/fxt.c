@@ -66,7 +66,6 @@ struct fxt {
     size_t arguments;
     struct map strings;
     bool calls_share_track;
-    bool has_waking;
 };
 
 static void put_word(struct buffer *out, uint64_t word)
@@ -274,10 +273,6 @@ static void on_handover(void *context, const struct handover *handover)
     const uint64_t state = letter == 'R'   ? STATE_RUNNING
                            : letter == 'X' ? STATE_GONE
                                            : STATE_BLOCKED;
-    const uint32_t priority =
-        handover->event != NULL
-            ? (uint32_t)event_attribute(handover->event, ATTRIBUTE_NEXT_PRIORITY)
-            : 0;
 
     if (handover->next == NULL) {
         return;
@@ -288,7 +283,7 @@ static void on_handover(void *context, const struct handover *handover)
     put_argument(writer, "outgoing_weight", INT32, handover->previous->tid == 0 ? IDLE_WEIGHT : 0,
                  "");
     put_argument(writer, "incoming_weight", INT32,
-                 handover->next->tid == 0 ? IDLE_WEIGHT : priority, "");
+                 handover->next->tid == 0 ? IDLE_WEIGHT : (uint32_t)handover->next_priority, "");
     finish_record(writer, scheduler_header(CONTEXT_SWITCH, handover->cpu) | state << 36, 16);
     identity_of(handover->previous)->running = false;
     identity_of(handover->next)->running = true;
@@ -353,7 +348,7 @@ static void on_point(void *context, const struct point *point)
 {
     struct fxt *const writer = context;
     const enum role role = point->event->schema->role;
-    const bool wakes = role == ROLE_WAKING || (role == ROLE_WAKEUP && !writer->has_waking);
+    const bool wakes = role == ROLE_WAKING || (role == ROLE_WAKEUP && !writer->timeline.has_waking);
 
     /* Perfetto would end the slice of a thread that is woken while it still runs. */
     if (wakes && point->subject->tid != 0 && !identity_of(point->subject)->running) {
@@ -401,7 +396,6 @@ void export_fxt(struct export_job *job)
         .calls_share_track = !trace_has(trace, job->selection, ROLE_BEGIN, KIND_STAGE) &&
                              !trace_has(trace, job->selection, ROLE_BEGIN, KIND_SYSCALL) &&
                              !trace_has(trace, job->selection, ROLE_BEGIN, KIND_LOCK),
-        .has_waking = trace_has(trace, job->selection, ROLE_WAKING, 0),
     };
 
     put_word(&job->out, MAGIC);

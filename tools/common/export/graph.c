@@ -23,12 +23,11 @@ struct graph {
 
 static void start_line(struct graph *graph, uint32_t cpu, const char *duration, uint32_t depth)
 {
-    const size_t size = strlen(duration);
-
     put_padded(graph->out, cpu, (size_t)graph->cpu_width, ' ');
     put_text(graph->out, ") ");
+    const size_t start = graph->out->size;
     put_text(graph->out, duration);
-    put_repeated(graph->out, ' ', size < DURATION_WIDTH ? DURATION_WIDTH - size : 0);
+    put_blanks_to(graph->out, start + DURATION_WIDTH);
     put_char(graph->out, '|');
     put_repeated(graph->out, ' ', 2 + 2 * (size_t)depth);
 }

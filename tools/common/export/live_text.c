@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "common/base/spool.h"
 #include "common/read/merge.h"
 #include "text_line.h"
 

@@ -4,113 +4,9 @@
  */
 #include <stdlib.h>
 
+#include "perfetto_fields.h"
 #include "protobuf.h"
 #include "tracks.h"
-
-/* Field numbers, by message. */
-enum {
-    TRACE_PACKET = 1
-};
-enum {
-    PACKET_FTRACE = 1,
-    PACKET_PROCESS_TREE = 2,
-    PACKET_TIME = 8,
-    PACKET_SEQUENCE = 10,
-    PACKET_TRACK_EVENT = 11,
-    PACKET_INTERNED = 12,
-    PACKET_FLAGS = 13,
-    PACKET_SYSTEM = 45,
-    PACKET_TRACK = 60
-};
-enum {
-    INTERNED_CATEGORY = 1,
-    INTERNED_EVENT_NAME = 2,
-    INTERNED_ANNOTATION = 3,
-    INTERNED_ID = 1,
-    INTERNED_NAME = 2
-};
-enum {
-    SYSTEM_UTSNAME = 1,
-    SYSTEM_CPUS = 8,
-    UTSNAME_SYSTEM = 1,
-    UTSNAME_MACHINE = 4
-};
-enum {
-    TRACK_UUID = 1,
-    TRACK_NAME = 2,
-    TRACK_THREAD = 4,
-    TRACK_PARENT = 5,
-    TRACK_COUNTER = 8
-};
-enum {
-    THREAD_PID = 1,
-    THREAD_TID = 2
-};
-enum {
-    TREE_PROCESS = 1,
-    TREE_THREAD = 2,
-    TREE_ID = 1,
-    TREE_NAME = 2,
-    TREE_CMDLINE = 3,
-    TREE_TGID = 3
-};
-enum {
-    EVENT_CATEGORY = 3,
-    EVENT_ANNOTATION = 4,
-    EVENT_TYPE = 9,
-    EVENT_NAME_ID = 10,
-    EVENT_TRACK = 11,
-    EVENT_NAME = 23,
-    EVENT_COUNTER = 30,
-    EVENT_FLOW = 47,
-    EVENT_FLOW_END = 48
-};
-enum {
-    ANNOTATION_NAME_ID = 1,
-    ANNOTATION_UNSIGNED = 3,
-    ANNOTATION_SIGNED = 4,
-    ANNOTATION_STRING = 6,
-    ANNOTATION_POINTER = 7,
-    ANNOTATION_NAME = 10
-};
-enum {
-    BUNDLE_CPU = 1,
-    BUNDLE_EVENT = 2
-};
-enum {
-    FTRACE_TIME = 1,
-    FTRACE_TID = 2,
-    FTRACE_SWITCH = 4,
-    FTRACE_IDLE = 13,
-    FTRACE_WAKEUP = 17,
-    FTRACE_WAKING = 20
-};
-enum {
-    SWITCH_PREVIOUS_NAME = 1,
-    SWITCH_PREVIOUS = 2,
-    SWITCH_PREVIOUS_PRIORITY = 3,
-    SWITCH_STATE = 4,
-    SWITCH_NEXT_NAME = 5,
-    SWITCH_NEXT = 6,
-    SWITCH_NEXT_PRIORITY = 7
-};
-enum {
-    WAKE_NAME = 1,
-    WAKE_TID = 2,
-    WAKE_SUCCESS = 4,
-    WAKE_CPU = 5
-};
-enum {
-    IDLE_STATE = 1,
-    IDLE_CPU = 2
-};
-
-enum event_type {
-    SLICE_BEGIN = 1,
-    SLICE_END = 2,
-    INSTANT = 3,
-    COUNTER = 4
-};
 
 #define SEQUENCE 1U
 #define STATE_CLEARED 1U
@@ -130,8 +26,6 @@ struct pftrace {
     struct interned *interned; /* by schema */
     uint64_t interned_count;
     struct map counters;
-    uint64_t *priorities; /* of each CPU's running thread */
-    bool has_waking;
 };
 
 struct nesting {
@@ -343,7 +237,6 @@ static void on_handover(void *context, const struct handover *handover)
 {
     struct pftrace *const writer = context;
     struct buffer *const out = writer->out;
-    uint64_t *const priority = &writer->priorities[handover->cpu];
     const uint64_t state = handover->state == STATE_PREEMPTED       ? PERFETTO_PREEMPTED
                            : *state_letters(handover->state) != '?' ? handover->state
                                                                     : 1;
@@ -355,13 +248,11 @@ static void on_handover(void *context, const struct handover *handover)
         open_ftrace(out, handover->cpu, handover->time, handover->previous->tid, FTRACE_SWITCH);
     proto_text(out, SWITCH_PREVIOUS_NAME, handover->previous->name);
     proto_number(out, SWITCH_PREVIOUS, handover->previous->tid);
-    proto_number(out, SWITCH_PREVIOUS_PRIORITY, *priority);
+    proto_number(out, SWITCH_PREVIOUS_PRIORITY, handover->previous_priority);
     proto_number(out, SWITCH_STATE, state);
-    *priority =
-        handover->event != NULL ? event_attribute(handover->event, ATTRIBUTE_NEXT_PRIORITY) : 0;
     proto_text(out, SWITCH_NEXT_NAME, handover->next->name);
     proto_number(out, SWITCH_NEXT, handover->next->tid);
-    proto_number(out, SWITCH_NEXT_PRIORITY, *priority);
+    proto_number(out, SWITCH_NEXT_PRIORITY, handover->next_priority);
     close_ftrace(out, nesting);
 }
 
@@ -369,7 +260,7 @@ static void on_handover(void *context, const struct handover *handover)
 static void put_wake(struct pftrace *writer, const struct point *point)
 {
     const struct trace_event *const event = point->event;
-    const bool waking = event->schema->role == ROLE_WAKING || !writer->has_waking;
+    const bool waking = event->schema->role == ROLE_WAKING || !writer->timeline.has_waking;
     struct buffer *const out = writer->out;
     const struct nesting nesting = open_ftrace(out, event->cpu, event->time, point->thread->tid,
                                                waking ? FTRACE_WAKING : FTRACE_WAKEUP);
@@ -510,8 +401,6 @@ void export_pftrace(struct export_job *job)
     struct pftrace writer = {
         .out = &job->out,
         .interned = alloc_zeroed(trace->metadata.schemas.count, sizeof(*writer.interned)),
-        .priorities = alloc_zeroed(trace->cpus, sizeof(*writer.priorities)),
-        .has_waking = trace_has(trace, job->selection, ROLE_WAKING, 0),
     };
 
     put_system(&job->out, trace);
@@ -525,5 +414,4 @@ void export_pftrace(struct export_job *job)
     map_clear(&writer.counters, NULL);
     buffer_free(&writer.scratch);
     free(writer.interned);
-    free(writer.priorities);
 }

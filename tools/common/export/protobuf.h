@@ -4,7 +4,7 @@
 
 #include <endian.h>
 
-#include "common/read/buffer.h"
+#include "common/base/buffer.h"
 
 #define PROTO_VARINT_SIZE 10U
 #define PROTO_PAIR_SIZE (2 * PROTO_VARINT_SIZE)

@@ -1,6 +1,4 @@
 /* A script for sqlite3 that fills tables with the names and columns of Perfetto's. */
-#include <stdlib.h>
-
 #include "tracks.h"
 
 static const char schema_script[] =
@@ -20,7 +18,6 @@ struct sql {
     struct timeline timeline;
     struct buffer *out;
     struct buffer scratch;
-    uint64_t *priorities;
 };
 
 /* Each of these ends with a comma, and end_row() takes the last one back. */
@@ -126,7 +123,6 @@ static void on_handover(void *context, const struct handover *handover)
 {
     struct sql *const writer = context;
     struct buffer *const out = writer->out;
-    uint64_t *const priority = &writer->priorities[handover->cpu];
 
     if (!handover->first) {
         start_row(out, "sched");
@@ -136,11 +132,9 @@ static void on_handover(void *context, const struct handover *handover)
         put_number(out, handover->cpu);
         put_number(out, handover->previous->index);
         put_string(out, handover->event != NULL ? state_letters(handover->state) : NULL);
-        put_number(out, *priority);
+        put_number(out, handover->previous_priority);
         end_row(out);
     }
-    *priority =
-        handover->event != NULL ? event_attribute(handover->event, ATTRIBUTE_NEXT_PRIORITY) : 0;
 }
 
 static void put_thread(struct sql *writer, const struct thread *thread)
@@ -181,7 +175,6 @@ void export_sql(struct export_job *job)
     static const struct timeline_view view = {NULL, on_end, on_handover, on_point};
     struct sql writer = {
         .out = &job->out,
-        .priorities = alloc_zeroed(job->trace->cpus, sizeof(*writer.priorities)),
     };
 
     put_text(&job->out, schema_script);
@@ -193,5 +186,4 @@ void export_sql(struct export_job *job)
     put_text(&job->out, "COMMIT;\n");
     timeline_free(&writer.timeline);
     buffer_free(&writer.scratch);
-    free(writer.priorities);
 }

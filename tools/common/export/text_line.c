@@ -27,7 +27,7 @@ static void make_prefix(struct text_prefix *prefix, const struct trace_event *ev
     put_char(text, '-');
     const size_t id_end = text->size + ID_WIDTH;
     put_decimal(text, thread->id);
-    put_repeated(text, ' ', text->size < id_end ? id_end - text->size : 0);
+    put_blanks_to(text, id_end);
     put_text(text, " [");
     put_padded(text, event->cpu, 3, '0');
     put_text(text, "] ");

@@ -16,7 +16,7 @@ struct thread *threads_add(struct threads *threads, uint32_t tid, const char *na
 
     thread->index = threads->all.count;
     thread->tid = tid;
-    thread->name = alloc_text(name, strlen(name));
+    thread->name = copy_text(name);
     ARRAY_PUSH(threads->all, thread);
     return thread;
 }
@@ -77,8 +77,8 @@ void threads_set_process(struct threads *threads, struct thread *thread, uint64_
     }
     if (process->name == NULL || (*name != '\0' && strcmp(process->name, name) != 0)) {
         free(process->name);
-        process->name = *name != '\0' ? alloc_printable(name, strlen(name))
-                                      : alloc_text(thread->name, strlen(thread->name));
+        process->name =
+            *name != '\0' ? alloc_printable(name, strlen(name)) : copy_text(thread->name);
     }
     thread->process = process;
 }

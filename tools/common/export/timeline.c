@@ -5,6 +5,7 @@
  */
 #include "timeline.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <sys/param.h>
 
@@ -130,10 +131,12 @@ static void hand_over(struct timeline *timeline, struct handover handover)
     handover.previous = handover.first ? cpu->current : cpu->running;
     handover.since = handover.first ? cpu->current_since : cpu->running_since;
     handover.time = MAX(handover.time, handover.since);
+    handover.previous_priority = cpu->running_priority;
     if (timeline->view->handover != NULL) {
         timeline->view->handover(timeline->context, &handover);
     }
     cpu->running = handover.next;
+    cpu->running_priority = handover.next_priority;
     cpu->running_since = cpu->running_known_until = handover.time;
 }
 
@@ -183,10 +186,13 @@ static void take_switch(struct timeline *timeline, struct thread *thread,
                   (struct handover){
                       .cpu = event->cpu, .time = cpu->current_since, .state = 1, .next = thread});
     }
-    hand_over(
-        timeline,
-        (struct handover){
-            .cpu = event->cpu, .time = event->time, .state = state, .next = next, .event = event});
+    hand_over(timeline,
+              (struct handover){.cpu = event->cpu,
+                                .time = event->time,
+                                .state = state,
+                                .next = next,
+                                .next_priority = event_attribute(event, ATTRIBUTE_NEXT_PRIORITY),
+                                .event = event});
     cpu->running_instances = instance_bit(event->buffer);
     if (state == STATE_DEAD && thread->id != 0) {
         thread->dead = true;
@@ -380,6 +386,7 @@ static void start(struct timeline *timeline, const struct merge *merge)
     }
     timeline->merges_instances = selection_busy_buffers(selection, trace) > 1;
     timeline->has_switches = trace_has(trace, selection, ROLE_SWITCH, 0);
+    timeline->has_waking = trace_has(trace, selection, ROLE_WAKING, 0);
 }
 
 static void finish(struct timeline *timeline)
@@ -427,4 +434,14 @@ void timeline_free(struct timeline *timeline)
     map_clear(&timeline->flows[1], NULL);
     buffer_free(&timeline->scratch);
     free(timeline->cpus);
+}
+
+void put_timeline_summary(struct buffer *out, const struct timeline *timeline)
+{
+    const char *const arch = timeline->job->trace->metadata.arch;
+    const uint32_t cpus = timeline->cpu_count;
+
+    put_format(out, "%s%s%u CPU%s, %" PRIu64 " events in ", arch, *arch != '\0' ? ", " : "", cpus,
+               cpus != 1 ? "s" : "", timeline->events);
+    put_duration(out, timeline->last_time - timeline->first_time);
 }

@@ -25,6 +25,8 @@ struct handover {
     uint64_t since; /* when `previous` began to run */
     bool first;     /* no switch to `previous` was seen */
     uint64_t state;
+    uint64_t previous_priority; /* these two are 0 where no switch gave them */
+    uint64_t next_priority;
     struct thread *next;             /* NULL at the end of the trace */
     const struct trace_event *event; /* NULL around a gap, which an `unknown` thread fills */
 };
@@ -52,6 +54,7 @@ struct timeline_cpu {
     uint64_t current_since;
     struct thread *running; /* by the switches; NULL before the first */
     uint64_t running_since;
+    uint64_t running_priority;
     uint64_t running_known_until;
     uint64_t running_instances;
     bool refused_end; /* the latest event closed nothing, but another instance's copy may */
@@ -65,6 +68,7 @@ struct timeline {
     struct timeline_cpu *cpus;
     uint32_t cpu_count;
     bool has_switches;
+    bool has_waking; /* otherwise a wake-up stands for its waking too */
     uint64_t first_time;
     uint64_t last_time;
     uint64_t events; /* each counted once */
@@ -83,6 +87,9 @@ struct timeline {
 void timeline_run(struct timeline *timeline, struct export_job *job,
                   const struct timeline_view *view, void *context);
 void timeline_free(struct timeline *timeline);
+
+/* Such as "arm64, 4 CPUs, 1200 events in 3.500 ms". */
+void put_timeline_summary(struct buffer *out, const struct timeline *timeline);
 
 static inline enum lane span_lane(const struct schema *schema)
 {

@@ -6,8 +6,8 @@
 #include <stdbool.h>
 #include <string.h>
 
+#include "common/base/window.h"
 #include "ktrace/format.h"
-#include "window.h"
 
 static inline uint64_t load_word(const uint8_t *bytes, bool big_endian)
 {

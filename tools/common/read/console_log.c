@@ -4,9 +4,10 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-#include "buffer.h"
+#include "common/base/buffer.h"
+#include "common/base/spool.h"
+#include "common/base/words.h"
 #include "extract.h"
-#include "words.h"
 
 #define MARK "@KT1 "
 #define LINE_BYTES 72U

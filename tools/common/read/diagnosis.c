@@ -3,7 +3,7 @@
 #include <err.h>
 #include <inttypes.h>
 
-#include "words.h"
+#include "common/base/words.h"
 
 #define STUCK_EVENTS 8U /* if they are all that there is */
 #define STANDSTILL_EVENTS 10000U

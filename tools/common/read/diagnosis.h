@@ -2,7 +2,7 @@
 #ifndef TOOLS_READ_DIAGNOSIS_H
 #define TOOLS_READ_DIAGNOSIS_H
 
-#include "buffer.h"
+#include "common/base/buffer.h"
 #include "trace.h"
 
 /* A line for each of: damage, losses, a doubtful clock, a panic, and why the trace is empty. */

@@ -4,7 +4,7 @@
 
 #include <sys/param.h>
 
-#include "buffer.h"
+#include "common/base/buffer.h"
 #include "trace.h"
 
 #define STATE_RUNNABLE 0U

@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-#include "buffer.h"
-#include "progress.h"
+#include "common/base/buffer.h"
+#include "common/base/progress.h"
 #include "trace.h"
 
 #define READ_AHEAD (256U << 10)

@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "common/base/spool.h"
 #include "extract.h"
 
 #define PIECE (64U << 10)

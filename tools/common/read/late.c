@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "common/base/spool.h"
 #include "cursor.h"
 
 #define BATCH_BYTES (8U << 20)

@@ -3,9 +3,9 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "common/base/progress.h"
 #include "cursor.h"
 #include "late.h"
-#include "progress.h"
 
 #define PROGRESS_EVERY 0x10000U
 

@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
-#include "buffer.h"
-#include "words.h"
+#include "common/base/buffer.h"
+#include "common/base/words.h"
 
 const char *const milestone_names[MILESTONES] = {"scheduler", "cpus_online", "user"};
 

@@ -6,10 +6,11 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "common/base/progress.h"
+#include "common/base/spool.h"
 #include "elf_file.h"
 #include "extract.h"
 #include "ktrace/reader.h"
-#include "progress.h"
 
 #define PIECE (256U << 10)
 #define RESIDENT_LIMIT (8U << 20)

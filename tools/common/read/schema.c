@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
-#include "buffer.h"
-#include "words.h"
+#include "common/base/buffer.h"
+#include "common/base/words.h"
 
 #define NEEDS(attribute) (1U << ATTRIBUTE_##attribute)
 
@@ -138,7 +138,7 @@ struct schema *schema_parse(const char *line)
     for (char *at = rest; (at = strpbrk(at, "\"\\")) != NULL;) {
         *at = '_';
     }
-    schema->line = alloc_text(line, strlen(line));
+    schema->line = copy_text(line);
     schema->words = rest;
     schema->group = take_word(&rest);
     schema->name = take_word(&rest);

@@ -4,8 +4,8 @@
 
 #include <stdbool.h>
 
-#include "alloc.h"
-#include "map.h"
+#include "common/base/alloc.h"
+#include "common/base/map.h"
 
 enum field_type {
     FIELD_UNSIGNED,

@@ -27,6 +27,11 @@ struct selection {
     bool has_end;
 };
 
+typedef bool glob_match_fn(const char *glob, const char *name);
+bool glob_matches(const char *glob, const char *name);
+/* The glob may also match just the subsystem, or just the name after it. */
+bool glob_matches_event(const char *glob, const char *name);
+
 void selection_free(struct selection *selection);
 bool selection_is_everything(const struct selection *selection);
 

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "buffer.h"
+#include "common/base/buffer.h"
 
 void symbols_add(struct symbols *symbols, uint64_t address, uint64_t size, const char *name)
 {

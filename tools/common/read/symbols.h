@@ -2,8 +2,8 @@
 #ifndef TOOLS_READ_SYMBOLS_H
 #define TOOLS_READ_SYMBOLS_H
 
-#include "alloc.h"
-#include "map.h"
+#include "common/base/alloc.h"
+#include "common/base/map.h"
 
 struct symbol {
     uint64_t address;

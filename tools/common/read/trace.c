@@ -139,6 +139,13 @@ uint64_t trace_lost(const struct trace *trace)
     return lost;
 }
 
+const char *mode_name(uint32_t mode)
+{
+    static const char *const names[] = {"oneshot", "circular", "streaming"};
+
+    return mode < COUNT_OF(names) ? names[mode] : "unknown";
+}
+
 const char *tracer_name(uint32_t tracer)
 {
     static const char *const names[] = {"nop", "function", "function_graph", "irqsoff", "wakeup"};

@@ -147,6 +147,7 @@ static inline uint64_t trace_time(const struct trace *trace, uint64_t ticks)
 uint64_t trace_kept(const struct trace *trace);
 uint64_t ring_lost(const struct trace_ring *ring);
 uint64_t trace_lost(const struct trace *trace);
+const char *mode_name(uint32_t mode);
 const char *tracer_name(uint32_t tracer);
 
 #endif

@@ -2,23 +2,12 @@
 
 #include <errno.h>
 #include <inttypes.h>
-#include <libgen.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "common/read/progress.h"
-#include "common/read/window.h"
-#include "user_text.h"
-
-FILE *spool_beside(const char *path)
-{
-    char *copy = path != NULL ? copy_text(path) : NULL;
-    const int fd = spool_create_in(copy != NULL ? dirname(copy) : temporary_folder());
-
-    free(copy);
-    return fd >= 0 ? fdopen(fd, "w+b") : NULL;
-}
+#include "common/base/progress.h"
+#include "common/base/spool.h"
+#include "common/base/user_input.h"
 
 enum trace_status capture_open(struct capture *capture, const char *path, const char *fallback)
 {

@@ -5,8 +5,8 @@
 #ifndef TOOLS_TARGET_CAPTURE_H
 #define TOOLS_TARGET_CAPTURE_H
 
+#include "common/base/output_file.h"
 #include "common/export/convert.h"
-#include "common/output_file.h"
 #include "pass.h"
 
 struct capture {
@@ -36,8 +36,5 @@ void capture_discard(struct capture *capture);
 /* Writes the passes, if any came, and gives the exit status of a command that went `well` or not.
  */
 enum trace_status capture_finish(struct capture *capture, bool well);
-
-/* A file with no name: in the folder of `path` unless that is NULL, since /tmp may be memory. */
-FILE *spool_beside(const char *path);
 
 #endif

@@ -7,8 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "user_text.h"
-#include "waiting.h"
+#include "common/base/user_input.h"
 
 void target_show_messages(const struct target *target, const char *place, bool as_warnings)
 {
@@ -22,7 +21,7 @@ void target_show_messages(const struct target *target, const char *place, bool a
             fputc('\n', stderr);
             continue;
         }
-        const bool demoted = as_warnings && strncmp(line, error, strlen(error)) == 0;
+        const bool demoted = as_warnings && starts_with(line, error);
         report("%s%s%s%s", place != NULL ? place : "", place != NULL ? ": " : "",
                demoted ? "warning: " : "", demoted ? line + strlen(error) : line);
     }
@@ -161,45 +160,4 @@ void target_release(struct target *target)
     if (target->facts.served) {
         target_request(target, HOST_FRAME_RELEASE, 0, NULL);
     }
-}
-
-static void check_program(struct target *target, struct program_queue *programs)
-{
-    const int32_t state = target_call(target, KTRACE_FRAME_JOB, programs->job, NULL);
-    programs->running = state > 0;
-    programs->failed = state < 0;
-    const long status = state == 0 ? strtol(target->reply, NULL, 10) : 0;
-    if (status != 0) {
-        report("'%s' failed with exit status %ld", programs->commands[programs->started - 1],
-               status);
-        programs->failed = true;
-    }
-}
-
-bool programs_advance(struct target *target, struct program_queue *programs)
-{
-    if (programs->running) {
-        check_program(target, programs);
-    }
-    if (!programs->running && !programs->failed && programs->started < programs->count) {
-        const char *command = programs->commands[programs->started++];
-        programs->job = target_request(target, KTRACE_FRAME_RUN, 0, command);
-        programs->running = programs->job >= 0;
-        programs->failed = !programs->running;
-        if (programs->failed) {
-            report("cannot run a program: %s", target->reply);
-        }
-    }
-    return programs->running;
-}
-
-bool target_run(struct target *target, const char *command)
-{
-    struct program_queue program = {.commands = &command, .count = 1};
-
-    while (programs_advance(target, &program) && !interrupted()) {
-        target_wait(target, NEVER);
-        target->activity = false;
-    }
-    return !program.failed;
 }

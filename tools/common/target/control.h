@@ -1,4 +1,4 @@
-/* Settings, queries, claims and programs on a target. Failures are reported on stderr. */
+/* Settings, queries and claims on a target. Failures are reported on stderr. */
 #ifndef TOOLS_TARGET_CONTROL_H
 #define TOOLS_TARGET_CONTROL_H
 
@@ -40,21 +40,5 @@ bool target_counts(struct target *target, const char *instance, struct instance_
  */
 bool target_claim(struct target *target, const char *instance, const char *cleanup);
 void target_release(struct target *target);
-
-/* Programs that run one after another, until one fails. Set the first two fields. */
-struct program_queue {
-    const char *const *commands;
-    size_t count;
-    size_t started;
-    bool running;
-    bool failed;
-    int32_t job;
-};
-
-/* Starts the next program if its turn has come. Returns true while one runs. */
-bool programs_advance(struct target *target, struct program_queue *programs);
-
-/* Runs one program to its end, or until an interrupt. */
-bool target_run(struct target *target, const char *command);
 
 #endif

@@ -3,9 +3,8 @@
 #define TOOLS_TARGET_STREAM_H
 
 #include <stdbool.h>
-#include <sys/un.h>
 
-#include "common/read/buffer.h"
+#include "common/base/buffer.h"
 #include "ktrace/frame.h"
 
 /* What `ktrace-ctl boot --serve` adds to the link. docs/link.md explains them. */
@@ -53,9 +52,5 @@ bool stream_next(struct frame_stream *stream, struct ktrace_frame *frame);
 
 /* The events to poll() for. */
 short stream_events(const struct frame_stream *stream);
-
-/* These two set errno on failure. */
-bool unix_address(const char *path, struct sockaddr_un *address);
-int unix_connect(const char *path);
 
 #endif

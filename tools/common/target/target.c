@@ -11,16 +11,15 @@
 #include <termios.h>
 #include <unistd.h>
 
-#include "user_text.h"
-#include "waiting.h"
+#include "common/base/user_input.h"
+#include "common/base/waiting.h"
+#include "unix_socket.h"
 
 #define HELLO_RETRY_MS 300
 #define POLL_WITHOUT_NOTICES_MS 50
 
-static int32_t fail(struct target *target, int32_t status, const char *format, ...)
-    __attribute__((format(printf, 3, 4)));
-
-static int32_t fail(struct target *target, int32_t status, const char *format, ...)
+static __attribute__((format(printf, 3, 4))) int32_t fail(struct target *target, int32_t status,
+                                                          const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);

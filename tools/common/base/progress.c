@@ -2,30 +2,23 @@
 
 #include <stdbool.h>
 #include <stdio.h>
-#include <time.h>
 #include <unistd.h>
 
-#define PERIOD_MS 250U
+#include "waiting.h"
 
-static uint64_t due = UINT64_MAX;
+#define PERIOD_MS 250
+
+static int64_t due = NEVER;
 static bool showing;
-
-static uint64_t milliseconds(void)
-{
-    struct timespec now;
-
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (uint64_t)now.tv_sec * 1000 + (uint64_t)now.tv_nsec / 1000000;
-}
 
 void progress_enable(void)
 {
-    due = isatty(STDERR_FILENO) != 0 ? milliseconds() + PERIOD_MS : UINT64_MAX;
+    due = isatty(STDERR_FILENO) != 0 ? now_ms() + PERIOD_MS : NEVER;
 }
 
 void progress_show(const char *activity, uint64_t done, uint64_t total)
 {
-    if (due != UINT64_MAX && total != 0 && milliseconds() >= due) {
+    if (due != NEVER && total != 0 && now_ms() >= due) {
         fprintf(stderr, "\r%s: %3.0f%%\033[K", activity, 100.0 * (double)done / (double)total);
         showing = true;
         progress_enable();

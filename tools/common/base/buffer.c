@@ -31,6 +31,11 @@ void put_repeated(struct buffer *buffer, char character, size_t count)
     buffer->size += count;
 }
 
+void put_blanks_to(struct buffer *buffer, size_t size)
+{
+    put_repeated(buffer, ' ', size > buffer->size ? size - buffer->size : 0);
+}
+
 void put_format_list(struct buffer *buffer, const char *format, va_list arguments)
 {
     va_list again;

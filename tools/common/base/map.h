@@ -1,6 +1,6 @@
 /* A hash table from 64-bit keys to pointers. A zeroed one is empty. */
-#ifndef TOOLS_READ_MAP_H
-#define TOOLS_READ_MAP_H
+#ifndef TOOLS_BASE_MAP_H
+#define TOOLS_BASE_MAP_H
 
 #include <stddef.h>
 #include <stdint.h>

@@ -1,6 +1,6 @@
 /* A line on a terminal that shows how far a long read has come. */
-#ifndef TOOLS_READ_PROGRESS_H
-#define TOOLS_READ_PROGRESS_H
+#ifndef TOOLS_BASE_PROGRESS_H
+#define TOOLS_BASE_PROGRESS_H
 
 #include <stdint.h>
 

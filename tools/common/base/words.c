@@ -21,6 +21,16 @@ char *take_word(char **rest)
     return take_until(rest, ' ');
 }
 
+char *next_line(char **cursor)
+{
+    return *cursor == NULL || **cursor == '\0' ? NULL : strsep(cursor, "\n");
+}
+
+bool starts_with(const char *text, const char *prefix)
+{
+    return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
 bool take_number(char **rest, uint64_t *number)
 {
     return parse_whole_number(take_word(rest), number);

@@ -1,12 +1,13 @@
 /* Allocation for code that has no better answer to a lack of memory than to exit. */
-#ifndef TOOLS_READ_ALLOC_H
-#define TOOLS_READ_ALLOC_H
+#ifndef TOOLS_BASE_ALLOC_H
+#define TOOLS_BASE_ALLOC_H
 
 #include <stddef.h>
 
 void *alloc_zeroed(size_t count, size_t size) __attribute__((returns_nonnull));
 void *alloc_resized(void *memory, size_t count, size_t size) __attribute__((returns_nonnull));
 char *alloc_text(const char *text, size_t size) __attribute__((returns_nonnull));
+char *copy_text(const char *text) __attribute__((returns_nonnull));
 
 /* A growing array. Pointers to its items last until the next push. */
 #define ARRAY(type)      \

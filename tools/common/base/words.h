@@ -1,6 +1,6 @@
-/* Takes a line of metadata apart, in place. */
-#ifndef TOOLS_READ_WORDS_H
-#define TOOLS_READ_WORDS_H
+/* Takes text apart, in place. */
+#ifndef TOOLS_BASE_WORDS_H
+#define TOOLS_BASE_WORDS_H
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -10,6 +10,11 @@
 char *take_until(char **rest, char separator);
 char *take_word(char **rest);
 bool take_number(char **rest, uint64_t *number);
+
+/* Ends the line at *cursor with a zero and returns it, or NULL after the last. */
+char *next_line(char **cursor);
+
+bool starts_with(const char *text, const char *prefix);
 
 /* Decimal, or hex after 0x, and nothing else. */
 bool parse_whole_number(const char *text, uint64_t *number);

@@ -2,7 +2,6 @@
 
 #include <err.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
@@ -10,7 +9,6 @@
 #include <unistd.h>
 
 #include "alloc.h"
-#include "buffer.h"
 
 struct window window_on(int fd, uint64_t limit, size_t read_ahead)
 {
@@ -70,50 +68,6 @@ uint64_t window_find(struct window *window, uint64_t offset, const void *pattern
         offset += held - size + 1;
     }
     return window->limit;
-}
-
-const char *temporary_folder(void)
-{
-    const char *const folder = getenv("TMPDIR");
-
-    return folder != NULL && *folder != '\0' ? folder : "/tmp";
-}
-
-int spool_create_in(const char *folder)
-{
-    struct buffer path = {0};
-
-    put_format(&path, "%s/ktrace-XXXXXX", folder);
-    const int fd = mkostemp(path.data, O_CLOEXEC);
-    if (fd >= 0) {
-        unlink(path.data);
-    } else {
-        warn("cannot create %s", path.data);
-    }
-    buffer_free(&path);
-    return fd;
-}
-
-int spool_create(void)
-{
-    const int fd = spool_create_in(temporary_folder());
-
-    if (fd < 0) {
-        exit(EXIT_FAILURE);
-    }
-    return fd;
-}
-
-void spool_append(int fd, const void *data, size_t size)
-{
-    for (size_t done = 0; done < size;) {
-        const ssize_t written = write(fd, (const char *)data + done, size - done);
-
-        if (written < 0 && errno != EINTR) {
-            err(EXIT_FAILURE, "cannot write a temporary file");
-        }
-        done += (size_t)MAX(written, 0);
-    }
 }
 
 uint64_t file_size(int fd)

@@ -2,8 +2,8 @@
  * An output that appears whole or not at all. A regular file is written under a temporary name and
  * renamed at the end; "-", pipes and devices are written directly. Failures are reported on stderr.
  */
-#ifndef TOOLS_OUTPUT_FILE_H
-#define TOOLS_OUTPUT_FILE_H
+#ifndef TOOLS_BASE_OUTPUT_FILE_H
+#define TOOLS_BASE_OUTPUT_FILE_H
 
 #include <stdbool.h>
 #include <stdio.h>

@@ -1,6 +1,6 @@
 /* Reads a file through a small buffer, so that no file is ever resident as a whole. */
-#ifndef TOOLS_READ_WINDOW_H
-#define TOOLS_READ_WINDOW_H
+#ifndef TOOLS_BASE_WINDOW_H
+#define TOOLS_BASE_WINDOW_H
 
 #include <stddef.h>
 #include <stdint.h>
@@ -23,13 +23,6 @@ const uint8_t *window_get(struct window *window, uint64_t offset, size_t size);
 
 /* The first place from `offset` on that holds the pattern, or the window's limit. */
 uint64_t window_find(struct window *window, uint64_t offset, const void *pattern, size_t size);
-
-/* A nameless file in $TMPDIR, and a way to fill it. Both exit on failure. */
-int spool_create(void);
-/* Reports a failure, and returns -1. */
-int spool_create_in(const char *folder);
-const char *temporary_folder(void);
-void spool_append(int fd, const void *data, size_t size);
 
 uint64_t file_size(int fd);
 

@@ -27,6 +27,11 @@ char *alloc_text(const char *text, size_t size)
     return checked(strndup(text, size));
 }
 
+char *copy_text(const char *text)
+{
+    return alloc_text(text, strlen(text));
+}
+
 void *alloc_doubled(void *items, size_t *capacity, size_t size)
 {
     *capacity = *capacity != 0 ? 2 * *capacity : 2;

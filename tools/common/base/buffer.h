@@ -1,6 +1,6 @@
 /* A growing run of bytes, with the number and escape formatting that output spends its time in. */
-#ifndef TOOLS_READ_BUFFER_H
-#define TOOLS_READ_BUFFER_H
+#ifndef TOOLS_BASE_BUFFER_H
+#define TOOLS_BASE_BUFFER_H
 
 #include <endian.h>
 #include <stdarg.h>
@@ -95,6 +95,8 @@ static inline void put_digits(struct buffer *buffer, uint64_t digits, size_t cou
 }
 
 void put_repeated(struct buffer *buffer, char character, size_t count);
+/* Adds blanks until the buffer has `size` bytes. */
+void put_blanks_to(struct buffer *buffer, size_t size);
 /* These two leave a zero byte after the contents. */
 void put_format_list(struct buffer *buffer, const char *format, va_list arguments)
     __attribute__((format(printf, 2, 0)));

@@ -1,6 +1,6 @@
 /* Deadlines, and the signals that end a wait. */
-#ifndef TOOLS_TARGET_WAITING_H
-#define TOOLS_TARGET_WAITING_H
+#ifndef TOOLS_BASE_WAITING_H
+#define TOOLS_BASE_WAITING_H
 
 #include <stdbool.h>
 #include <stdint.h>

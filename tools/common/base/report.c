@@ -1,0 +1,84 @@
+#include "report.h"
+
+#include <errno.h>
+#include <getopt.h>
+#include <limits.h>
+#include <string.h>
+
+#include "buffer.h"
+
+static void put_plain(struct buffer *plain, const char *text)
+{
+    while (*text != '\0') {
+        const size_t size = strcspn(text, "\t\n");
+        const size_t blanks = strspn(text + size, "\t\n");
+        put_printable(plain, text, size);
+        put_bytes(plain, text + size, blanks);
+        text += size + blanks;
+    }
+}
+
+void print_plain(FILE *stream, const char *text)
+{
+    struct buffer plain = {0};
+
+    put_plain(&plain, text);
+    fputs(buffer_text(&plain), stream);
+    buffer_free(&plain);
+}
+
+static __attribute__((format(printf, 3, 0))) void
+report_between(const char *before, const char *after, const char *format, va_list arguments)
+{
+    struct buffer line = {0};
+
+    put_format(&line, "%s: %s", program_invocation_short_name, before);
+    put_format_list(&line, format, arguments);
+    put_format(&line, "%s\n", after);
+    print_plain(stderr, line.data);
+    buffer_free(&line);
+}
+
+bool report(const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    report_between("", "", format, arguments);
+    va_end(arguments);
+    return false;
+}
+
+void report_at(const char *path, uint32_t line, uint32_t column, const char *severity,
+               const char *format, va_list arguments)
+{
+    struct buffer place = {0};
+
+    put_format(&place, "%s:%u", path, line);
+    if (column > 0) {
+        put_format(&place, ":%u", column);
+    }
+    put_format(&place, ": %s: ", severity);
+    report_between(place.data, "", format, arguments);
+    buffer_free(&place);
+}
+
+enum trace_status usage_error(const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    report_between("", " (see --help)", format, arguments);
+    va_end(arguments);
+    return TRACE_USAGE;
+}
+
+enum trace_status flag_error(const char *command, int code, char **argv)
+{
+    if (code == ':') {
+        return usage_error("%s needs a value", argv[optind - 1]);
+    }
+    return optopt > 0 && optopt <= CHAR_MAX && strncmp(argv[optind - 1], "--", 2) != 0
+               ? usage_error("%s does not take -%c", command, optopt)
+               : usage_error("%s does not take %s", command, argv[optind - 1]);
+}
