@@ -13,8 +13,3 @@ picture: all ## Redraw docs/boot.svg from a real boot
 	$(BUILD)/bin/ktrace-ctl boot --arch $(ARCH) --smp 4 --append ktrace.grpmask=0xFFF \
 		--run 'pingpong 20' --run 'contend 20' -o $(BUILD)/picture.ktrace
 	$(BUILD)/bin/ktrace-dump chart -o docs/boot.svg $(BUILD)/picture.ktrace
-
-.PHONY: tidy/tests/bench/long_trace.c
-lint-all: tidy/tests/bench/long_trace.c
-tidy/tests/bench/long_trace.c:
-	$(call tidy,tests/bench/long_trace.c,$(HOST_CPPFLAGS))

@@ -2,15 +2,18 @@ SOURCE_FOLDERS := arch bootopts examples kernel lib scripts tests tools user
 C_FILES := $(call find_files,$(SOURCE_FOLDERS),*.[ch])
 PYTHON_FILES := $(call find_files,$(SOURCE_FOLDERS),*.py)
 SHELL_FILES := $(call find_files,$(SOURCE_FOLDERS),*.sh) $(wildcard .ci/run)
-# Other makefiles add tidy/FILE targets for the code that needs other flags.
-HOST_TIDY := $(addprefix tidy/,$(call find_files,bootopts tools tests/unit,*.c))
+# The kernel's and the fuzzers' makefiles add tidy/FILE targets of their own.
+HOST_TIDY := $(addprefix tidy/,$(call find_files,bootopts tools tests/unit tests/ring,*.c) \
+	tests/bench/long_trace.c)
+PORT_TIDY := $(addprefix tidy/,$(wildcard examples/*/*.c tests/portable/*.c tests/bench/port/*.c \
+	tests/bench/peers/linux_init.c))
 
-.PHONY: lint lint-all lint-scripts lint-format format $(HOST_TIDY)
+.PHONY: lint lint-all lint-scripts lint-format format $(HOST_TIDY) $(PORT_TIDY)
 lint: ## Install what is missing, then check C, Python and shell
 	@scripts/need-packages.sh build test lint
 	@$(MAKE) -j$(shell nproc) lint-all
 
-lint-all: lint-format lint-scripts $(HOST_TIDY)
+lint-all: lint-format lint-scripts $(HOST_TIDY) $(PORT_TIDY)
 
 lint-format:
 	$(Q)clang-format --dry-run --Werror $(C_FILES)
@@ -22,8 +25,16 @@ lint-scripts:
 
 tidy = $(Q)clang-tidy --quiet --header-filter='.*' $(1) -- -fno-caret-diagnostics $(2)
 
+tidy/tests/ring/%: HOST_CPPFLAGS += -DKTRACE_SETTINGS=0 -DKTRACE_BLOCK_SIZE=256
 $(HOST_TIDY): tidy/%:
 	$(call tidy,$*,$(HOST_CPPFLAGS))
+
+tidy/tests/bench/port/ktrace_writer.c: PORT_FLAGS := -Itests/bench/port \
+	-DKTRACE_CONFIG='"host_port.h"'
+tidy/examples/cortex-m3/% tidy/tests/bench/port/cortex_m3.c: PORT_FLAGS := -ffreestanding \
+	--target=thumbv7m-none-eabi -Iexamples/cortex-m3 -DKTRACE_CONFIG='"ktrace_config.h"'
+$(PORT_TIDY): tidy/%:
+	$(call tidy,$*,-Ilib/ktrace $(PORT_FLAGS))
 
 format: ## Reformat the C sources
 	clang-format -i $(C_FILES)

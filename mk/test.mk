@@ -17,5 +17,6 @@ test: ## Install what is missing, then run every test
 test-unit: $(UNIT_TESTS) ## Run the cmocka tests, under ASan and UBSan
 	@set -e; for test in $^; do $$test; done
 
+# The tests run make as a user would, so they take no flags from this one.
 test-system: all $(TOOLS:%=$(BUILD)/sanitized/bin/%) ## Run the QEMU and tool tests; K=WORD picks some
-	KTRACE_BUILD=$(abspath $(BUILD)) pytest-3 -q $(if $(K),-k '$(K)')
+	MAKEFLAGS= KTRACE_BUILD=$(abspath $(BUILD)) pytest-3 -q $(if $(K),-k '$(K)')

@@ -33,3 +33,9 @@ $(eval $(call host_build,$(BUILD)/sanitized,$(BUILD)/sanitized/bin,$(SANITIZE)))
 .PHONY: tools
 all: tools
 tools: $(TOOLS:%=$(BUILD)/bin/%)
+
+# Under this name, ktrace-ctl takes the command line of Perfetto's tracebox.
+tools: $(BUILD)/bin/tracebox
+$(BUILD)/bin/tracebox: | $(BUILD)/bin/ktrace-ctl
+	$(call step,LN)
+	$(Q)ln -sf ktrace-ctl $@

@@ -1,6 +1,6 @@
 BOOT_TRACE := $(BUILD)/boot.ktrace
 
-.PHONY: trace bench
+.PHONY: trace
 trace: ## Install what is missing, boot with all groups on, and write and explain the trace
 	$(if $(KERNEL_$(ARCH)),,$(error ARCH is '$(ARCH)'; it must be one of: $(ARCHES)))
 	@scripts/need-packages.sh build
@@ -12,10 +12,3 @@ trace: ## Install what is missing, boot with all groups on, and write and explai
 	@echo "In Perfetto:  open $(BOOT_TRACE:.ktrace=.pftrace) at https://ui.perfetto.dev"
 	@echo
 	@$(BUILD)/bin/ktrace-dump report $(BOOT_TRACE)
-
-bench: ## Measure every figure of docs/performance.md, as name<TAB>value lines
-	@scripts/need-packages.sh build bench >&2
-	@$(MAKE) -j$(shell nproc) all >&2
-	@set -e; for bench in tests/bench/bench_*.py; do \
-		KTRACE_BUILD=$(abspath $(BUILD)) python3 $$bench; \
-	done

@@ -1,5 +1,4 @@
 """ktrace-dump beside babeltrace2 on like traces, its memory on 1 GiB, and recovery from RAM."""
-import json
 import os
 import shutil
 import subprocess
@@ -7,9 +6,8 @@ import tempfile
 import time
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parents[2]
-BUILD = Path(os.environ.get("KTRACE_BUILD", ROOT / "build"))
-DUMP, CTL = BUILD / "bin/ktrace-dump", BUILD / "bin/ktrace-ctl"
+from common import BUILD, CTL, DUMP, ROOT, report, ring_total, run
+
 HERE = Path(__file__).parent
 EVENTS = 3_000_000
 GIB = 1 << 30
@@ -26,20 +24,11 @@ event { name = "pair"; fields := struct { u64 a; u64 b; }; };
 """
 
 
-def run(*command: str | Path | int) -> str:
-    return subprocess.run([str(word) for word in command], check=True, capture_output=True,
-                          text=True).stdout
-
-
 def cpu_seconds(*command: str | Path) -> float:
     process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
     assert status == 0, command
     return float(usage.ru_utime + usage.ru_stime)
-
-
-def kept(trace: Path) -> int:
-    return sum(ring["kept"] for ring in json.loads(run(DUMP, "info", "--json", trace))["rings"])
 
 
 def rates(folder: Path, writer: Path) -> dict[str, float]:
@@ -50,9 +39,9 @@ def rates(folder: Path, writer: Path) -> dict[str, float]:
     run(writer, EVENTS, pairs, ctf / "stream")
     run(CTL, "boot", "--append", "ktrace.grpmask=0xFFF ktrace.bufsize=128", "--run",
         "syscalls 300000", "--run", "pingpong 10000", "-o", boot)
-    assert kept(pairs) == EVENTS
+    assert ring_total(pairs, "kept") == EVENTS
     jobs: dict[str, tuple[int, list[str | Path]]] = {
-        f"dump.{name}{suffix}": (kept(trace), [DUMP, "-f", name, trace])
+        f"dump.{name}{suffix}": (ring_total(trace, "kept"), [DUMP, "-f", name, trace])
         for suffix, trace in (("", pairs), ("_of_kernel_trace", boot))
         for name in ("text", "jsonl", "pftrace", "fxt")}
     if shutil.which("babeltrace2"):
@@ -111,9 +100,7 @@ def main() -> None:
         writer = folder / "long_trace"
         run("gcc", "-O2", f"-I{ROOT / 'lib'}", HERE / "long_trace.c",
             ROOT / "lib/ktrace/checksum.c", "-o", writer)
-        for key, value in (rates(folder, writer) | memory(folder, writer)
-                           | recovery(folder)).items():
-            print(f"{key}\t{round(value, 2)}")
+        report(rates(folder, writer) | memory(folder, writer) | recovery(folder))
 
 
 if __name__ == "__main__":

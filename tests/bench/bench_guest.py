@@ -5,14 +5,13 @@ is the time of `syscalls 20000` with something on, less that with it off, over t
 import json
 import os
 import statistics
-import subprocess
 import tempfile
 import time
 from pathlib import Path
 from typing import Any, NamedTuple
 
-ROOT = Path(__file__).resolve().parents[2]
-BUILD = Path(os.environ.get("KTRACE_BUILD", ROOT / "build")).resolve()
+from common import BUILD, CTL, DUMP, report, ring_total, run
+
 KERNEL_NAMES = {"x86_64": "kernel.elf", "arm64": "kernel.img"}
 CALLS = 20000
 WORKLOAD = f"syscalls {CALLS}"
@@ -26,31 +25,23 @@ class Loop(NamedTuple):
     events: int
 
 
-def tool(name: str, *arguments: object) -> str:
-    return subprocess.run([str(word) for word in (BUILD / "bin" / name, *arguments)], check=True,
-                          stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True).stdout
-
-
 class Guest:
     def __init__(self, arch: str, folder: Path) -> None:
         self.arch = arch
         self.trace = folder / "bench.ktrace"
 
     def say(self, name: str, value: float) -> None:
-        print(f"{self.arch}.{name}\t{round(value, 2):g}", flush=True)
+        report({f"{self.arch}.{name}": value})
 
     def boot(self, append: str, *programs: str, options: tuple[object, ...] = ()) -> None:
         runs = [word for program in programs for word in ("--run", program)]
-        tool("ktrace-ctl", "boot", "--arch", self.arch, "--append", append, *options, *runs,
-             "-o", self.trace)
+        run(CTL, "boot", "--arch", self.arch, "--append", append, *options, *runs, "-o", self.trace)
 
     def events(self) -> list[Any]:
-        return [json.loads(line)
-                for line in tool("ktrace-dump", "-f", "jsonl", self.trace).splitlines()]
+        return [json.loads(line) for line in run(DUMP, "-f", "jsonl", self.trace).splitlines()]
 
     def rings(self, field: str) -> int:
-        info = json.loads(tool("ktrace-dump", "info", "--json", self.trace))
-        return sum(int(ring[field]) for ring in info["rings"])
+        return ring_total(self.trace, field)
 
     def loops(self, append: str, *programs: str, smp: int = 1, build: Path = BUILD) -> list[Loop]:
         kernel = build / self.arch / KERNEL_NAMES[self.arch]
@@ -78,9 +69,8 @@ class Guest:
     def cost_over_build(self, name: str, per_call: int, variable: str) -> None:
         """The cost of each of `per_call` things that `variable` takes out of the build."""
         build = BUILD / "bench" / name
-        subprocess.run(["make", f"-j{os.cpu_count()}", f"BUILD={build}", variable,
-                        build / self.arch / KERNEL_NAMES[self.arch]],
-                       cwd=ROOT, check=True, stdout=subprocess.DEVNULL)
+        run("make", f"-j{os.cpu_count()}", f"BUILD={build}", variable,
+            build / self.arch / KERNEL_NAMES[self.arch])
         extra = self.loop().instructions - self.loop(build=build).instructions
         self.say(f"{name}.instructions", extra / CALLS / per_call)
 

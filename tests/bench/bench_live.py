@@ -9,7 +9,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-BIN = Path(os.environ.get("KTRACE_BUILD", "build")).resolve() / "bin"
+from common import BUILD, CTL, report
+
 CPUS = 4
 SHORT_RUN = 60_000  # marks on each CPU
 RING = "2M"  # on each CPU
@@ -24,7 +25,7 @@ class Run(NamedTuple):
 @contextmanager
 def served(folder: Path, arch: str) -> Iterator[None]:
     os.environ["KTRACE_TARGET"] = str(folder / "k.sock")
-    with subprocess.Popen([BIN / "ktrace-ctl", "boot", "--arch", arch, "--smp", str(CPUS),
+    with subprocess.Popen([CTL, "boot", "--arch", arch, "--smp", str(CPUS),
                            "--append", f"trace_buf_size={RING}",
                            "--serve", folder / "k.sock"]) as server:
         try:
@@ -44,7 +45,7 @@ def measure(command: list[str | Path], ready: str, programs: list[str], marks: i
             assert line, "the collector ended early"
         began = time.monotonic()
         for program in programs:
-            subprocess.run([BIN / "ktrace-ctl", "run", program], check=True)
+            subprocess.run([CTL, "run", program], check=True)
         peak = re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{collector.pid}/status").read_text())
         collector.terminate()
         messages = collector.stderr.read()
@@ -54,7 +55,7 @@ def measure(command: list[str | Path], ready: str, programs: list[str], marks: i
     return Run(marks * CPUS / seconds, int(lost[1]) if lost else 0, int(peak[0]))
 
 
-def report(name: str, command: list[str | Path], ready: str) -> None:
+def find_rate(name: str, command: list[str | Path], ready: str) -> None:
     """The guest writes as fast as it can, or else with pauses until nothing is lost."""
     def run(marks: int, pause_ms: int) -> Run:
         burst = SHORT_RUN
@@ -64,22 +65,22 @@ def report(name: str, command: list[str | Path], ready: str) -> None:
     pause_ms = 0
     while (long := run(10 * SHORT_RUN, pause_ms)).lost > 0:
         pause_ms = 2 * pause_ms or 10
-    print(f"{name}_lossless_events_per_s\t{long.events_per_second:.0f}")
-    print(f"{name}_pause_ms\t{pause_ms}")
-    print(f"{name}_peak_kib\t{run(SHORT_RUN, pause_ms).peak_kib}")
-    print(f"{name}_peak_kib_10x\t{long.peak_kib}", flush=True)
+    report({f"{name}.lossless_events_per_s": round(long.events_per_second),
+            f"{name}.pause_ms": pause_ms,
+            f"{name}.peak_kib": run(SHORT_RUN, pause_ms).peak_kib,
+            f"{name}.peak_kib_10x": long.peak_kib})
 
 
 def main() -> None:
     for arch in ("x86_64", "arm64"):
         with tempfile.TemporaryDirectory() as name, served(folder := Path(name), arch):
-            report(f"{arch}_stream",
-                   [BIN / "ktrace-ctl", "start", "--categories", "kernel:probe",
-                    "--buffering-mode", "streaming", "-o", folder / "stream.ktrace"], "tracing")
+            find_rate(f"{arch}.stream",
+                      [CTL, "start", "--categories", "kernel:probe",
+                       "--buffering-mode", "streaming", "-o", folder / "stream.ktrace"], "tracing")
             for kind, log in (("text", "marks.log"), ("native", "marks.ktrace")):
                 (folder / "marks.conf").write_text(
                     f"instance marks {RING}\nenable user/mark\nsaveto {folder / log}\nminfree 0\n")
-                report(f"{arch}_fdrd_{kind}", [BIN / "fdrd", "-c", folder], "recording")
+                find_rate(f"{arch}.fdrd_{kind}", [BUILD / "bin/fdrd", "-c", folder], "recording")
 
 
 if __name__ == "__main__":

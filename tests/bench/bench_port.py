@@ -1,12 +1,12 @@
 """The library alone: on the host port (x86_64), and on a Cortex-M3."""
-import json
 import platform
 import tempfile
 from pathlib import Path
 from typing import Any
 
 import host_writers as host
-from host_writers import BUILD, DIST, PORT, ROOT, output
+from common import ROOT, report, run_in, trace_info
+from host_writers import DIST, PORT
 
 BOARD = ROOT / "examples/cortex-m3"
 M3_GCC = ["arm-none-eabi-gcc", "-mcpu=cortex-m3", "-mthumb", "-Os", "-ffreestanding", "-nostdlib",
@@ -23,10 +23,6 @@ M3_PARTS = {
 }
 
 
-def dumped_trace(folder: Path) -> Any:
-    return json.loads(output(folder, BUILD / "bin/ktrace-dump", "info", "--json", "console.log"))
-
-
 def bytes_per_event(ring: Any) -> float:
     return float(ring["used_bytes"] / ring["kept"])
 
@@ -40,7 +36,7 @@ def host_figures(folder: Path) -> dict[str, float]:
         time, least = host.nanoseconds([ours, floor], threads)
         figures[f"host.event.ns_{threads}_threads"] = time
         figures[f"host.floor.ns_{threads}_threads"] = least
-    rings = dumped_trace(folder)["rings"]
+    rings = trace_info(folder / "console.log")["rings"]
     assert [ring["written"] for ring in rings] == [host.TIMED_RUN] * 2
     return figures | {"host.event.bytes": bytes_per_event(rings[0])}
 
@@ -51,9 +47,9 @@ def m3_sizes(folder: Path) -> dict[str, float]:
     roots: list[str] = []
     for part, calls in M3_PARTS.items():
         roots += [f"-Wl,-u,ktrace_{call}" for call in calls.split()]
-        output(folder, *M3_GCC, f"-DKTRACE_SETTINGS={int('settings' in part)}", DIST / "ktrace.c",
+        run_in(folder, *M3_GCC, f"-DKTRACE_SETTINGS={int('settings' in part)}", DIST / "ktrace.c",
                "-r", "-Wl,--gc-sections", *roots, "-o", "part.o")
-        code, data, bss = output(folder, "arm-none-eabi-size", "part.o").splitlines()[1].split()[:3]
+        code, data, bss = run_in(folder, "arm-none-eabi-size", "part.o").splitlines()[1].split()[:3]
         figures[f"cortex_m3.{part}.code_bytes"] = int(code)
         figures[f"cortex_m3.{part}.static_ram_bytes"] = int(data) + int(bss)
     return figures
@@ -62,23 +58,18 @@ def m3_sizes(folder: Path) -> dict[str, float]:
 def m3_costs(folder: Path) -> dict[str, float]:
     figures = {}
     for path, fast in (("event", 0), ("fast_path_event", 1)):
-        output(folder, *M3_GCC, "-DKTRACE_SETTINGS=0", f"-DKTRACE_FAST_PATH={fast}",
+        run_in(folder, *M3_GCC, "-DKTRACE_SETTINGS=0", f"-DKTRACE_FAST_PATH={fast}",
                "-Wl,--gc-sections", "-T", BOARD / "firmware.ld", PORT / "cortex_m3.c",
                BOARD / "start.c", BOARD / "port.c", DIST / "ktrace.c", "-o", "firmware.elf")
-        output(folder, "qemu-system-arm", "-M", "mps2-an385", "-nic", "none", "-display", "none",
+        run_in(folder, "qemu-system-arm", "-M", "mps2-an385", "-nic", "none", "-display", "none",
                "-no-reboot", "-icount", "shift=0,sleep=off", "-serial", "file:console.log",
                "-kernel", "firmware.elf")
-        trace = dumped_trace(folder)
+        trace = trace_info(folder / "console.log")
         ring = trace["rings"][0]
         figures[f"cortex_m3.{path}.instructions"] = (
             int(trace["cmdline"]) * M3_INSTRUCTIONS_PER_TICK / ring["written"])
         figures["cortex_m3.event.bytes"] = bytes_per_event(ring)
     return figures
-
-
-def report(figures: dict[str, float]) -> None:
-    for name, value in figures.items():
-        print(f"{name}\t{round(value, 1):.10g}", flush=True)
 
 
 def main() -> None:

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import bench_port
 import host_writers as host
-from bench_port import report
-from host_writers import BUILD, PORT, ROOT, output
+from common import BUILD, ROOT, report, run_in
+from host_writers import PORT
 
 PEERS = ROOT / "tests/bench/peers"
 QEMU = ("qemu-system-x86_64 -M pc -m 512 -icount shift=0,sleep=off -nodefaults -nic none "
@@ -20,18 +20,18 @@ def linux_kernel() -> Path:
     folder = BUILD / "peers"
     folder.mkdir(exist_ok=True)
     if not list(folder.glob("boot/vmlinuz-*")):
-        depends = output(folder, "apt-cache", "depends", "linux-image-cloud-amd64")
-        output(folder, "apt-get", "download", re.findall(r"Depends: (linux-image\S+)", depends)[0])
-        output(folder, "dpkg-deb", "--extract", max(folder.glob("*.deb")), ".")
+        depends = run_in(folder, "apt-cache", "depends", "linux-image-cloud-amd64")
+        run_in(folder, "apt-get", "download", re.findall(r"Depends: (linux-image\S+)", depends)[0])
+        run_in(folder, "dpkg-deb", "--extract", max(folder.glob("*.deb")), ".")
     return max(folder.glob("boot/vmlinuz-*"))
 
 
 def ftrace_figures(folder: Path) -> dict[str, float]:
     kernel = linux_kernel()
     print(f"ftrace.kernel\t{kernel.name}")
-    output(folder, "gcc", "-O2", "-static", PEERS / "linux_init.c", "-o", "init")
-    output(folder, "sh", "-c", "echo init | cpio --create --format=newc >initrd")
-    log = output(folder, *QEMU.split(), "-kernel", kernel, "-initrd", "initrd",
+    run_in(folder, "gcc", "-O2", "-static", PEERS / "linux_init.c", "-o", "init")
+    run_in(folder, "sh", "-c", "echo init | cpio --create --format=newc >initrd")
+    log = run_in(folder, *QEMU.split(), "-kernel", kernel, "-initrd", "initrd",
                  "-append", "console=ttyS0 quiet panic=-1 mitigations=off tsc=reliable")
     if "finished" not in log:
         raise SystemExit(f"the Linux guest failed:\n{log}")
@@ -40,7 +40,7 @@ def ftrace_figures(folder: Path) -> dict[str, float]:
 
 
 def host_figures(folder: Path) -> dict[str, float]:
-    output(folder, "barectf", "generate", PEERS / "barectf.yaml")
+    run_in(folder, "barectf", "generate", PEERS / "barectf.yaml")
     programs = [host.build_ours(folder), host.build(folder, "floor", PORT / "floor.c"),
                 host.build(folder, "barectf", PEERS / "barectf_writer.c", "barectf.c")]
     figures = {f"host.{path.name}.instructions": host.instructions(path) for path in programs}
@@ -61,9 +61,9 @@ def measure_lttng(folder: Path) -> None:
 
 def run_lttng(folder: Path) -> None:
     host.build(folder, "lttng", f"-I{PEERS}", PEERS / "lttng_writer.c", "-llttng-ust", "-ldl")
-    print(output(folder, "unshare", "-rmn", PEERS / "lttng_session.sh", sys.executable, __file__,
+    print(run_in(folder, "unshare", "-rmn", PEERS / "lttng_session.sh", sys.executable, __file__,
                  "--in-lttng-session"), end="")
-    counts = output(folder, "babeltrace2", "lttng-trace", "-csink.utils.counter", "-pstep=+0")
+    counts = run_in(folder, "babeltrace2", "lttng-trace", "-csink.utils.counter", "-pstep=+0")
     emitted = host.SHORT_RUN + host.LONG_RUN + 3 * host.TIMED_REPEATS * LTTNG_TIMED_RUN
     report({"host.lttng_ust.percent_recorded": 100 * int(counts.split()[0]) / emitted})
 
@@ -78,7 +78,7 @@ def main() -> None:
         run_lttng(folder)
         report(bench_port.m3_sizes(folder) | bench_port.m3_costs(folder))
         report(ftrace_figures(folder))
-        print(output(folder, sys.executable, ROOT / "tests/bench/bench_guest.py"), end="")
+        print(run_in(folder, sys.executable, ROOT / "tests/bench/bench_guest.py"), end="")
 
 
 if __name__ == "__main__":
