@@ -15,8 +15,7 @@
 /* For what must never become a function with a site. */
 #define INLINE static inline __attribute__((always_inline))
 
-/* For the bottom of a thread's stack, which never returns and would stay open in every call graph.
- */
+/* For the bottom of a thread's stack, which never returns and would stay open in call graphs. */
 #define NO_SITE __attribute__((patchable_function_entry(0, 0)))
 
 #define MAX_CPUS 8

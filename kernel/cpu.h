@@ -12,8 +12,7 @@ struct queue {
     uint32_t length;
 };
 
-/* The kernel is preempted only on its way back to user mode, so a thread keeps its CPU until then.
- */
+/* The kernel is preempted only on its way to user mode, so a thread keeps its CPU until then. */
 struct cpu {
     struct thread *current;
     bool reschedule;

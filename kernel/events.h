@@ -1,5 +1,4 @@
-/* The kernel's events. Names are Linux's where Linux has the same thing; docs/events.md lists them.
- */
+/* The kernel's events, named as in Linux where it has the same. docs/events.md lists them. */
 #ifndef KERNEL_EVENTS_H
 #define KERNEL_EVENTS_H
 

@@ -51,8 +51,7 @@ INLINE void queue_remove(struct thread *thread)
     thread->queue = NULL;
 }
 
-/* The timer runs only while threads compete or sleep, so an idle or lone thread is left in peace.
- */
+/* The timer runs only while threads compete or sleep, so a lone thread is left in peace. */
 static void update_timer(struct cpu *cpu)
 {
     uint64_t deadline = cpu->sleepers != NULL ? cpu->sleepers->deadline : NEVER;

@@ -239,8 +239,7 @@ static __attribute__((noinline)) void calls_enter(uintptr_t function, uintptr_t 
     ktrace_port_restore_interrupts(saved);
 }
 
-/* Writes straight to the ring, if one instance wants the site's one plain probe and nothing else.
- */
+/* Writes straight to the ring, if one instance wants the site's one plain probe and no more. */
 static inline bool calls_probe_plainly(const struct ktrace_function_site *site,
                                        const uintptr_t *registers)
 {

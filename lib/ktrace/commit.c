@@ -285,14 +285,16 @@ static void commit_paths(void)
 static void commit_switches(bool on)
 {
     const struct ktrace_draft *draft = &ktrace_draft;
+    ktrace_instances resumed = 0;
 
     for (uint32_t id = KTRACE_FIRST_EVENT; id < ktrace_event_limit(); id++) {
         const uint32_t bits = on ? draft->recorded[id] : (uint32_t)~draft->recorded[id];
         if (draft->recorded_named[id] != 0) {
-            ktrace_change_bits(&ktrace_state.events[id].recorded, draft->recorded_named[id] & bits,
-                               draft->recorded[id]);
+            resumed |=
+                ktrace_switch_event(id, draft->recorded_named[id] & bits, draft->recorded[id]);
         }
     }
+    ktrace_mark_gap(resumed);
     ktrace_set_on(draft->on_named & (on ? draft->on : ~draft->on), on);
     ktrace_reroute();
 }
@@ -322,6 +324,7 @@ void ktrace_draft_commit(void)
     ktrace_commit_functions();
     KTRACE_RELEASE(ktrace_state.buffered, ktrace_state.buffered & ~detached);
     commit_switches(false);
+    ktrace_state.lapsed &= ~restarted;
     if (restarted != 0 || (draft->on_named & ~draft->on) != 0) {
         ktrace_synchronize();
     }

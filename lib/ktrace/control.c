@@ -8,7 +8,7 @@ void ktrace_synchronize(void)
     }
 }
 
-/* No CPU is writing to a stopped buffer, so this one may touch the writers' fields. */
+/* Has each ring write a restart before its next event. */
 static void control_mark_restart(struct ktrace_buffer *buffer)
 {
     const uint64_t now = ktrace_now();
@@ -32,9 +32,33 @@ void ktrace_set_on(ktrace_instances instances, bool on)
     ktrace_change_bits(&ktrace_state.on, instances, on ? instances : 0);
 }
 
+ktrace_instances ktrace_switch_event(uint32_t id, ktrace_instances mask, ktrace_instances value)
+{
+    ktrace_instances *recorded = &ktrace_state.events[id].recorded;
+    const ktrace_instances changed = (KTRACE_LOAD(*recorded) ^ value) & mask;
+
+    ktrace_change_bits(recorded, mask, value);
+    ktrace_state.lapsed |= changed & ~value;
+    return changed & value & ktrace_state.lapsed;
+}
+
+/* An event that comes back may have missed the end of one span and the beginning of the next. */
+void ktrace_mark_gap(ktrace_instances instances)
+{
+    KTRACE_EACH_INSTANCE (index, instances & ktrace_state.buffered & ktrace_state.on) {
+        control_mark_restart(ktrace_live_buffer(index));
+        /* A writer that was under way may have set its deadline again, and not seen the mark. */
+        if (KTRACE_MAX_CPUS > 1) {
+            ktrace_synchronize();
+            control_mark_restart(ktrace_live_buffer(index));
+        }
+    }
+}
+
 int32_t ktrace_start(uint32_t groups, enum ktrace_mode mode)
 {
     const struct ktrace_event_list *list = ktrace_state.list;
+    ktrace_instances resumed = 0;
 
     if ((uint32_t)mode > KTRACE_STREAMING) {
         return KTRACE_ERR_INVALID_ARGS;
@@ -43,9 +67,10 @@ int32_t ktrace_start(uint32_t groups, enum ktrace_mode mode)
         return KTRACE_ERR_NOT_SUPPORTED;
     }
     for (uint32_t i = 0; i < list->count; i++) {
-        ktrace_change_bits(&ktrace_state.events[KTRACE_FIRST_EVENT + i].recorded, KTRACE_MAIN,
-                           list->events[i].group & groups ? KTRACE_MAIN : 0);
+        resumed |= ktrace_switch_event(KTRACE_FIRST_EVENT + i, KTRACE_MAIN,
+                                       list->events[i].group & groups ? KTRACE_MAIN : 0);
     }
+    ktrace_mark_gap(resumed);
     ktrace_state.instances[0].mode = mode;
     ktrace_state.frozen = false;
     ktrace_set_on(KTRACE_MAIN, true);
@@ -91,6 +116,7 @@ void ktrace_rewind(void)
             ktrace_rewind_buffer(ktrace_state.instances[0].buffers[i]);
         }
     }
+    ktrace_state.lapsed &= ~KTRACE_MAIN;
     ktrace_reroute();
 }
 

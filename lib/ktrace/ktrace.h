@@ -69,8 +69,7 @@ struct ktrace_config {
 /* Call once, before other CPUs emit events. Trace points do nothing until then. */
 int32_t ktrace_init(const struct ktrace_config *config);
 
-/* ktrace_init() in two halves, for an event before the several thousand instructions of the second.
- */
+/* ktrace_init() in two halves, for an event before the second's thousands of instructions. */
 int32_t ktrace_init_rings(const struct ktrace_config *config);
 void ktrace_describe_events(void);
 

@@ -101,7 +101,7 @@ struct ktrace_ring {
     uint32_t opened;   /* slots that have held a block; the others hold anything */
     struct ktrace_counter full;
     struct ktrace_counter nested;
-    uint64_t restarted; /* when, until a record says so. Set by whoever turns tracing back on */
+    uint64_t restarted; /* when, until a record says so. Set by whoever turns events back on */
 
     /* Written by control calls and consuming reads. */
     struct ktrace_position tail; /* the oldest that is not consumed */

@@ -3,8 +3,8 @@
 
 #if KTRACE_SETTINGS
 
-static __attribute__((format(printf, 2, 0))) void messages_add(const char *kind, const char *format,
-                                                               va_list arguments)
+/* Callers print the rest themselves, since gcc on arm64 passes a va_list on by memcpy(). */
+static void messages_begin(const char *kind)
 {
     struct ktrace_text *messages = ktrace_draft.messages;
     const struct ktrace_span *key = &ktrace_draft.key;
@@ -13,26 +13,28 @@ static __attribute__((format(printf, 2, 0))) void messages_add(const char *kind,
     if (key->size > 0) {
         ktrace_print(messages, "%.*s: ", key->size < 256 ? (int)key->size : 256, key->at);
     }
-    ktrace_vprint(messages, format, arguments);
-    ktrace_print(messages, "\n");
 }
 
 void ktrace_tell(const char *kind, const char *format, ...)
 {
     va_list arguments;
 
+    messages_begin(kind);
     va_start(arguments, format);
-    messages_add(kind, format, arguments);
+    ktrace_vprint(ktrace_draft.messages, format, arguments);
     va_end(arguments);
+    ktrace_print(ktrace_draft.messages, "\n");
 }
 
 bool ktrace_refuse(const char *format, ...)
 {
     va_list arguments;
 
+    messages_begin(ktrace_draft.lenient ? "warning" : "error");
     va_start(arguments, format);
-    messages_add(ktrace_draft.lenient ? "warning" : "error", format, arguments);
+    ktrace_vprint(ktrace_draft.messages, format, arguments);
     va_end(arguments);
+    ktrace_print(ktrace_draft.messages, "\n");
     if (!ktrace_draft.lenient && ktrace_draft.status == KTRACE_OK) {
         ktrace_draft.status = KTRACE_ERR_INVALID_ARGS;
     }

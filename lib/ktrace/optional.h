@@ -1,5 +1,4 @@
-/* What the settings need from the parts that a build may leave out, and what happens without them.
- */
+/* What the settings need from parts that a build may leave out, and what happens without them. */
 #ifndef KTRACE_OPTIONAL_H
 #define KTRACE_OPTIONAL_H
 

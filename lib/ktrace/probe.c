@@ -97,8 +97,7 @@ ktrace_instances ktrace_fire_probes(const struct ktrace_rule *rule,
     for (; rule != NULL && !KTRACE_LOAD(ktrace_state.frozen); rule = KTRACE_ACQUIRE(rule->next)) {
         const struct probe *probe = (const struct probe *)rule;
         if (probe->on_return != returning) {
-            /* The top bit is no instance's: a probe that is not recorded may still have triggers.
-             */
+            /* The top bit is no instance's: an unrecorded probe may still have triggers. */
             waiting |= KTRACE_LOAD(ktrace_state.events[rule->event].recorded) | 1U << 31;
             continue;
         }

@@ -2,8 +2,7 @@
 #define KTRACE_ONE_FILE
 
 #ifdef __clang__
-/* The private headers are part of this file, and a build may have no use for one of their helpers.
- */
+/* The private headers are part of this file, and a build may not use all their helpers. */
 #pragma clang diagnostic ignored "-Wunused-function"
 #elif defined(__thumb__) && !defined(__thumb2__)
 #pragma GCC optimize("no-jump-tables") /* they call libgcc */

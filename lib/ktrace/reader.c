@@ -1,5 +1,4 @@
-/* Each step stages at most one chunk, and finds its extent anew, since control calls come between.
- */
+/* A step stages at most one chunk, and finds its extent anew, as control calls come between. */
 #include "reader.h"
 
 #include "bytes.h"

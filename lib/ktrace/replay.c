@@ -38,8 +38,7 @@ static __attribute__((noinline)) void replay_sample_event(struct ktrace_ring *ri
     ktrace_port_restore_interrupts(saved);
 }
 
-/* Times events in the early ring, which nobody reads any more, for the tracer's share in a report.
- */
+/* Times events in the early ring, which nobody reads now, for the tracer's share in a report. */
 static void replay_measure_cost(struct ktrace_ring *ring)
 {
     const uint32_t count = KTRACE_BLOCK_SIZE / 128;
@@ -81,8 +80,7 @@ void ktrace_replay(struct ktrace_buffer *early)
     if (has_thread) {
         ktrace_set_thread(&thread);
     }
-    /* Which of the dropped events were wanted cannot be known, so every instance counts them all.
-     */
+    /* Nobody knows which dropped events were wanted, so every instance counts them all. */
     KTRACE_EACH_BIT (index, cpu->instances & ktrace_state.on) {
         const struct ktrace_buffer *buffer = ktrace_live_buffer(index);
         if (buffer->info.groups != 0) {

@@ -108,8 +108,9 @@ ring_prepare(struct ktrace_ring *ring, const struct ktrace_cpu *cpu, uint32_t si
 {
     struct ktrace_block *block = ring->block.pointer;
     const uint32_t thread_size = cpu->thread_words > 0 ? ring_record_size(cpu->thread_words) : 0;
+    const uint64_t restarted = KTRACE_LOAD(ring->restarted); /* once: another CPU may set it */
 
-    size += ring->restarted != 0 ? ring_record_size(0) : 0;
+    size += restarted != 0 ? ring_record_size(0) : 0;
     /* A loss starts a new block, whose header then says exactly where it happened. */
     if (ring->closed || (uint32_t)block->at.nested != KTRACE_LOAD(ring->nested.low) ||
         (block->fill & KTRACE_FILL_BYTES) + thread_size + size > KTRACE_BLOCK_SIZE ||
@@ -126,8 +127,8 @@ ring_prepare(struct ktrace_ring *ring, const struct ktrace_cpu *cpu, uint32_t si
         fill =
             ring_store(block, fill, KTRACE_RECORD_THREAD, &cpu->thread.id, cpu->thread_words, now);
     }
-    if (ring->restarted != 0) {
-        fill = ring_store(block, fill, KTRACE_RECORD_THREAD, NULL, 0, ring->restarted);
+    if (restarted != 0) {
+        fill = ring_store(block, fill, KTRACE_RECORD_THREAD, NULL, 0, restarted);
         ring->restarted = 0;
     }
     return fill;

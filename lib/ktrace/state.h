@@ -69,6 +69,7 @@ struct ktrace_state {
     ktrace_instances on;
     ktrace_instances buffered; /* those with a buffer */
     ktrace_instances general;  /* those whose events can never take the fast path */
+    ktrace_instances lapsed;   /* those that had an event turned off since their last rewind */
     bool frozen;
     bool pin_boot;
     void (*synchronize)(void);
@@ -138,6 +139,10 @@ KTRACE_PRIVATE struct ktrace_buffer *ktrace_buffer_init(void *memory, uint32_t s
 
 /* control.c */
 KTRACE_PRIVATE void ktrace_set_on(ktrace_instances instances, bool on);
+/* Sets an event's bits in `mask`. Returns the lapsed instances that gain it, for the next call. */
+KTRACE_PRIVATE ktrace_instances ktrace_switch_event(uint32_t id, ktrace_instances mask,
+                                                    ktrace_instances value);
+KTRACE_PRIVATE void ktrace_mark_gap(ktrace_instances instances);
 KTRACE_PRIVATE void ktrace_rewind_buffer(struct ktrace_buffer *buffer);
 KTRACE_PRIVATE void ktrace_pin_buffer(struct ktrace_buffer *buffer);
 KTRACE_PRIVATE void ktrace_synchronize(void);

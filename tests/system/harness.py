@@ -6,6 +6,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("KTRACE_BUILD", ROOT / "build"))
+SANITIZED = BUILD / "sanitized/bin"
 SAMPLES = ROOT.parent / "shared" / "samples"
 ARCHES = ["x86_64", "arm64"]
 KERNELS = {"x86_64": BUILD / "x86_64/kernel.elf", "arm64": BUILD / "arm64/kernel.img"}

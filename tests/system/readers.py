@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import BUILD, run
+from harness import SANITIZED, run
 
 needs_perfetto = pytest.mark.skipif(shutil.which("trace_processor_shell") is None,
                                     reason="Perfetto's trace_processor_shell is not on the PATH")
@@ -22,7 +22,7 @@ FUNCGRAPH_QUERY = """SELECT slice.name, COUNT(*) AS calls, SUM(dur) AS total_dur
 def dump(*arguments, **options):
     """Runs the build that is under sanitizers, which tell their findings by a status of 70."""
     return run("env", "ASAN_OPTIONS=exitcode=70", "UBSAN_OPTIONS=exitcode=70",
-               BUILD / "sanitized/bin/ktrace-dump", *arguments, **options)
+               SANITIZED / "ktrace-dump", *arguments, **options)
 
 
 def jsonl(trace, *arguments, **options):

@@ -1,7 +1,7 @@
 """Boot options and bootconfigs, from what the user types to the trace."""
 import pytest
 
-from harness import ARCHES, SAMPLES, boot, events, info, named
+from harness import SAMPLES, boot, events, info, named
 from served import Served, wait_until
 
 MIB = 1 << 20
@@ -21,7 +21,6 @@ def boot_with_config(tmp_path, arch, text, append=""):
     return tmp_path / "a.ktrace"
 
 
-@pytest.mark.parametrize("arch", ARCHES)
 def test_mistakes_are_named_and_the_rest_applies(tmp_path, arch):
     trace = tmp_path / "a.ktrace"
     mistakes = ["ktrace.bufsize=lots", "ktrace.grpmask=FFF", "ktrace.bogus", "tp_printk"]
@@ -37,7 +36,6 @@ def test_mistakes_are_named_and_the_rest_applies(tmp_path, arch):
         assert mistake in console and any(mistake in warning for warning in warnings)
 
 
-@pytest.mark.parametrize("arch", ARCHES)
 def test_a_config_from_windows_sets_up_instances_and_runs_programs(tmp_path, arch):
     trace = boot_with_config(tmp_path, arch, "\r\n".join([
         "\ufeffkernel.trace_buf_size = 64K",
@@ -56,7 +54,6 @@ def test_a_config_from_windows_sets_up_instances_and_runs_programs(tmp_path, arc
         [8] * 4 + [9] * 4
 
 
-@pytest.mark.parametrize("arch", ARCHES)
 def test_linuxs_options_start_instances_probes_triggers_and_the_graph(tmp_path, arch):
     trace = tmp_path / "a.ktrace"
     boot(trace, arch, "ftrace=function_graph fgraph_filters=handle_mm_fault fgraph_max_depth=1 "
@@ -70,7 +67,6 @@ def test_linuxs_options_start_instances_probes_triggers_and_the_graph(tmp_path, 
         {"handle_mm_fault"}
 
 
-@pytest.mark.parametrize("arch", ARCHES)
 @pytest.mark.parametrize("sample, lacking", [
     ("boottrace", ["vfs_read", "vfs*", "signal", "sym-addr"]),
     ("functiongraph", ["pci_proc_init"]),

@@ -2,6 +2,7 @@
 import os
 
 import pytest
+
 from harness import BUILD, ROOT, run, tool
 
 

@@ -5,7 +5,8 @@ import struct
 from pathlib import Path
 
 import pytest
-from harness import ARCHES, BUILD, KERNELS, boot, events, info, named, tool
+
+from harness import BUILD, KERNELS, boot, events, info, named, tool
 from served import Background, wait_until
 
 MARKS = "ktrace.bufsize=4 ktrace.grpmask=0x40"
@@ -23,7 +24,6 @@ def is_alive(pid):
         return False
 
 
-@pytest.mark.parametrize("arch", ARCHES)
 @pytest.mark.parametrize("how, message, flags", [
     ("panic", "panicked", []), ("hang", "timed out", ["--timeout", 3]), ("reset", "was reset", [])])
 def test_a_crash_still_gives_its_last_mark(tmp_path, arch, how, message, flags):
@@ -35,7 +35,6 @@ def test_a_crash_still_gives_its_last_mark(tmp_path, arch, how, message, flags):
     assert os.listdir(tmp_path) == ["t.ktrace"]
 
 
-@pytest.mark.parametrize("arch", ARCHES)
 def test_a_panic_in_the_first_stage_gives_a_file(tmp_path, arch):
     trace = tmp_path / "t.ktrace"
     result = boot(trace, arch, "ktrace.grpmask=1 debug.panic=options_init", extra=SMALL, status=1)
@@ -86,7 +85,6 @@ def test_wrong_usage_is_named(tmp_path, arguments, named_cause):
     assert not os.listdir(tmp_path)
 
 
-@pytest.mark.parametrize("arch", ARCHES)
 def test_a_bootconfig_reaches_the_kernel(tmp_path, arch):
     config = tmp_path / "boot.conf"
     config.write_text("ftrace.instance.notes.events = user:mark\nkernel.ktrace.bufsize = 1\n")

@@ -9,16 +9,16 @@ import socket
 import threading
 
 import pytest
-from harness import ARCHES, BUILD, events, named
+
+from harness import SANITIZED, events, named
 from served import MarkLedger, Served, wait_until
 
-SANITIZED = BUILD / "sanitized/bin"
 ONLY_MARKS = ["ftrace.grpmask=0", "ftrace.events=user:mark"]
 
 
-@pytest.fixture(scope="module", params=ARCHES)
-def guest(request, tmp_path_factory):
-    with Served(tmp_path_factory.mktemp("live"), request.param, tools=SANITIZED,
+@pytest.fixture(scope="module")
+def guest(arch, tmp_path_factory):
+    with Served(tmp_path_factory.mktemp("live"), arch, tools=SANITIZED,
                 extra=["--memory", 128]) as served:
         yield served
 
@@ -42,7 +42,6 @@ def marks_by_cpu(found):
     return values
 
 
-@pytest.mark.parametrize("arch", ARCHES)
 def test_retain_keeps_the_boot_until_a_start_without_it(tmp_path, arch):
     with Served(tmp_path, arch, "ktrace.grpmask=0xFFF") as target:
         assert target.socket.stat().st_mode & 0o777 == 0o600
@@ -68,7 +67,6 @@ def test_retain_keeps_the_boot_until_a_start_without_it(tmp_path, arch):
         target.server.end(None)
 
 
-@pytest.mark.parametrize("arch", ARCHES)
 def test_a_circular_boot_outlasts_ten_wraps_and_names_survive(tmp_path, arch):
     with Served(tmp_path, arch, "ktrace.bufsize=1 ktrace.grpmask=0x45 ktrace.mode=circular") as t:
         boot = stages(t.read())
@@ -174,6 +172,17 @@ def test_set_takes_status_back_in_each_form(target):
     target.ctl("set", "ftrace.instance.slow.remove")
 
 
+@pytest.mark.parametrize("lines, line, cause", [
+    (["# typos", "", "ktrace.mode=circular", "ftrace.events=sched:sched_swich"], 4, "sched_switch"),
+    (["ftrace.event.kprobes.p.probes=sys_nop first=$arg1",
+      "ftrace.event.kprobes.p.filter=second == 1"], 2, "second")])
+def test_a_settings_file_is_blamed_by_its_line(target, lines, line, cause):
+    (target.folder / "mine").write_text("\r\n".join(lines))
+    for flags, status, severity in [([], 1, "error"), (["--lenient", "--check"], 0, "warning")]:
+        message = target.ctl("set", *flags, "-f", "mine", status=status).stderr
+        assert f"mine:{line}: {severity}: " in message and cause in message
+
+
 def test_list_and_run(target):
     for subject, member in [("events", "sched/sched_switch"), ("categories", "kernel:irq"),
                             ("functions", "__schedule"), ("tracers", "function_graph")]:
@@ -198,6 +207,10 @@ def test_a_killed_start_leaves_nothing_and_a_second_one_is_told_why(target):
 
 def test_an_empty_trace_says_why(target):
     assert "empty" in target.ctl("read", "-o", "empty.ktrace").stderr
+    target.ctl("set", "ftrace.instance.idle.buffer_size=16K")
+    advice = target.ctl("read", "--instance", "idle", "-o", "empty.ktrace").stderr
+    target.ctl("set", "ftrace.instance.idle.remove")
+    assert "no event or tracer was enabled" in advice
     target.ctl("set", "ktrace.bufsize=0")
     assert "bufsize=0" in target.ctl("start", "--duration", 0, status=1).stderr
 
@@ -283,7 +296,6 @@ def check_marks(found, least):
     return reached
 
 
-@pytest.mark.parametrize("arch", ARCHES)
 def test_no_record_is_torn_repeated_or_uncounted_amid_rewinds_and_mode_changes(tmp_path, arch):
     changes = ["rewind", "mode=circular", "mode=oneshot", "mode=streaming"]
     choose = random.Random(2).choice

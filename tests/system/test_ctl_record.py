@@ -1,21 +1,18 @@
 """`ktrace-ctl record` and `tracebox`: Perfetto's TraceConfig, and globs with no config."""
 import collections
 import re
-import shutil
 import signal
 
 import pytest
-from harness import ARCHES, BUILD, ROOT, SAMPLES, events, info, named, run, tool
+
+from harness import ROOT, SAMPLES, SANITIZED, events, info, named, run, tool
+from readers import needs_perfetto, perfetto
 from served import MarkLedger, Served
 
-SANITIZED = BUILD / "sanitized/bin"
-needs_perfetto = pytest.mark.skipif(not shutil.which("trace_processor_shell"),
-                                    reason="trace_processor_shell is not on the PATH")
 
-
-@pytest.fixture(scope="module", params=ARCHES)
-def guest(request, tmp_path_factory):
-    with Served(tmp_path_factory.mktemp("record"), request.param,
+@pytest.fixture(scope="module")
+def guest(arch, tmp_path_factory):
+    with Served(tmp_path_factory.mktemp("record"), arch,
                 "ktrace.bufsize=4 ktrace.grpmask=1") as served:
         yield served
 
@@ -44,11 +41,6 @@ def calls(trace):
     return [event["fields"] for event in named(events(trace), "ftrace/funcgraph_entry")]
 
 
-def query(trace, sql):
-    rows = run("trace_processor_shell", "-Q", sql, trace).stdout.split("\n")[1:]
-    return [row.replace('"', "").split(",") for row in rows if row]
-
-
 def test_roots_and_filters_are_a_union_down_to_the_depth(target):
     trace, _ = record(target, config('''enable_function_graph: true function_graph_max_depth: 2
         function_graph_roots: "__schedule" function_filters: "handle_mm_fault"'''),
@@ -65,8 +57,9 @@ def test_tracebox_puts_calls_on_funcgraph_tracks(target):
         'symbolize_ksyms: true enable_function_graph: true function_graph_roots: "__schedule"',
         "buffers { size_kb: 65536 fill_policy: DISCARD } duration_ms: 200"))
     target.tool("tracebox", "-c", "g.cfg", "--txt", "-o", "g.pftrace")
-    tracks = [name for name, in query(target.folder / "g.pftrace", """select distinct track.name
-        from slice join track on track_id = track.id where slice.name = '__schedule'""")]
+    tracks = [name for name, in perfetto(target.folder / "g.pftrace", tracks="""
+        SELECT DISTINCT track.name FROM slice JOIN track ON track_id = track.id
+        WHERE slice.name = '__schedule'""")["tracks"]]
     assert "Funcgraph" in tracks
     assert any(re.fullmatch(r"swapper\d -funcgraph", name) for name in tracks)
 
@@ -75,10 +68,9 @@ def test_tracebox_puts_calls_on_funcgraph_tracks(target):
 def test_a_glob_alone_gives_a_file_that_perfetto_opens(target):
     target.ctl("record", "--graph", "sys_no*", "-e", "sched/*", "--run", "syscalls 25", "-o",
                "glob.pftrace")
-    trace = target.folder / "glob.pftrace"
-    assert query(trace, "select count(*) from slice where name = 'sys_nop'") == [["25"]]
-    assert int(query(trace, "select count(*) from sched")[0][0]) > 0
-    assert not query(trace, "select name from stats where severity = 'error' and value > 0")
+    found = perfetto(target.folder / "glob.pftrace", switches="SELECT COUNT(*) > 0 FROM sched",
+                     calls="SELECT COUNT(*) FROM slice WHERE name = 'sys_nop'")
+    assert found == {"calls": [(25,)], "switches": [(1,)]}
 
 
 def test_a_typed_name_that_is_missing_is_an_error_with_the_nearest(target):
@@ -93,10 +85,12 @@ def test_what_a_config_names_and_the_target_lacks_is_a_warning(target):
     trace, messages = record(target, config(
         '''ftrace_events: ["user/begin", "thermal/cdev_update"] atrace_categories: "gfx"
         syscall_events: ["sys_nop", "sys_futex"]
-        enable_function_graph: true function_filters: "vfs_*"''',
+        enable_function_graph: true function_filters: "vfs_*"
+        kprobe_events { probe: "sys_none" type: KPROBE_TYPE_KPROBE }''',
         'data_sources { config { name: "linux.process_stats" } }'), "syscalls 5")
-    for lacking in ("cdev_update", "gfx", "sys_futex", "vfs_*", "linux.process_stats"):
-        assert re.search(f"warning: .*{re.escape(lacking)}", messages)
+    for lacking, line in [("cdev_update", 1), ("gfx", 1), ("sys_futex", 2), ("vfs_*", 3),
+                          ("sys_none", 4), ("linux.process_stats", 1)]:
+        assert re.search(rf"r\.cfg:{line}:[\d:]* warning: .*{re.escape(lacking)}", messages)
     assert collections.Counter(event["event"] for event in events(trace)) == \
         {"user/begin": 1, "raw_syscalls/sys_enter": 5, "raw_syscalls/sys_exit": 5}
 

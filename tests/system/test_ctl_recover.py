@@ -3,7 +3,8 @@ import random
 import time
 
 import pytest
-from harness import ARCHES, BUILD, KERNELS, events, named, tool
+
+from harness import KERNELS, SANITIZED, events, named, tool
 from served import Background, MarkLedger, Served, wait_until
 
 MARKS = "ktrace.bufsize=1 ktrace.grpmask=0x40"
@@ -18,10 +19,9 @@ def marks(trace):
             for mark in named(events(trace), "user/mark")]
 
 
-@pytest.mark.parametrize("arch", ARCHES)
 @pytest.mark.parametrize("how, message", [("panic", "panicked"), ("hang", "did not answer")])
 def test_every_instance_is_recovered_from_a_dead_guest(tmp_path, arch, how, message):
-    with serve(tmp_path, arch, tools=BUILD / "sanitized/bin") as target:
+    with serve(tmp_path, arch, tools=SANITIZED) as target:
         target.ctl("set", "ftrace.instance.other.events=user:mark",
                    "ftrace.instance.other.buffer_size=8K")
         assert message in target.ctl("run", f"crash {how}", "--timeout", 1, status=1).stderr
@@ -32,7 +32,6 @@ def test_every_instance_is_recovered_from_a_dead_guest(tmp_path, arch, how, mess
         target.server.end(None, status=1 if how == "panic" else 0)
 
 
-@pytest.mark.parametrize("arch", ARCHES)
 def test_each_reset_offers_the_boot_before_it_alone(tmp_path, arch):
     with serve(tmp_path, arch) as target:
         assert "previous" in target.ctl("read", "--previous", "-o", "p.ktrace", status=1).stderr
@@ -53,7 +52,6 @@ def test_a_session_that_the_target_dies_in_still_writes_its_file(tmp_path, how, 
     assert marks(tmp_path / "t.ktrace") == [("main", "first"), ("main", "last")]
 
 
-@pytest.mark.parametrize("arch", ARCHES)
 def test_a_hundred_stops_under_load_each_decode_whole(tmp_path, arch):
     pause = random.Random(3).random
     with serve(tmp_path, arch, "ktrace.mode=circular trace_buf_size=12K") as target:

@@ -19,11 +19,6 @@ MACHINES = {"x86_64": ["qemu-system-x86_64", "-M", "microvm,memory-backend=ram"]
             "arm64": ["qemu-system-aarch64", "-M", "virt,memory-backend=ram", "-cpu", "cortex-a53"]}
 
 
-@pytest.fixture(scope="module", params=ARCHES)
-def arch(request):
-    return request.param
-
-
 @pytest.fixture(scope="module")
 def trace(arch, tmp_path_factory):
     path = tmp_path_factory.mktemp("boot") / "boot.ktrace"
@@ -168,10 +163,12 @@ def test_histograms_thresholds_and_latencies_of_a_real_kernel(arch, tmp_path):
     assert len(calls) > 10 and all(length >= 2000 and not cut for length, cut in calls)
 
 
-def test_no_slice_spans_a_time_with_tracing_off(tmp_path, arch):
+@pytest.mark.parametrize("off_and_on", ["ftrace.tracing_on=0 ftrace.tracing_on=1",
+                                        "ktrace.grpmask=0 ktrace.grpmask=0xFFF"])
+def test_no_slice_spans_a_time_with_tracing_off(tmp_path, arch, off_and_on):
     """One thread is inside ktrace_control both when tracing stops and when it starts again."""
     path = tmp_path / "t.ktrace"
-    boot(path, arch, ALL, "trace set ftrace.tracing_on=0 ftrace.tracing_on=1", "syscalls 5")
+    boot(path, arch, ALL, f"trace set {off_and_on}", "syscalls 5")
     rows = database(path)("SELECT name, cut FROM slice WHERE name IN ('ktrace_control', 'nop')")
     assert [bool(cut) for name, cut in rows if name == "nop"] == [False] * 5
     assert any(name == "ktrace_control" and cut == "events were lost" for name, cut in rows)

@@ -4,10 +4,10 @@ import resource
 import signal
 
 import pytest
-from harness import ARCHES, BUILD, ROOT, SAMPLES, events, named, run, tool
+
+from harness import ARCHES, BUILD, ROOT, SAMPLES, SANITIZED, events, named, run, tool
 from served import MarkLedger, Served, wait_until
 
-SANITIZED = BUILD / "sanitized/bin"
 FORMATS = ["log", "ktrace"]
 
 
@@ -15,9 +15,9 @@ def serve(folder, arch):
     return Served(folder, arch, "ktrace.bufsize=1", extra=["--memory", 64], tools=SANITIZED)
 
 
-@pytest.fixture(scope="module", params=ARCHES)
-def guest(request, tmp_path_factory):
-    with serve(tmp_path_factory.mktemp("fdrd"), request.param) as served:
+@pytest.fixture(scope="module")
+def guest(arch, tmp_path_factory):
+    with serve(tmp_path_factory.mktemp("fdrd"), arch) as served:
         yield served
 
 
@@ -218,6 +218,15 @@ def test_the_last_events_of_each_dead_boot_are_saved(tmp_path, arch, suffix):
     assert [name for file in (*rotated(log), log) for name in mark_names(file)] == \
         ["one", "last", "two", "last", "three"]
     assert b"crash asked for one" in b"".join(file.read_bytes() for file in (*rotated(log), log))
+
+
+def test_the_last_events_of_a_hung_target_are_saved(tmp_path, arch):
+    log = tmp_path / "marks.log"
+    with serve(tmp_path, arch) as target:
+        daemon = save_marks(target, tmp_path, log)
+        target.spawn("ktrace-ctl", "run", "crash hang")
+        daemon.await_message("saved what the target left")
+    assert mark_names(log) == ["last"]
 
 
 @pytest.mark.skipif(not SAMPLES.is_dir(), reason="the samples are not beside the project")

@@ -5,12 +5,10 @@ import re
 
 import pytest
 
-from harness import ARCHES, BUILD, ROOT, boot, events, named, run, tool
+from harness import BUILD, ROOT, boot, events, named, run, tool
 from served import Served
 
 ENTRY, EXIT = "ftrace/funcgraph_entry", "ftrace/funcgraph_exit"
-
-pytestmark = pytest.mark.parametrize("arch", ARCHES)
 
 
 def traced(folder, arch, append, *programs, **options):

@@ -7,9 +7,8 @@ import sys
 
 import pytest
 
-from harness import ARCHES, BUILD, KERNELS, ROOT, boot, events, info, named, run, tool
+from harness import BUILD, KERNELS, ROOT, boot, events, info, named, run, tool
 
-pytestmark = pytest.mark.parametrize("arch", ARCHES)
 
 STAGES = ["options_init", "symbols_init", "memory_init", "clock_init", "ftrace_init", "trace_init",
           "irq_init", "sched_init", "smp_init", "user_init"]

@@ -3,7 +3,8 @@ import collections
 import signal
 
 import pytest
-from harness import ARCHES, BUILD, events, named, tool
+
+from harness import SANITIZED, events, named, tool
 from served import Served, wait_until
 
 ON = "ON; Trace ACTIVE; Funcs INSTALLED; ALLOCATED;"
@@ -12,10 +13,10 @@ HALTED = "OFF; Trace NOT active; Funcs NOT installed; ALLOCATED;"
 FREED = "OFF; Trace NOT active; Funcs NOT installed; NOT allocated;"
 
 
-@pytest.fixture(scope="module", params=ARCHES)
-def guest(request, tmp_path_factory):
-    with Served(tmp_path_factory.mktemp("ktracer"), request.param,
-                "ktrace.bufsize=4 ktrace.grpmask=1", tools=BUILD / "sanitized/bin") as served:
+@pytest.fixture(scope="module")
+def guest(arch, tmp_path_factory):
+    with Served(tmp_path_factory.mktemp("ktracer"), arch,
+                "ktrace.bufsize=4 ktrace.grpmask=1", tools=SANITIZED) as served:
         served.ctl("stop")
         yield served
 
@@ -57,6 +58,9 @@ def test_the_list_is_built_from_names_addresses_modules_and_files(target):
     (target.folder / "list").write_text("# two\r\nsys_nop, page_alloc # more\r\n")
     assert sorted(ktracer(target, f"-l list -a {address} -r page_alloc -F")) == \
         ["__schedule", "sys_nop"]
+    (target.folder / "typo").write_text("# two\nsys_nop\npage_aloc\n")
+    message = target.tool("ktracer", "-l", "typo", status=1).stderr
+    assert "typo:3: error" in message and "page_alloc" in message
     assert ktracer(target, f"-r {int(address, 16)} -r sys_nop -F") == []
     assert set(ktracer(target, f"-m {source.split('/')[-1][:-2]} -F")) == \
         {row[0] for row in table if row[2] == source}
@@ -120,7 +124,6 @@ def test_a_killed_timed_run_halts(target):
     assert "syscall_dispatch" in functions(target)
 
 
-@pytest.mark.parametrize("arch", ARCHES)
 def test_the_report_comes_out_of_a_crash(tmp_path, arch):
     with Served(tmp_path, arch, "ktrace.bufsize=1", extra=["--memory", 32]) as target:
         ktracer(target, "-a sys_nop -B")

@@ -1,5 +1,4 @@
 """The two ports in examples/, built from ktrace.c and ktrace.h alone."""
-import csv
 import json
 import re
 import shutil
@@ -10,6 +9,7 @@ from collections import Counter
 import pytest
 
 from harness import BUILD, ROOT, events, info, named, run, tool
+from readers import needs_perfetto, perfetto
 from served import wait_until
 
 FORMATS = ["text", "jsonl", "pftrace", "fxt", "graph", "ktracedump", "sql", "folded"]
@@ -78,14 +78,6 @@ def hosted(tmp_path_factory):
     return folder
 
 
-def query(trace, sql):
-    if not shutil.which("trace_processor_shell"):
-        pytest.skip("trace_processor_shell is not on the PATH")
-    (trace.parent / "query.sql").write_text(sql)
-    lines = run("trace_processor_shell", "-q", trace.parent / "query.sql", trace).stdout
-    return list(csv.reader(lines.strip().splitlines()))[1:]
-
-
 def check_readings_follow_on(trace):
     numbers = [event["fields"]["number"] for event in named(events(trace), "sensor/reading")]
     assert len(numbers) >= 5
@@ -108,15 +100,16 @@ def test_the_console_dump_has_the_tasks_and_interrupts_across_a_clock_wrap(board
         assert later - earlier == pytest.approx(TICK_NS, rel=0.01)
 
 
+@needs_perfetto
 def test_perfetto_shows_the_firmwares_schedule(board, tmp_path):
     trace = tmp_path / "m3.pftrace"
     tool("ktrace-dump", "-o", trace, board.dump)
     switches = named(events(board.dump), "sched/sched_switch")
-    rows = query(trace, "select name, end_state from sched join thread using (utid) order by ts")
+    rows = perfetto(trace, rows="""SELECT name, end_state FROM sched JOIN thread USING (utid)
+        ORDER BY ts""")["rows"]
     assert [name for name, _ in rows[-len(switches):]] == \
         [event["fields"]["next_comm"] for event in switches]
-    assert rows[-3:-1] == [["shell", "R+"], ["sensor", "S"]]
-    assert query(trace, "select name from stats where severity = 'error' and value > 0") == []
+    assert rows[-3:-1] == [("shell", "R+"), ("sensor", "S")]
 
 
 def test_a_memory_dump_holds_the_wrapped_ring(board, tmp_path):
@@ -159,11 +152,12 @@ def test_the_hosted_program_gives_a_call_graph_with_exact_counts(hosted):
     assert {event["cpu"] for event in primes} == {1, 2, 3}
 
 
+@needs_perfetto
 def test_perfetto_shows_the_hosted_programs_calls(hosted, tmp_path):
     trace = tmp_path / "primes.pftrace"
     tool("ktrace-dump", "--elf", hosted / "primes", "-o", trace, hosted / "primes.ktrace")
-    whole_calls = "select count(*) from slice where name = 'is_prime' and dur >= 0"
-    assert query(trace, whole_calls) == [["600"]]
+    whole_calls = "SELECT COUNT(*) FROM slice WHERE name = 'is_prime' AND dur >= 0"
+    assert perfetto(trace, calls=whole_calls)["calls"] == [(600,)]
 
 
 @pytest.mark.parametrize("form", FORMATS)

@@ -4,20 +4,7 @@ import random
 
 import pytest
 
-from harness import ARCHES, events, info, named
-from served import Served
-
-
-@pytest.fixture(scope="module", params=ARCHES)
-def served(request, tmp_path_factory):
-    with Served(tmp_path_factory.mktemp("settings"), request.param) as target:
-        yield target
-
-
-@pytest.fixture
-def target(served):
-    yield served
-    served.reset()
+from harness import events, info, named
 
 
 def random_filter(chooser, depth=0):

@@ -4,22 +4,9 @@ import re
 
 import pytest
 
-from harness import ARCHES, ROOT, SAMPLES, boot, events, named, tool
-from served import Served
+from harness import ROOT, SAMPLES, boot, events, named, tool
 
 MARK = "ftrace.event.user.mark"
-
-
-@pytest.fixture(scope="module", params=ARCHES)
-def served(request, tmp_path_factory):
-    with Served(tmp_path_factory.mktemp("triggers"), request.param) as target:
-        yield target
-
-
-@pytest.fixture
-def target(served):
-    yield served
-    served.reset()
 
 
 def histograms(trace):
@@ -154,7 +141,6 @@ def test_a_histogram_pauses_continues_and_clears(target):
     assert [hits_after(order) for order in ("", ":pause", ":continue", ":clear")] == [1, 1, 2, 1]
 
 
-@pytest.mark.parametrize("arch", ARCHES)
 def test_irqsoff_keeps_the_worst_case_and_what_led_to_it(tmp_path, arch):
     boot(tmp_path / "t.ktrace", arch, "ktrace.bufsize=0 ftrace.instance.w.tracer=irqsoff "
          "ftrace.instance.w.buffer_size=8K ftrace.instance.w.groups=all", "faults 3",
@@ -168,7 +154,6 @@ def test_irqsoff_keeps_the_worst_case_and_what_led_to_it(tmp_path, arch):
     assert re.fullmatch(r"[a-z_]+(\+0x\w+)?", worst["fields"]["began"])
 
 
-@pytest.mark.parametrize("arch", ARCHES)
 class TestRecipes:
     @staticmethod
     def boot(folder, arch, config, append=""):

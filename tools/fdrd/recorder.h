@@ -33,8 +33,7 @@ bool recorder_open(struct recorder *recorder, const struct instance_config *conf
 /* Does what is due. Returns false, after reporting it, if the target refuses the instance. */
 bool recorder_turn(struct recorder *recorder);
 
-/* Drains the instance and removes it. If some of it cannot be saved, it stays, and this is false.
- */
+/* Drains the instance and removes it. If some cannot be saved, it stays, and this is false. */
 bool recorder_close(struct recorder *recorder);
 
 #endif

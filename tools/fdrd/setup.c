@@ -26,7 +26,7 @@ static void try_line(struct setup *setup, uint32_t number)
         put_text(&setup->accepted, setup->line.data);
     } else if (setup->target->fault == 0) {
         put_format(&place, "%s:%u", setup->config->file, number);
-        target_show_messages(setup->target, place.data, true);
+        show_messages(setup->target->reply, place.data, true);
     }
     setup->line.size = 0;
     buffer_free(&place);

@@ -9,15 +9,6 @@
 #include "common/base/waiting.h"
 #include "common/target/programs.h"
 
-static bool apply(const struct options *options, const char *settings, uint32_t flags)
-{
-    struct target target;
-    const bool applied = target_open(&target, options->target, options->timeout_ms) &&
-                         target_set(&target, settings, flags);
-    target_close(&target);
-    return applied;
-}
-
 static bool ask(const struct options *options, enum ktrace_query query, struct buffer *answer)
 {
     struct target target;
@@ -27,34 +18,46 @@ static bool ask(const struct options *options, enum ktrace_query query, struct b
     return answered;
 }
 
-static bool add_settings_file(const char *path, struct buffer *settings)
+static bool add_settings_file(const char *path, struct buffer *settings, struct origins *origins)
 {
     struct buffer text = {0};
     const bool loaded = load_text(path, &text);
+    uint32_t number = 1;
+
     put_format(settings, "%s\n", buffer_text(&text));
+    for (char *rest = text.data, *line; (line = next_line(&rest)) != NULL; number++) {
+        if (strchr("#", line[strspn(line, " \t")]) == NULL) {
+            origins_add(origins, path, number, line);
+        }
+    }
     buffer_free(&text);
     return loaded;
 }
 
 enum trace_status command_set(const struct options *options)
 {
+    const uint32_t flags =
+        (options->lenient ? KTRACE_SET_LENIENT : 0U) | (options->check ? KTRACE_SET_CHECK : 0U);
     struct buffer settings = {0};
+    struct origins origins = {0};
+    struct target target = {.stream.fd = -1};
 
     if (options->file == NULL && options->operands.count == 0) {
         return usage_error("set needs KEY=VALUE, -f FILE, or - for standard input");
     }
-    bool good = options->file == NULL || add_settings_file(options->file, &settings);
+    bool good = options->file == NULL || add_settings_file(options->file, &settings, &origins);
     for (size_t i = 0; good && i < options->operands.count; i++) {
         const char *word = options->operands.words[i];
         if (strcmp(word, "-") == 0) {
-            good = add_settings_file(word, &settings);
+            good = add_settings_file(word, &settings, &origins);
         } else {
             put_format(&settings, "%s\n", word);
         }
     }
-    good = good && apply(options, settings.data,
-                         (options->lenient ? KTRACE_SET_LENIENT : 0U) |
-                             (options->check ? KTRACE_SET_CHECK : 0U));
+    good = good && target_open(&target, options->target, options->timeout_ms) &&
+           target_set_from(&target, settings.data, flags, &origins);
+    target_close(&target);
+    origins_free(&origins);
     buffer_free(&settings);
     return status_of(good);
 }

@@ -21,6 +21,7 @@ struct recording {
     char instance[KTRACE_INSTANCE_NAME_SIZE];
     struct buffer settings;
     struct buffer cleanup;
+    struct origins origins;
 };
 
 static bool add_typed(struct word_list lists, struct buffer *plan_list, struct buffer *typed_list)
@@ -164,23 +165,24 @@ static bool would_apply(struct recording *recording, const char *key, const char
     return result >= 0;
 }
 
-static void add_syscalls(struct recording *recording)
+static void add_syscalls(struct recording *recording, const char *path)
 {
     static const char key[] = "event.raw_syscalls.filter";
+    const struct recording_plan *plan = &recording->plan;
     struct buffer filter = {0};
-    char *rest = NULL;
 
-    if (recording->plan.syscalls.size == 0 || recording->plan.all_syscalls) {
-        return;
-    }
-    for (const char *name = strtok_r(recording->plan.syscalls.data, " ", &rest); name != NULL;
-         name = strtok_r(NULL, " ", &rest)) {
+    ARRAY_FOR (item, plan->names) {
         char test[128];
-        snprintf(test, sizeof test, "id == \"%.100s\"", name + (starts_with(name, "sys_") ? 4 : 0));
+
+        if (item->list != &plan->syscalls || plan->all_syscalls) {
+            continue;
+        }
+        snprintf(test, sizeof test, "id == \"%.100s\"",
+                 item->name + (starts_with(item->name, "sys_") ? 4 : 0));
         if (would_apply(recording, key, test)) {
             put_format(&filter, "%s%s", filter.size > 0 ? " || " : "", test);
         } else {
-            report("warning: the target has no syscall '%s'", name);
+            report("%s:%u: warning: the target has no syscall '%s'", path, item->line, item->name);
         }
     }
     if (filter.size > 0) {
@@ -191,19 +193,39 @@ static void add_syscalls(struct recording *recording)
 }
 
 /* A probe is an event of the whole target, so its name must be this recording's alone. */
-static void add_probes(struct recording *recording, struct buffer *functions, bool at_return)
+static void add_probe(struct recording *recording, struct buffer *settings, const char *function,
+                      bool at_return)
 {
-    char *rest = NULL;
+    char event[64];
 
-    for (const char *name = functions->size > 0 ? strtok_r(functions->data, " ", &rest) : NULL;
-         name != NULL; name = strtok_r(NULL, " ", &rest)) {
-        char event[64];
-        snprintf(event, sizeof event, "event.kprobes.%.19s_%s%d", name, at_return ? "ret_" : "",
-                 (int)getpid());
-        add_setting(&recording->settings, recording->instance, "%s.probes+=%s%s", event, name,
-                    at_return ? "%return $retval" : "");
-        add_setting(&recording->settings, recording->instance, "%s.enable=1", event);
-        add_setting(&recording->cleanup, "main", "%s.probes=", event);
+    snprintf(event, sizeof event, "event.kprobes.%.19s_%s%d", function, at_return ? "ret_" : "",
+             (int)getpid());
+    add_setting(settings, recording->instance, "%s.probes+=%s%s", event, function,
+                at_return ? "%return $retval" : "");
+    add_setting(settings, recording->instance, "%s.enable=1", event);
+    add_setting(&recording->cleanup, "main", "%s.probes=", event);
+}
+
+/* Adds the config's probes, and notes on which line each probe, event and function is named. */
+static void add_named(struct recording *recording, const char *path)
+{
+    const struct recording_plan *plan = &recording->plan;
+
+    ARRAY_FOR (item, plan->names) {
+        struct buffer line = {0};
+
+        if (item->list == &plan->entry_probes || item->list == &plan->return_probes) {
+            add_probe(recording, &line, item->name, item->list == &plan->return_probes);
+            put_text(&recording->settings, buffer_text(&line));
+        } else if (item->list != &plan->syscalls) {
+            add_setting(&line, recording->instance, "%s=%s",
+                        item->list == &plan->events  ? "events"
+                        : item->list == &plan->roots ? "ftrace.graph_roots"
+                                                     : "ftrace.filters",
+                        item->name);
+        }
+        origins_add(&recording->origins, path, item->line, buffer_text(&line));
+        buffer_free(&line);
     }
 }
 
@@ -216,11 +238,11 @@ static bool begin(struct recording *recording, const struct options *options)
     }
     add_setting(&recording->cleanup, recording->instance, "remove");
     add_selection(&recording->settings, recording->instance, &recording->plan);
-    add_syscalls(recording);
-    add_probes(recording, &recording->plan.entry_probes, false);
-    add_probes(recording, &recording->plan.return_probes, true);
+    add_syscalls(recording, options->config);
+    add_named(recording, options->config);
     return target_claim(target, recording->instance, buffer_text(&recording->cleanup)) &&
-           target_set(target, buffer_text(&recording->settings), KTRACE_SET_LENIENT);
+           target_set_from(target, buffer_text(&recording->settings), KTRACE_SET_LENIENT,
+                           &recording->origins);
 }
 
 static bool record(struct recording *recording, const struct options *options,
@@ -266,5 +288,6 @@ enum trace_status command_record(const struct options *options)
     recording_plan_free(&recording.typed);
     buffer_free(&recording.settings);
     buffer_free(&recording.cleanup);
+    origins_free(&recording.origins);
     return status;
 }

@@ -139,6 +139,8 @@ static void add_patterns(struct reading *reading, const struct proto_field *mess
             REFUSE(reading, field, "%s takes one name or glob, not '%s'", name, field->value);
         }
         put_format(list, "%s ", field->value);
+        ARRAY_PUSH(reading->plan->names,
+                   (struct named_item){list, copy_text(field->value), field->place.line});
     }
 }
 
@@ -323,4 +325,8 @@ void recording_plan_free(struct recording_plan *plan)
     buffer_free(&plan->return_probes);
     buffer_free(&plan->functions);
     buffer_free(&plan->roots);
+    ARRAY_FOR (item, plan->names) {
+        free(item->name);
+    }
+    free(plan->names.items);
 }

@@ -1,12 +1,19 @@
-/* What a recording is to do, from Perfetto's TraceConfig text. docs/traceconfig.md has the fields.
- */
+/* What a recording is to do, from Perfetto's TraceConfig. docs/traceconfig.md has the fields. */
 #ifndef KTRACE_CTL_TRACECONFIG_H
 #define KTRACE_CTL_TRACECONFIG_H
 
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "common/base/alloc.h"
 #include "common/base/buffer.h"
+
+/* A name in the file that the target may turn out to lack. */
+struct named_item {
+    const struct buffer *list; /* of the plan */
+    char *name;
+    uint32_t line;
+};
 
 /* A zeroed plan asks for nothing. Each list holds words that passed is_pattern(), and blanks. */
 struct recording_plan {
@@ -27,6 +34,8 @@ struct recording_plan {
     struct buffer functions;
     struct buffer roots;
     uint64_t depth;
+
+    ARRAY(struct named_item) names;
 };
 
 /* Errors and warnings are reported with `path` and their place. */

@@ -52,8 +52,7 @@ struct hist_table {
     ARRAY(uint8_t *) rows;
 };
 
-/* Notes the damage in `trace` and returns false if the description is unusable. Free it either way.
- */
+/* False, with the damage noted in `trace`, if the description is unusable. Free it either way. */
 bool hist_table_load(struct hist_table *table, struct trace *trace,
                      const struct trace_histogram *histogram);
 void hist_table_free(struct hist_table *table);

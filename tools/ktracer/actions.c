@@ -168,7 +168,7 @@ static bool apply(struct target *target, struct buffer *settings, uint32_t flags
     const int32_t result =
         target_request(target, KTRACE_FRAME_SET, (int32_t)flags, buffer_text(settings));
     if (result < 0 || strstr(target->reply, "warning: ") != NULL) {
-        target_show_messages(target, NULL, false);
+        show_messages(target->reply, NULL, false);
     }
     buffer_free(settings);
     return result >= 0;

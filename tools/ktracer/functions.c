@@ -8,6 +8,8 @@
 #include "common/base/user_input.h"
 #include "common/target/control.h"
 
+#define SEPARATORS ", \t\n"
+
 struct function {
     const char *name;
     uint64_t address;
@@ -47,13 +49,12 @@ static bool function_at(struct target *target, const char *address_text, struct 
 
 bool functions_named(struct target *target, const char *names, struct buffer *items)
 {
-    static const char separators[] = ", \t\n";
     char *const copy = copy_text(names);
     char *rest = NULL;
-    const char *name = strtok_r(copy, separators, &rest);
+    const char *name = strtok_r(copy, SEPARATORS, &rest);
     bool good = name != NULL || report("no function is named");
 
-    for (; good && name != NULL; name = strtok_r(NULL, separators, &rest)) {
+    for (; good && name != NULL; name = strtok_r(NULL, SEPARATORS, &rest)) {
         if (isdigit((unsigned char)*name)) {
             good = function_at(target, name, items);
         } else {
@@ -66,19 +67,35 @@ bool functions_named(struct target *target, const char *names, struct buffer *it
     return good;
 }
 
+/* Asks the target here, where the line is still known. */
+static bool functions_in_line(struct target *target, const char *names, struct buffer *items)
+{
+    struct buffer setting = {0};
+    const size_t start = items->size;
+    bool good = functions_named(target, names, items);
+
+    add_setting(&setting, "main", "ftrace.filters=%s", buffer_text(items) + start);
+    good = good && target_set(target, buffer_text(&setting), KTRACE_SET_CHECK);
+    buffer_free(&setting);
+    return good;
+}
+
 bool functions_in_file(struct target *target, const char *path, struct buffer *items)
 {
     struct buffer text = {0};
-    struct buffer names = {0};
+    const size_t start = items->size;
     bool good = load_text(path, &text);
+    uint32_t number = 1;
 
-    for (char *cursor = text.data, *line; good && (line = next_line(&cursor)) != NULL;) {
-        put_format(&names, "%s ", take_until(&line, '#'));
+    for (char *rest = text.data, *line; good && (line = next_line(&rest)) != NULL; number++) {
+        const char *const names = take_until(&line, '#');
+
+        good = names[strspn(names, SEPARATORS)] == '\0' ||
+               functions_in_line(target, names, items) ||
+               report("%s:%u: error: this line is refused", path, number);
     }
-    good = good && functions_named(target, buffer_text(&names), items);
     buffer_free(&text);
-    buffer_free(&names);
-    return good;
+    return good && (items->size > start || report("%s names no function", path));
 }
 
 static bool is_in_module(const char *source, const char *module)

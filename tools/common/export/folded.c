@@ -1,5 +1,4 @@
-/* Flame graph input: a line per call path with its self time, or its calls if there are no exits.
- */
+/* Flame graph input: a line per call path with its self time or, with no exits, its calls. */
 #include "call_tree.h"
 
 struct folded {

@@ -62,11 +62,13 @@ static const char *why_empty(const struct trace *trace)
     uint64_t bytes = 0;
     uint64_t consumed = 0;
     uint32_t flags = 0;
+    bool has_main = false;
 
     ARRAY_FOR (ring, trace->rings) {
         bytes |= (*ring)->bytes;
         consumed |= (*ring)->consumed_before;
         flags |= (*ring)->buffer->flags;
+        has_main |= strcmp((*ring)->buffer->name, "main") == 0;
     }
     if (trace->notes.damage != 0) {
         return "no whole record is left";
@@ -79,6 +81,9 @@ static const char *why_empty(const struct trace *trace)
     }
     if (consumed != 0) {
         return "an earlier read consumed them";
+    }
+    if ((flags & KTRACE_BUFFER_ENABLED) == 0 && !has_main) {
+        return "no event or tracer was enabled in this instance";
     }
     if ((flags & KTRACE_BUFFER_ENABLED) == 0) {
         return (flags & KTRACE_BUFFER_REWOUND) != 0

@@ -33,8 +33,7 @@ void capture_restart(struct capture *capture);
 /* Both end the capture. The spool may hold any input of trace_convert(). */
 enum trace_status capture_write(struct capture *capture);
 void capture_discard(struct capture *capture);
-/* Writes the passes, if any came, and gives the exit status of a command that went `well` or not.
- */
+/* Writes any passes that came, and gives the exit status of a command that went `well` or not. */
 enum trace_status capture_finish(struct capture *capture, bool well);
 
 #endif

@@ -16,8 +16,7 @@ struct image_chunk {
 /* Finds the chunk at *offset and moves past it. False if no whole chunk is there. */
 bool image_next_chunk(const char *image, size_t size, size_t *offset, struct image_chunk *chunk);
 
-/* Copies the structure that a payload starts with, if the chunk has this type and our byte order.
- */
+/* Copies the structure that starts a payload, if the chunk has this type and our byte order. */
 bool image_chunk_holds(const struct image_chunk *chunk, uint32_t type, void *info, size_t size);
 
 struct chunk_sink {

@@ -9,10 +9,10 @@
 
 #include "common/base/user_input.h"
 
-void target_show_messages(const struct target *target, const char *place, bool as_warnings)
+void show_messages(const char *messages, const char *place, bool as_warnings)
 {
     static const char error[] = "error: ";
-    char *const copy = copy_text(target->reply);
+    char *const copy = copy_text(messages);
     char *cursor = copy;
 
     for (const char *line; (line = next_line(&cursor)) != NULL;) {
@@ -30,12 +30,7 @@ void target_show_messages(const struct target *target, const char *place, bool a
 
 bool target_set(struct target *target, const char *settings, uint32_t flags)
 {
-    const int32_t result = target_request(target, KTRACE_FRAME_SET, (int32_t)flags, settings);
-    if (result < 0 && *target->reply == '\0') {
-        return target_report(target);
-    }
-    target_show_messages(target, NULL, false);
-    return result >= 0;
+    return target_set_from(target, settings, flags, &(struct origins){0});
 }
 
 bool target_query(struct target *target, enum ktrace_query query, struct buffer *text)

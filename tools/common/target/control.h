@@ -2,13 +2,13 @@
 #ifndef TOOLS_TARGET_CONTROL_H
 #define TOOLS_TARGET_CONTROL_H
 
-#include "target.h"
+#include "origins.h"
 
 /* Applies settings, and shows the target's messages. `flags` are enum ktrace_set_flag. */
 bool target_set(struct target *target, const char *settings, uint32_t flags);
 
-/* Shows the messages of the last reply to a `set`, each after `place` unless that is NULL. */
-void target_show_messages(const struct target *target, const char *place, bool as_warnings);
+/* Shows the messages of a reply to a `set`, each after `place` unless that is NULL. */
+void show_messages(const char *messages, const char *place, bool as_warnings);
 
 /* Replaces the contents of `text`, and ends them with a zero byte. */
 bool target_query(struct target *target, enum ktrace_query query, struct buffer *text);
@@ -17,8 +17,7 @@ bool target_query(struct target *target, enum ktrace_query query, struct buffer 
 void add_setting(struct buffer *settings, const char *instance, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 
-/* Finds an instance's key in the text of the settings query. The caller frees it; NULL if absent.
- */
+/* Finds an instance's key in the settings query's text. The caller frees it; NULL if absent. */
 char *setting_value(struct buffer *settings, const char *instance, const char *key);
 
 /* Applies one setting to `main`, for NULL, or to an instance that must already exist. */
