@@ -50,6 +50,9 @@ uint16_t bootconfig_next_key(const struct bootconfig *config, uint16_t key);
 size_t bootconfig_key_name(const struct bootconfig *config, uint16_t key,
                            char name[BOOTCONFIG_MAX_KEY]);
 
+/* The line that first names the key. */
+uint32_t bootconfig_line_of(const struct bootconfig *config, uint16_t key);
+
 /*
  * Writes a line `a.b = "v1", "v2"` for each key, with no closing zero byte. Returns the size of the
  * whole list, which is more than `capacity` if it did not fit; `list` may be NULL if that is 0.

@@ -231,6 +231,9 @@ static bool parse_statement(struct parser *parser)
     if (ktrace_is_one_of(delimiter, "=+:")) {
         return parse_assignment(parser, key);
     }
+    if (delimiter == '{' && key.size == 0) {
+        return fail(parser, "Invalid keyword: a { belongs on the line of its key", start);
+    }
     if (delimiter == '{') {
         return open_block(parser, key);
     }
@@ -271,11 +274,11 @@ static bool parse_file(struct parser *parser)
     return parser->config->node_count || fail(parser, "Empty config", 0);
 }
 
-static struct bootconfig_error locate_error(const struct parser *parser)
+static struct bootconfig_error locate(const char *message, struct ktrace_span file, size_t at)
 {
-    struct bootconfig_error error = {parser->error, 1, 1};
-    for (size_t i = 0; i < parser->error_at; i++) {
-        const struct ktrace_span rest = span_from(parser->file, i);
+    struct bootconfig_error error = {message, 1, 1};
+    for (size_t i = 0; i < at; i++) {
+        const struct ktrace_span rest = span_from(file, i);
         if (ends_line(rest.at[0]) && !span_starts(rest, "\r\n")) {
             error.line++;
             error.column = 1;
@@ -297,6 +300,12 @@ bool bootconfig_parse(struct bootconfig *config, const char *text, size_t size,
     if (parse_file(&parser)) {
         return true;
     }
-    *error = locate_error(&parser);
+    *error = locate(parser.error, parser.file, parser.error_at);
     return false;
+}
+
+uint32_t bootconfig_line_of(const struct bootconfig *config, uint16_t key)
+{
+    const size_t offset = config->nodes[key].offset;
+    return locate(NULL, (struct ktrace_span){config->text, offset}, offset).line;
 }

@@ -65,6 +65,23 @@ static void filter_negate(struct filter_parser *parser, uint32_t first)
     filter_redirect(parser, first, unused, KTRACE_REJECT);
 }
 
+/* Curly quotes and no-break spaces come with pasted text, and were meant as the plain ones. */
+static bool filter_check_bare(const struct filter_parser *parser, const struct ktrace_span *text)
+{
+    uint32_t last = 0; /* three bytes of UTF-8 */
+
+    for (size_t i = 0; i < text->size; i++) {
+        last = (last << 8 | (uint8_t)text->at[i]) & 0xffffff;
+        if ((last & 0xffff) == 0xc2a0) {
+            return filter_fail(parser, text->at + i - 1, "a no-break space; type a plain one");
+        }
+        if (last >= 0xe28098 && last <= 0xe2809f) {
+            return filter_fail(parser, text->at + i - 2, "a curly quote; type a plain one");
+        }
+    }
+    return true;
+}
+
 /* A quoted string, or a bare one up to a blank or an operator. */
 static bool filter_string(struct filter_parser *parser, struct ktrace_span *text)
 {
@@ -78,7 +95,8 @@ static bool filter_string(struct filter_parser *parser, struct ktrace_span *text
     if (ktrace_split(rest, KTRACE_BLANKS "&|()", text)) {
         ktrace_span_set(rest, rest->at - 1, rest->size + 1);
     }
-    return text->size > 0 || filter_fail(parser, start, "a value is missing");
+    return text->size > 0 ? filter_check_bare(parser, text)
+                          : filter_fail(parser, start, "a value is missing");
 }
 
 static bool filter_cpu_set(struct filter_parser *parser, struct ktrace_predicate *predicate)

@@ -1,5 +1,6 @@
 """`ktrace-ctl boot -o`: a file comes out however the boot ends, and no QEMU stays behind."""
 import os
+import re
 import signal
 import struct
 from pathlib import Path
@@ -93,6 +94,15 @@ def test_a_bootconfig_reaches_the_kernel(tmp_path, arch):
     assert [(mark["instance"], mark["fields"]["name"]) for mark in events(trace)] == \
         [("notes", "here")]
     assert "ktrace.bufsize=1" in info(trace)["cmdline"]
+
+
+def test_a_warning_about_a_bootconfig_gives_the_line_of_its_key(tmp_path, arch):
+    config = tmp_path / "boot.conf"
+    config.write_text("\ufeff# typos\r\nftrace {\r\n\tevents = user:mrak\r\n\tcolour = red\r\n}\r\n"
+                      "kernel.ktrace.bufsize = big\r\n")
+    warnings = boot(tmp_path / "t.ktrace", arch, "", extra=["--bootconfig", config]).stderr
+    for cause, line in ("mrak", 3), ("colour", 4), ("big", 6):
+        assert re.search(rf"{cause}.*boot\.conf:{line}\)", warnings), warnings
 
 
 def test_a_bad_bootconfig_is_refused_before_qemu_starts(tmp_path):

@@ -174,6 +174,7 @@ def test_set_takes_status_back_in_each_form(target):
 
 @pytest.mark.parametrize("lines, line, cause", [
     (["# typos", "", "ktrace.mode=circular", "ftrace.events=sched:sched_swich"], 4, "sched_switch"),
+    (["ftrace.event.user.mark.filter=name == n\u00a0&& value > 1"], 1, "n<no-break space>&&"),
     (["ftrace.event.kprobes.p.probes=sys_nop first=$arg1",
       "ftrace.event.kprobes.p.filter=second == 1"], 2, "second")])
 def test_a_settings_file_is_blamed_by_its_line(target, lines, line, cause):

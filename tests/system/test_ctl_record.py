@@ -167,6 +167,7 @@ def test_perfettos_own_configs_run_unchanged(target):
     ("buffers { fill_policy: DROP }", "1:11", "DISCARD"),
     ("buffers {\nsize_kb: 1", "1:9", "not closed"),
     ("buffers {} }", "1:12", "closes nothing"),
+    ("duration_ms = 5", "1:13", "colon"),
     ("// note", "1:1", "#"),
     ("a: \u201cb\u201d", "1:4", "curly quote"),
     ('a: "b\nc"', "1:4", "not closed"),

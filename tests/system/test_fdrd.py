@@ -239,6 +239,7 @@ def test_oracles_sample_loads_with_warnings(target):
 
 @pytest.mark.parametrize("text, line, cause", [
     ("instance a\nenabled a/b", 2, "enabled"), ("instance a\n\nsaveto", 3, "needs a value"),
+    ("instance\u00a0a", 1, "no-break space"),
     ("instance a 12q", 1, "12q"), ("instance a 010", 1, "octal"), ("instance a.b", 1, "name"),
     ("instance a\nenable sched", 2, "SUBSYSTEM/EVENT"), ("enable a/b", 1, "instance NAME"),
     ("instance a\nminfree 101", 2, "101"), ("instance a\nsaveto x\nsaveto y", 3, "already"),

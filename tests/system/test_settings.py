@@ -50,6 +50,7 @@ def test_fifteen_instances_each_keep_what_their_own_filter_passes(target):
     ("value == 1 && bogus > 2", 15, "no such field"), ("value = 1", 7, "expected one of"),
     ("(value == 1", 1, "not closed"), ("value == 1)", 11, "never opened"),
     ('name == "n', 9, "quote"), ("name > 3", 6, "does not suit"), ("value == 1x", 10, "number"),
+    ("name == \u201cn\u201d", 9, "curly"), ("name == \u2018n\u2019", 9, "curly"),
     ("(" * 17 + "value == 1" + ")" * 17, 17, "16 deep")])
 def test_a_bad_filter_points_at_its_column_and_nothing_changes(target, text, column, cause):
     before = target.settings()

@@ -10,6 +10,8 @@
 #define INITRD_LIMIT (1U << 30)
 
 static struct bootconfig tree;
+static const char *attached_path;
+static struct buffer attached_text; /* which `tree` points into */
 
 static bool parse(const char *path, const char *text, size_t size)
 {
@@ -20,20 +22,43 @@ static bool parse(const char *path, const char *text, size_t size)
 
 bool attach_bootconfig(const char *path, struct buffer *initrd)
 {
-    struct buffer text = {0};
+    struct buffer *const text = &attached_text;
     uint8_t trailer[BOOTCONFIG_MAX_TRAILER];
-    size_t trailer_size = 0;
 
-    if (load_file(path, USER_FILE_LIMIT, &text) && parse(path, text.data, text.size)) {
-        trailer_size = bootconfig_make_trailer(initrd->size, text.data, text.size, trailer);
-        if (trailer_size == 0) {
-            report("%s: with its padding it is over %d bytes", path, BOOTCONFIG_MAX_SIZE);
-        }
-        put_bytes(initrd, text.data, text.size);
-        put_bytes(initrd, trailer, trailer_size);
+    if (!load_file(path, USER_FILE_LIMIT, text) || !parse(path, text->data, text->size)) {
+        return false;
     }
-    buffer_free(&text);
-    return trailer_size > 0;
+    const size_t size = bootconfig_make_trailer(initrd->size, text->data, text->size, trailer);
+    put_bytes(initrd, text->data, text->size);
+    put_bytes(initrd, trailer, size);
+    attached_path = path;
+    return size > 0 ||
+           report("%s: with its padding it is over %d bytes", path, BOOTCONFIG_MAX_SIZE);
+}
+
+/* The kernel starts a warning with its key, less any `kernel.`, and then a colon or the value. */
+static bool is_about(const char *warning, uint16_t key)
+{
+    char whole[BOOTCONFIG_MAX_KEY + 1] = "";
+
+    bootconfig_key_name(&tree, key, whole);
+    const char *const name = whole + (starts_with(whole, "kernel.") ? strlen("kernel.") : 0);
+    return starts_with(warning, name) && strcspn(warning, ":=") == strlen(name);
+}
+
+void report_guest_warning(const char *warning)
+{
+    uint16_t key = attached_path != NULL ? bootconfig_next_key(&tree, 0) : 0;
+
+    while (key != 0 && !is_about(warning, key)) {
+        key = bootconfig_next_key(&tree, key);
+    }
+    if (key == 0) {
+        report("guest warning: %s", warning);
+    } else {
+        report("guest warning: %s (the key is at %s:%u)", warning, attached_path,
+               bootconfig_line_of(&tree, key));
+    }
 }
 
 static bool load_initrd(const char *path, struct buffer *initrd, struct bootconfig_attached *found)

@@ -23,4 +23,7 @@ enum trace_status command_poweroff(const struct options *options);
 /* Checks the bootconfig file and adds it to an initrd that has none. Errors are reported. */
 bool attach_bootconfig(const char *path, struct buffer *initrd);
 
+/* Adds the place of its key, if the attached bootconfig has that. */
+void report_guest_warning(const char *warning);
+
 #endif

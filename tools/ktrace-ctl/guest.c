@@ -7,6 +7,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "commands.h"
 #include "common/base/user_input.h"
 #include "common/base/waiting.h"
 #include "common/target/target.h"
@@ -25,10 +26,9 @@ static void expect_boot(struct guest *guest)
 static void take_console_line(struct guest *guest, const char *line)
 {
     if (guest->verbose) {
-        print_plain(stderr, line);
-        fputc('\n', stderr);
+        report_line(line);
     } else if (starts_with(line, "warning: ")) {
-        report("guest %s", line);
+        report_guest_warning(line + strlen("warning: "));
     }
     if (strstr(line, "@KT1 ") == NULL) {
         snprintf(guest->last_lines[guest->line_count++ % GUEST_LINES_KEPT], GUEST_LINE_SIZE, "%s",

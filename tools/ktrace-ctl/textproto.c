@@ -75,6 +75,9 @@ static bool fail_at_stray(struct scanner *scanner, const char *otherwise)
     if (*scanner->at == '/') {
         return fail(scanner, "a comment starts with #");
     }
+    if (*scanner->at == '=') {
+        return fail(scanner, "a value follows a colon, not =");
+    }
     return fail(scanner,
                 (unsigned char)*scanner->at >= 0x80
                     ? "a character that is not ASCII, such as a curly quote or a hard space"

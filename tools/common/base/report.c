@@ -27,6 +27,20 @@ void print_plain(FILE *stream, const char *text)
     buffer_free(&plain);
 }
 
+/* A no-break space is no blank to any parser, yet would look like one in its message. */
+void report_line(const char *line)
+{
+    static const char space[] = "\xc2\xa0";
+    struct buffer named = {0};
+
+    for (const char *found; (found = strstr(line, space)) != NULL; line = found + strlen(space)) {
+        put_format(&named, "%.*s<no-break space>", (int)(found - line), line);
+    }
+    put_format(&named, "%s\n", line);
+    print_plain(stderr, named.data);
+    buffer_free(&named);
+}
+
 static __attribute__((format(printf, 3, 0))) void
 report_between(const char *before, const char *after, const char *format, va_list arguments)
 {
@@ -34,8 +48,8 @@ report_between(const char *before, const char *after, const char *format, va_lis
 
     put_format(&line, "%s: %s", program_invocation_short_name, before);
     put_format_list(&line, format, arguments);
-    put_format(&line, "%s\n", after);
-    print_plain(stderr, line.data);
+    put_text(&line, after);
+    report_line(buffer_text(&line));
     buffer_free(&line);
 }
 

@@ -18,6 +18,9 @@ enum trace_status {
 /* Writes text from elsewhere with its control characters, but for tabs and line feeds, escaped. */
 void print_plain(FILE *stream, const char *text);
 
+/* A line on stderr without the program's name, such as a message's second. */
+void report_line(const char *line);
+
 /* Writes the program's name and one message on stderr, as print_plain() does. Returns false. */
 bool report(const char *format, ...) __attribute__((format(printf, 1, 2)));
 

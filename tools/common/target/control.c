@@ -17,8 +17,7 @@ void show_messages(const char *messages, const char *place, bool as_warnings)
 
     for (const char *line; (line = next_line(&cursor)) != NULL;) {
         if (*line == ' ' || *line == '\t') {
-            print_plain(stderr, line);
-            fputc('\n', stderr);
+            report_line(line);
             continue;
         }
         const bool demoted = as_warnings && starts_with(line, error);
