@@ -344,6 +344,7 @@ void ktrace_draft_commit(void)
     const bool unlinked = commit_rules();
     commit_paths();
     KTRACE_RELEASE(ktrace_state.buffered, buffered);
+    ktrace_mark_gap(ktrace_state.frozen ? ktrace_state.on : 0);
     ktrace_state.frozen = false;
     commit_switches(true);
 

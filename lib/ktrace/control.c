@@ -58,7 +58,7 @@ void ktrace_mark_gap(ktrace_instances instances)
 int32_t ktrace_start(uint32_t groups, enum ktrace_mode mode)
 {
     const struct ktrace_event_list *list = ktrace_state.list;
-    ktrace_instances resumed = 0;
+    ktrace_instances resumed = ktrace_state.frozen ? ktrace_state.on : 0;
 
     if ((uint32_t)mode > KTRACE_STREAMING) {
         return KTRACE_ERR_INVALID_ARGS;

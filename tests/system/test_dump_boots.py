@@ -10,6 +10,7 @@ import pytest
 from harness import ARCHES, BUILD, KERNELS, ROOT, boot, events, named, run, tool
 from readers import (FUNCGRAPH_QUERY, as_json, database, dump, export, fxt_slices, jsonl,
                      needs_perfetto, perfetto, pftrace_slices, protobuf_packets)
+from served import Served
 
 ALL = "ktrace.bufsize=32 ktrace.grpmask=0xFFF"
 WORK = ["pingpong 50", "contend 5", "faults 20", "syscalls 100", "sleep 2", "note counter depth 3"]
@@ -172,6 +173,15 @@ def test_no_slice_spans_a_time_with_tracing_off(tmp_path, arch, off_and_on):
     rows = database(path)("SELECT name, cut FROM slice WHERE name IN ('ktrace_control', 'nop')")
     assert [bool(cut) for name, cut in rows if name == "nop"] == [False] * 5
     assert any(name == "ktrace_control" and cut == "events were lost" for name, cut in rows)
+
+
+@pytest.mark.parametrize("resume", [("run", "trace start"), ("set", "ktrace.mode=oneshot")])
+def test_no_slice_spans_a_freeze(tmp_path, arch, resume):
+    with Served(tmp_path, arch, f"{ALL} -- freeze") as target:
+        target.ctl(*resume)
+        cuts = [cut for cut, in database(target.read())(
+            "SELECT cut FROM slice WHERE name = 'ktrace_control' ORDER BY ts")]
+    assert cuts[0] == "events were lost"
 
 
 def test_diff_finds_500_instructions(tmp_path, arch):
