@@ -7,6 +7,8 @@ $(UNIT_TESTS): %: %.o $(BUILD)/sanitized/common.a
 	$(Q)$(COMPILER) $(SANITIZE) $(filter %.o,$^) $(filter %.a,$^) -lcmocka -pthread -o $@
 
 $(BUILD)/sanitized/tests/unit/test_settings: $(call objects_of,$(BUILD)/sanitized,lib/ktrace)
+$(BUILD)/sanitized/tests/unit/test_native_log: \
+	$(addprefix $(BUILD)/sanitized/tools/fdrd/,log.o native_log.o rotate.o)
 
 .PHONY: test test-unit test-system
 test: ## Install what is missing, then run every test

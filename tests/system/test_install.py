@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import BUILD, ROOT, run
+from harness import ARCHES, BUILD, ROOT, run
 
 NOBODY = 65534
 TOOLS = ["ktrace-ctl", "ktrace-dump", "ktracer", "fdrd"]
@@ -57,6 +57,8 @@ def as_user(prefix, folder, script):
     return run("sh", "-ec", script, cwd=folder, env=environment, **user).stdout
 
 
+# By name, since the `arch` fixture would have `prefix` built once for each.
+@pytest.mark.parametrize("arch", ARCHES)
 def test_the_main_job_runs_from_any_folder_as_any_user(prefix, arch):
     text = as_user(prefix, prefix.parent / arch, f"""
         ktrace-ctl boot --arch {arch} --append ktrace.grpmask=0xFFF --run 'pingpong 10' -o a.ktrace

@@ -3,8 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* What closing a file takes. */
-#define ENDING_SIZE (2 * sizeof(struct ktrace_chunk) + sizeof(struct ktrace_ring_info))
+#define RING_CHUNK_SIZE (sizeof(struct ktrace_chunk) + sizeof(struct ktrace_ring_info))
+/* What closing a pass takes. */
+#define ENDING_SIZE (RING_CHUNK_SIZE + sizeof(struct ktrace_chunk))
 
 static void put_ring(struct native_log *native, struct ktrace_ring_info ring, uint16_t flags)
 {
@@ -99,20 +100,34 @@ static bool is_full(const struct native_log *native, size_t more)
            log_length(log) + more - native->preamble_size > log->config->max_size / 2;
 }
 
-static void take_block(struct native_log *native, const struct image_chunk *chunk,
-                       struct ktrace_block_info block)
+/* Leaves a pass open that `size` more bytes fit in, with any open ring carried over to it. */
+static void make_room(struct native_log *native, size_t size)
 {
-    const bool full = is_full(native, chunk->size);
+    const bool in_ring = native->in_ring;
+    const bool batch = log_has_batch(native->log);
 
-    if (full || log_has_batch(native->log)) {
+    size += batch ? ENDING_SIZE + RING_CHUNK_SIZE : 0;
+    if (batch || !native->in_pass) {
+        size += native->header.size + native->metadata.size - native->metadata_in_file;
+    }
+    const bool full = is_full(native, size);
+    if (full || batch) {
         end_pass(native);
-        if (full) {
-            log_rotate(native->log);
-        }
-        begin_pass(native);
+    }
+    if (full) {
+        log_rotate(native->log);
+    }
+    begin_pass(native);
+    if (in_ring && !native->in_ring) {
         put_ring(native, native->ring, 0);
         native->in_ring = true;
     }
+}
+
+static void take_block(struct native_log *native, const struct image_chunk *chunk,
+                       struct ktrace_block_info block)
+{
+    make_room(native, chunk->size);
     put_bytes(&native->log->pending, chunk->bytes, chunk->size);
     native->has_blocks = true;
     block.at.events += block.events;
@@ -121,7 +136,10 @@ static void take_block(struct native_log *native, const struct image_chunk *chun
 
 static void take_ring(struct native_log *native, const struct ktrace_ring_info *ring)
 {
-    begin_pass(native);
+    /* A ring's end has its room already. */
+    if (!(ring->flags & KTRACE_RING_END)) {
+        make_room(native, RING_CHUNK_SIZE);
+    }
     put_ring(native, *ring, ring->flags);
     if (ring->flags & KTRACE_RING_END) {
         advance_ring(native, &ring->at, 0);
@@ -148,7 +166,7 @@ static void take_chunk(void *context, const struct image_chunk *chunk)
         }
     } else if (chunk->type == KTRACE_CHUNK_END) {
         if (native->metadata.size > native->metadata_in_file || log_length(native->log) == 0) {
-            begin_pass(native);
+            make_room(native, 0);
         }
         end_pass(native);
     } else if (image_chunk_holds(chunk, KTRACE_CHUNK_RING, &ring, sizeof ring)) {
@@ -156,7 +174,10 @@ static void take_chunk(void *context, const struct image_chunk *chunk)
     } else if (image_chunk_holds(chunk, KTRACE_CHUNK_BLOCK, &block, sizeof block)) {
         take_block(native, chunk, block);
     } else {
-        begin_pass(native);
+        /* A histogram's rows stay in the file that describes them. */
+        if (chunk->type != KTRACE_CHUNK_ROWS) {
+            make_room(native, chunk->size);
+        }
         put_bytes(&native->log->pending, chunk->bytes, chunk->size);
     }
 }
