@@ -43,6 +43,7 @@ enum ktrace_read_flag {
     KTRACE_READ_CONTINUE = 1U << 1,      /* leave out metadata that this reader already gave */
     KTRACE_READ_NO_HISTOGRAMS = 1U << 2, /* for the passes in the middle of a stream */
     KTRACE_READ_PREVIOUS = 1U << 3,      /* the trace that the boot before a warm reset left */
+    KTRACE_READ_FREED = 1U << 4,         /* of a dead machine: also the blocks that reads freed */
 };
 
 #define KTRACE_LINK_VERSION 1U

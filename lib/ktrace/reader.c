@@ -125,6 +125,9 @@ static void reader_begin_ring(struct ktrace_reader *reader, const struct ktrace_
         return;
     }
     reader_stage_ring(reader, buffer, start, 0);
+    if ((reader->flags & KTRACE_READ_FREED) && reader->root->dead) {
+        ktrace_ring_seek_freed(ring, &reader->cursor, end);
+    }
     reader->step = READER_BLOCKS;
 }
 

@@ -101,6 +101,11 @@ KTRACE_PRIVATE void ktrace_ring_seek(const struct ktrace_ring *ring,
                                      struct ktrace_ring_cursor *cursor,
                                      struct ktrace_position *end);
 
+/* Moves the cursor back to the oldest block that is still there, consumed or not. */
+KTRACE_PRIVATE void ktrace_ring_seek_freed(const struct ktrace_ring *ring,
+                                           struct ktrace_ring_cursor *cursor,
+                                           const struct ktrace_position *end);
+
 /*
  * Gives the next surviving events before `end`: their position and count in `info` and, unless
  * `records` is NULL, their records. Returns the records' size, or 0 when there are no more.

@@ -96,6 +96,16 @@ void ktrace_ring_seek(const struct ktrace_ring *ring, struct ktrace_ring_cursor 
     }
 }
 
+void ktrace_ring_seek_freed(const struct ktrace_ring *ring, struct ktrace_ring_cursor *cursor,
+                            const struct ktrace_position *end)
+{
+    /* Pinned blocks are the first ones. Any others are found by the sweep that follows a miss. */
+    ktrace_zero(&cursor->next, sizeof(cursor->next));
+    cursor->next.sequence = ring->pin > 0 ? 1 : end->sequence - ring->slots;
+    cursor->next.slot = ring->pin > 0 ? 0 : ring->slots;
+    cursor->next.fill = RING_EMPTY_FILL;
+}
+
 /*
  * Copies the oldest block from cursor->next to `end`. It follows the writer's path while it finds
  * each number where it expects it. After a miss it sweeps the slots once, starting past the end,

@@ -1,5 +1,6 @@
 """Getting the trace of a served guest that has died, or that does not know it is being read."""
 import random
+import signal
 import time
 
 import pytest
@@ -40,6 +41,23 @@ def test_each_reset_offers_the_boot_before_it_alone(tmp_path, arch):
             assert "rebooted" in target.ctl("run", "crash reset", status=1).stderr
             assert marks(target.read("--previous")) == [("main", name), ("main", "last")]
             assert marks(target.read()) == []
+
+
+@pytest.mark.parametrize("how", ["panic", "reset"])
+def test_a_stream_gets_what_a_dying_target_freed_and_never_sent(tmp_path, arch, how):
+    """Another reader stands in for the read whose reply is lost."""
+    with serve(tmp_path, arch, tools=SANITIZED) as target:
+        target.ctl("run", "marks 300")
+        pipe = target.spawn("ktrace-ctl", "pipe")
+        wait_until(lambda: pipe.stdout.count("value=299") == 4, "the first marks")
+        pipe.process.send_signal(signal.SIGSTOP)
+        target.ctl("run", "marks 300")
+        target.read("--consume")
+        target.ctl("run", f"crash {how}", status=1)
+        pipe.end(signal.SIGCONT, status=1)
+    lines = [line for line in pipe.stdout.splitlines() if "name=n " in line or "LOST" in line]
+    ledger = MarkLedger(300).add_text("\n".join(lines))
+    assert (ledger.totals(), ledger.lost) == ([600] * 4, 0) and "name=last" in pipe.stdout
 
 
 @pytest.mark.parametrize("how", ["panic", "hang", "reset"])

@@ -50,9 +50,9 @@ static bool fetch_recovered(const struct options *options, struct capture *captu
     if (options->qmp != NULL || is_qmp(target_path(options->target))) {
         return fetch_from_qmp(options->qmp ? options->qmp : target_path(options->target), capture);
     }
-    const bool fetched =
-        target_open(&target, options->target, options->timeout_ms) &&
-        (target_recover_pass(&target, NULL, capture_sink(capture)) >= 0 || target_report(&target));
+    const bool fetched = target_open(&target, options->target, options->timeout_ms) &&
+                         (target_recover_pass(&target, NULL, 0, capture_sink(capture)) >= 0 ||
+                          target_report(&target));
     target_close(&target);
     return fetched;
 }

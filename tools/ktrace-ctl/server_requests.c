@@ -1,10 +1,11 @@
 /* The requests that the server answers itself. */
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "common/base/spool.h"
 #include "common/base/user_input.h"
-#include "common/target/capture.h"
+#include "common/read/extract.h"
 #include "server.h"
 
 void client_reply(struct client *client, int32_t argument, const void *payload, size_t size)
@@ -78,35 +79,37 @@ static void forget_recovered(struct client *client)
     }
 }
 
-static bool recover_image(struct guest *guest, FILE *image)
+/* Returns NULL if there is no trace. */
+static FILE *recover_image(struct guest *guest, uint32_t read_flags)
 {
     FILE *core = spool_beside(NULL);
     if (core == NULL) {
-        return false;
+        return NULL;
     }
-    const struct conversion conversion = {.input = fileno(core),
-                                          .input_name = "the guest's memory",
-                                          .format = trace_format_named("ktrace"),
-                                          .output = image};
-    struct trace_summary summary;
-    const bool recovered = qmp_dump_memory(&guest->qmp, fileno(core)) &&
-                           trace_convert(&conversion, &summary) != TRACE_FAILED &&
-                           fflush(image) == 0;
+    struct trace *trace = trace_create("the guest's memory");
+    const int image = qmp_dump_memory(&guest->qmp, fileno(core))
+                          ? extract_from_ram(trace, fileno(core), read_flags)
+                          : -1;
+    if (image < 0) {
+        report("no trace found in the guest's memory");
+    } else if (trace->notes.damage != 0) {
+        report("warning: some buffers in the guest's memory are not sound, and are left out");
+    }
+    trace_destroy(trace);
     fclose(core);
-    rewind(image);
-    return recovered;
+    return image >= 0 && lseek(image, 0, SEEK_SET) == 0 ? fdopen(image, "rb") : NULL;
 }
 
 /* Other clients wait meanwhile, as they would for the guest, which QEMU holds still. */
 static void answer_recover(const struct server *server, struct client *client)
 {
     forget_recovered(client);
-    client->recovered = spool_beside(NULL);
-    if (client->recovered != NULL && recover_image(server->guest, client->recovered)) {
+    client->recovered =
+        recover_image(server->guest, (uint32_t)client->request.argument & KTRACE_READ_FREED);
+    if (client->recovered != NULL) {
         client_reply(client, KTRACE_OK, NULL, 0);
         return;
     }
-    forget_recovered(client);
     client_refuse(client, KTRACE_ERR_NOT_FOUND,
                   "no trace came out of the guest's memory; `ktrace-ctl boot --serve` printed why");
 }

@@ -8,7 +8,7 @@
 #include "trace.h"
 
 int extract_from_console_log(struct trace *trace, int input);
-/* A raw image of RAM, or an ELF core. */
-int extract_from_ram(struct trace *trace, int input);
+/* A raw image of RAM, or an ELF core. `read_flags` are enum ktrace_read_flag. */
+int extract_from_ram(struct trace *trace, int input, uint32_t read_flags);
 
 #endif

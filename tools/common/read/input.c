@@ -75,7 +75,7 @@ static bool find_image(struct trace *trace)
     struct chunk chunk;
 
     if (!found) {
-        int image = extract_from_ram(trace, trace->fd);
+        int image = extract_from_ram(trace, trace->fd, 0);
 
         image = image >= 0 ? image : extract_from_console_log(trace, trace->fd);
         found = image >= 0 || chunk_search(&window, 0, &chunk);

@@ -170,7 +170,7 @@ static void scan(struct ram *ram, const struct segment *segment)
     window_free(&window);
 }
 
-static int write_image(struct ram *ram)
+static int write_image(struct ram *ram, uint32_t read_flags)
 {
     struct ktrace_reader *const reader = alloc_zeroed(1, sizeof(*reader));
     uint8_t *const piece = alloc_zeroed(PIECE, 1);
@@ -179,7 +179,8 @@ static int write_image(struct ram *ram)
     size_t size = PIECE;
 
     ram->root_address = ram->best_address;
-    if (ktrace_recover(&root, locate, ram) < 0 || ktrace_read_begin(reader, &root, NULL, 0) < 0) {
+    if (ktrace_recover(&root, locate, ram) < 0 ||
+        ktrace_read_begin(reader, &root, NULL, read_flags) < 0) {
         errx(EXIT_FAILURE, "the memory changed while it was being read");
     }
     for (uint64_t done = PIECE; size == PIECE; done += PIECE) {
@@ -195,7 +196,7 @@ static int write_image(struct ram *ram)
     return image;
 }
 
-int extract_from_ram(struct trace *trace, int input)
+int extract_from_ram(struct trace *trace, int input, uint32_t read_flags)
 {
     struct ram ram = {.window = window_on(input, file_size(input), PIECE)};
 
@@ -204,7 +205,7 @@ int extract_from_ram(struct trace *trace, int input)
         scan(&ram, segment);
     }
     progress_clear();
-    const int image = ram.found ? write_image(&ram) : -1;
+    const int image = ram.found ? write_image(&ram, read_flags) : -1;
     if (ram.best_damage != 0) {
         trace_damage(trace,
                      "%" PRId32 " buffers or histograms are not sound in this memory, and "

@@ -9,7 +9,7 @@
 #define RECOVER_TIMEOUT_MS 300000
 
 /* Stops at the end chunk, as each further request would add events to the trace. */
-static int32_t read_chunks(struct target *target, struct chunk_sink sink)
+static int32_t read_chunks(struct target *target, uint32_t flags, struct chunk_sink sink)
 {
     struct buffer pending = {0};
     struct image_chunk chunk = {0};
@@ -28,6 +28,9 @@ static int32_t read_chunks(struct target *target, struct chunk_sink sink)
         put_bytes(&pending, target->reply, target->reply_size);
         size_t offset = 0;
         while (image_next_chunk(pending.data, pending.size, &offset, &chunk)) {
+            if (flags & KTRACE_READ_CONSUME) {
+                resume_note(&target->reached, &chunk);
+            }
             sink.take(sink.context, &chunk);
         }
         buffer_drop(&pending, offset);
@@ -44,7 +47,7 @@ int32_t target_read_pass(struct target *target, const char *instance, uint32_t f
 {
     const int32_t status =
         target_request(target, KTRACE_FRAME_READ_BEGIN, (int32_t)flags, instance);
-    return status < 0 ? status : read_chunks(target, sink);
+    return status < 0 ? status : read_chunks(target, flags, sink);
 }
 
 struct instance_filter {
@@ -74,7 +77,8 @@ static void filter_instance(void *context, const struct image_chunk *chunk)
     }
 }
 
-int32_t target_recover_pass(struct target *target, const char *instance, struct chunk_sink sink)
+int32_t target_recover_pass(struct target *target, const char *instance, uint32_t flags,
+                            struct chunk_sink sink)
 {
     if (!target->facts.served) {
         target->reply = "only a guest of `ktrace-ctl boot --serve` gives its memory over the link; "
@@ -83,21 +87,25 @@ int32_t target_recover_pass(struct target *target, const char *instance, struct 
     }
     const int64_t timeout_ms = target->timeout_ms;
     target->timeout_ms = RECOVER_TIMEOUT_MS;
-    int32_t status = target_request(target, HOST_FRAME_RECOVER, 0, NULL);
+    int32_t status = target_request(target, HOST_FRAME_RECOVER, (int32_t)flags, NULL);
     target->timeout_ms = timeout_ms;
     if (status >= 0) {
         struct instance_filter filter = {instance, sink, true};
         const struct chunk_sink filtered = {filter_instance, &filter};
-        status = read_chunks(target, instance != NULL ? filtered : sink);
+        status = read_chunks(target, flags, instance != NULL ? filtered : sink);
     }
     return status;
 }
 
 bool target_salvage_pass(struct target *target, const char *instance, struct chunk_sink sink)
 {
+    struct resumed_pass resumed = {.reached = &target->reached, .sink = sink};
+    const uint32_t flags = target->reached.rings.count > 0 ? KTRACE_READ_FREED : 0;
+
+    sink = flags != 0 ? resume_sink(&resumed) : sink;
     if (target->fault == HOST_ERR_REBOOTED) {
         return (target_hello(target) &&
-                target_read_pass(target, instance, KTRACE_READ_PREVIOUS, sink) >= 0) ||
+                target_read_pass(target, instance, KTRACE_READ_PREVIOUS | flags, sink) >= 0) ||
                target_report(target);
     }
     if (target->fault == HOST_ERR_CLOSED || !target->facts.served) {
@@ -106,7 +114,7 @@ bool target_salvage_pass(struct target *target, const char *instance, struct chu
     /* The server reads no more from a client whose request the guest has yet to answer. */
     struct target another;
     const bool recovered = (target_connect(&another, target->path, target->timeout_ms) &&
-                            target_recover_pass(&another, instance, sink) >= 0) ||
+                            target_recover_pass(&another, instance, flags, sink) >= 0) ||
                            target_report(&another);
     target_close(&another);
     return recovered;

@@ -16,11 +16,13 @@ int32_t target_read_pass(struct target *target, const char *instance, uint32_t f
                          struct chunk_sink sink);
 
 /* The same from a served guest's memory, with no help from the guest. */
-int32_t target_recover_pass(struct target *target, const char *instance, struct chunk_sink sink);
+int32_t target_recover_pass(struct target *target, const char *instance, uint32_t flags,
+                            struct chunk_sink sink);
 
 /*
  * After a fault, reads what the dead boot left: from memory after a panic or a hang, and the
- * previous trace after a reset. A failure is reported.
+ * previous trace after a reset. A stream goes on from the last event that it received. A failure is
+ * reported.
  */
 bool target_salvage_pass(struct target *target, const char *instance, struct chunk_sink sink);
 

@@ -266,6 +266,8 @@ bool target_open(struct target *target, const char *flag, int64_t timeout_ms)
 void target_close(struct target *target)
 {
     stream_close(&target->stream);
+    free(target->reached.rings.items);
+    target->reached = (struct stream_reached){0};
 }
 
 static void await_notices(struct target *target, int64_t deadline)

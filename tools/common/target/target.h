@@ -2,6 +2,7 @@
 #ifndef TOOLS_TARGET_TARGET_H
 #define TOOLS_TARGET_TARGET_H
 
+#include "resume.h"
 #include "stream.h"
 
 #define TARGET_TIMEOUT_MS 20000
@@ -24,7 +25,8 @@ struct target {
     const char *path;
     struct frame_stream stream;
     struct target_facts facts;
-    int64_t timeout_ms; /* for each reply */
+    int64_t timeout_ms;            /* for each reply */
+    struct stream_reached reached; /* by its consuming reads */
     uint16_t tag;
     bool activity; /* a notice came; the caller clears it */
     bool closing;  /* the guest is about to be powered off */
