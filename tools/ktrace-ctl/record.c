@@ -174,7 +174,7 @@ static void add_syscalls(struct recording *recording, const char *path)
     ARRAY_FOR (item, plan->names) {
         char test[128];
 
-        if (item->list != &plan->syscalls || plan->all_syscalls) {
+        if (item->kind != NAME_SYSCALL || plan->all_syscalls) {
             continue;
         }
         snprintf(test, sizeof test, "id == \"%.100s\"",
@@ -214,14 +214,14 @@ static void add_named(struct recording *recording, const char *path)
     ARRAY_FOR (item, plan->names) {
         struct buffer line = {0};
 
-        if (item->list == &plan->entry_probes || item->list == &plan->return_probes) {
-            add_probe(recording, &line, item->name, item->list == &plan->return_probes);
+        if (item->kind == NAME_ENTRY_PROBE || item->kind == NAME_RETURN_PROBE) {
+            add_probe(recording, &line, item->name, item->kind == NAME_RETURN_PROBE);
             put_text(&recording->settings, buffer_text(&line));
-        } else if (item->list != &plan->syscalls) {
+        } else if (item->kind != NAME_SYSCALL) {
             add_setting(&line, recording->instance, "%s=%s",
-                        item->list == &plan->events  ? "events"
-                        : item->list == &plan->roots ? "ftrace.graph_roots"
-                                                     : "ftrace.filters",
+                        item->kind == NAME_EVENT  ? "events"
+                        : item->kind == NAME_ROOT ? "ftrace.graph_roots"
+                                                  : "ftrace.filters",
                         item->name);
         }
         origins_add(&recording->origins, path, item->line, buffer_text(&line));

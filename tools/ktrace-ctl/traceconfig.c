@@ -129,8 +129,13 @@ static void warn_of_others(struct reading *reading, const struct proto_field *me
 }
 
 static void add_patterns(struct reading *reading, const struct proto_field *message,
-                         const char *name, struct buffer *list)
+                         const char *name, enum name_kind kind)
 {
+    /* Flags add to these three as well. */
+    struct buffer *const lists[NAME_KINDS] = {[NAME_EVENT] = &reading->plan->events,
+                                              [NAME_FUNCTION] = &reading->plan->functions,
+                                              [NAME_ROOT] = &reading->plan->roots};
+
     PROTO_FOR (field, message) {
         if (!is_named(field, name) || !has_kind(reading, field, PROTO_STRING)) {
             continue;
@@ -138,9 +143,11 @@ static void add_patterns(struct reading *reading, const struct proto_field *mess
         if (!is_pattern(field->value)) {
             REFUSE(reading, field, "%s takes one name or glob, not '%s'", name, field->value);
         }
-        put_format(list, "%s ", field->value);
+        if (lists[kind] != NULL) {
+            put_format(lists[kind], "%s ", field->value);
+        }
         ARRAY_PUSH(reading->plan->names,
-                   (struct named_item){list, copy_text(field->value), field->place.line});
+                   (struct named_item){kind, copy_text(field->value), field->place.line});
     }
 }
 
@@ -172,10 +179,10 @@ static void read_probe(struct reading *reading, const struct proto_field *probe)
         WARN(reading, probe, "kprobe_events is ignored without both a probe and a type");
     }
     if (type & ENTRY) {
-        add_patterns(reading, probe, "probe", &reading->plan->entry_probes);
+        add_patterns(reading, probe, "probe", NAME_ENTRY_PROBE);
     }
     if (type & RETURN) {
-        add_patterns(reading, probe, "probe", &reading->plan->return_probes);
+        add_patterns(reading, probe, "probe", NAME_RETURN_PROBE);
     }
     warn_of_others(reading, probe, " probe type ");
 }
@@ -187,8 +194,8 @@ static void read_graph(struct reading *reading, const struct proto_field *ftrace
     if (flag(reading, ftrace, "enable_function_graph")) {
         plan->graph = true;
         plan->depth = number(reading, ftrace, "function_graph_max_depth", UINT16_MAX);
-        add_patterns(reading, ftrace, "function_filters", &plan->functions);
-        add_patterns(reading, ftrace, "function_graph_roots", &plan->roots);
+        add_patterns(reading, ftrace, "function_filters", NAME_FUNCTION);
+        add_patterns(reading, ftrace, "function_graph_roots", NAME_ROOT);
         return;
     }
     PROTO_FOR (field, ftrace) {
@@ -206,8 +213,8 @@ static void read_ftrace(struct reading *reading, const struct proto_field *ftrac
 
     plan->per_cpu_kb = per_cpu_kb > plan->per_cpu_kb ? per_cpu_kb : plan->per_cpu_kb;
     plan->all_syscalls |= asks_for_all_syscalls(ftrace);
-    add_patterns(reading, ftrace, "ftrace_events", &plan->events);
-    add_patterns(reading, ftrace, "syscall_events", &plan->syscalls);
+    add_patterns(reading, ftrace, "ftrace_events", NAME_EVENT);
+    add_patterns(reading, ftrace, "syscall_events", NAME_SYSCALL);
     PROTO_FOR (field, ftrace) {
         if (is_named(field, "kprobe_events") && has_kind(reading, field, PROTO_MESSAGE)) {
             read_probe(reading, field);
@@ -320,9 +327,6 @@ bool traceconfig_read(struct recording_plan *plan, const char *path, const char 
 void recording_plan_free(struct recording_plan *plan)
 {
     buffer_free(&plan->events);
-    buffer_free(&plan->syscalls);
-    buffer_free(&plan->entry_probes);
-    buffer_free(&plan->return_probes);
     buffer_free(&plan->functions);
     buffer_free(&plan->roots);
     ARRAY_FOR (item, plan->names) {

@@ -8,9 +8,19 @@
 #include "common/base/alloc.h"
 #include "common/base/buffer.h"
 
+enum name_kind {
+    NAME_EVENT,
+    NAME_SYSCALL,
+    NAME_ENTRY_PROBE,
+    NAME_RETURN_PROBE,
+    NAME_FUNCTION,
+    NAME_ROOT,
+    NAME_KINDS,
+};
+
 /* A name in the file that the target may turn out to lack. */
 struct named_item {
-    const struct buffer *list; /* of the plan */
+    enum name_kind kind;
     char *name;
     uint32_t line;
 };
@@ -25,10 +35,7 @@ struct recording_plan {
     uint64_t file_limit;
 
     struct buffer events;
-    struct buffer syscalls;
     bool all_syscalls;
-    struct buffer entry_probes;
-    struct buffer return_probes;
 
     bool graph;
     struct buffer functions;
