@@ -2,7 +2,7 @@
 #ifndef BOOTOPTS_SPAN_H
 #define BOOTOPTS_SPAN_H
 
-#include "ktrace/span.h"
+#include "ktrace/base/span.h"
 
 #define SPAN(literal) ((struct ktrace_span){"" literal, sizeof(literal) - 1})
 

@@ -4,7 +4,7 @@
 
 #include <stdint.h>
 
-#include "ktrace/frame.h"
+#include "ktrace/include/frame.h"
 
 /* A call's number is its place here, so new ones go last. */
 #define SYSCALL_LIST(CALL) \

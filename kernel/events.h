@@ -2,7 +2,7 @@
 #ifndef KERNEL_EVENTS_H
 #define KERNEL_EVENTS_H
 
-#include "ktrace/ktrace.h"
+#include "ktrace/include/ktrace.h"
 
 /* clang-format off */
 #define KERNEL_EVENTS(GROUP, EVENT) \

@@ -2,7 +2,7 @@
 
 #include <stdint.h>
 
-#include "ktrace/bytes.h"
+#include "ktrace/base/bytes.h"
 
 void *memcpy(void *to, const void *from, size_t size)
 {

@@ -12,9 +12,9 @@ dist: library $(TARBALL) ## Write ktrace.c, ktrace.h and the source tarball to b
 all: library
 library: $(DIST_LIBRARY)
 
-$(DIST_LIBRARY): $(wildcard lib/ktrace/*) scripts/amalgamate.sh LICENSE
+$(DIST_LIBRARY): $(call find_files,lib/ktrace,*.[ch]) scripts/amalgamate.sh LICENSE
 	$(call step,GEN)
-	$(Q)scripts/amalgamate.sh $(VERSION) $(@F) >$@
+	$(Q)scripts/amalgamate.sh $(VERSION) $(@F) $(LIBRARY_SOURCES) >$@
 
 $(TARBALL):
 	$(call step,TAR)

@@ -27,7 +27,7 @@ TRACER_CFLAGS := -momit-leaf-frame-pointer \
 	$(if $(CLANG),,-fno-reorder-blocks-and-partition -fno-section-anchors)
 
 # Objects named *.tracer.o and *.untraced.o have no function sites; backtraces leave out the former.
-tracer_sources = $(wildcard lib/ktrace/*.c) kernel/events.c kernel/trace_inspect.c \
+tracer_sources = $(LIBRARY_SOURCES) kernel/events.c kernel/trace_inspect.c \
 	kernel/trace_patch.c arch/$(1)/patch.c arch/$(1)/trampolines.S
 untraced_sources = kernel/entry.c kernel/panic.c kernel/string.c kernel/programs.S \
 	arch/$(1)/cpu.c arch/$(1)/boot.S arch/$(1)/entry.S
@@ -39,7 +39,8 @@ kernel_objects = $(foreach source,$(call kernel_sources,$(1)),$(call kernel_obje
 
 PROGRAMS := $(basename $(notdir $(wildcard user/*.c)))
 USER_LIBRARY := $(wildcard user/lib/*.c) kernel/string.c \
-	$(addprefix lib/ktrace/,bytes.c checksum.c frame.c link.c span.c text.c)
+	$(addprefix lib/ktrace/,base/bytes.c base/checksum.c base/span.c base/text.c format/frame.c \
+	link/link.c)
 
 comma := ,
 space := $(subst ,, )
@@ -119,7 +120,7 @@ all: kernels
 kernels: $(KERNEL_x86_64) $(KERNEL_arm64)
 
 # Portable code is checked once, as x86_64.
-x86_64_TIDY += $(addprefix tidy/,$(wildcard kernel/*.c lib/ktrace/*.c user/*.c user/lib/*.c))
+x86_64_TIDY += $(addprefix tidy/,$(LIBRARY_SOURCES) $(wildcard kernel/*.c user/*.c user/lib/*.c))
 .PHONY: $(x86_64_TIDY) $(arm64_TIDY)
 lint-all: $(x86_64_TIDY) $(arm64_TIDY)
 tidy_target = $(call tidy,$*,--target=$(TRIPLE_$(1)) $(TARGET_CFLAGS) $(TARGET_CFLAGS_$(1)) \

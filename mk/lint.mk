@@ -34,7 +34,7 @@ tidy/tests/bench/port/ktrace_writer.c: PORT_FLAGS := -Itests/bench/port \
 tidy/examples/cortex-m3/% tidy/tests/bench/port/cortex_m3.c: PORT_FLAGS := -ffreestanding \
 	--target=thumbv7m-none-eabi -Iexamples/cortex-m3 -DKTRACE_CONFIG='"ktrace_config.h"'
 $(PORT_TIDY): tidy/%:
-	$(call tidy,$*,-Ilib/ktrace $(PORT_FLAGS))
+	$(call tidy,$*,-Ilib/ktrace/include $(PORT_FLAGS))
 
 format: ## Reformat the C sources
 	clang-format -i $(C_FILES)

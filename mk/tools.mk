@@ -3,8 +3,8 @@
 
 TOOLS := $(filter-out common,$(notdir $(wildcard tools/*)))
 # The parts of lib/ktrace that need no port.
-PORTLESS_SOURCES := $(wildcard $(addprefix lib/ktrace/,\
-	arithmetic.c bytes.c checksum.c frame.c reader.c recover.c ring_read.c span.c text.c))
+PORTLESS_SOURCES := $(wildcard $(addprefix lib/ktrace/,base/arithmetic.c base/bytes.c base/checksum.c \
+	base/span.c base/text.c format/*.c ring/ring_read.c image/reader.c image/recover.c))
 COMMON_SOURCES := $(call find_files,tools/common bootopts,*.c) $(PORTLESS_SOURCES)
 
 HOST_CPPFLAGS := -std=c11 -D_GNU_SOURCE -DKTRACE_VERSION='"$(VERSION)"' -I. -Ilib -Itools

@@ -1,6 +1,6 @@
 /* Serves the link (docs/link.md) by syscalls. Its argument is how many of the boot's programs
  * failed. */
-#include "ktrace/link.h"
+#include "ktrace/include/link.h"
 #include "lib/user.h"
 
 #define CHANNELS 64U

@@ -1,5 +1,5 @@
 /* Checks the tracing syscalls from user mode. A failed check is a warning, and exit status 1. */
-#include "ktrace/format.h"
+#include "ktrace/include/format.h"
 #include "lib/user.h"
 
 #define IMAGE_CAPACITY 0x4000000UL

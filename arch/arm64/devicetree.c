@@ -5,7 +5,7 @@
 #include "kernel/console.h"
 #include "kernel/link.h"
 #include "kernel/string.h"
-#include "ktrace/text.h"
+#include "ktrace/include/text.h"
 
 #define TREE_MAGIC 0xd00dfeedU
 #define FIRST_SHARED_INTERRUPT 32U

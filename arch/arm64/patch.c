@@ -3,7 +3,7 @@
  * ever changes, between a no-op and a call.
  */
 #include "arm.h"
-#include "ktrace/functions.h"
+#include "ktrace/include/functions.h"
 
 #define MOVE_X30_TO_X9 0xaa1e03e9U
 #define NO_OP 0xd503201fU

@@ -1,5 +1,5 @@
 /* A site is one five-byte no-op, or a call. */
-#include "ktrace/functions.h"
+#include "ktrace/include/functions.h"
 #include "x86.h"
 
 #define SITE_SIZE 5

@@ -99,7 +99,7 @@ def main() -> None:
         folder = Path(name)
         writer = folder / "long_trace"
         run("gcc", "-O2", f"-I{ROOT / 'lib'}", HERE / "long_trace.c",
-            ROOT / "lib/ktrace/checksum.c", "-o", writer)
+            ROOT / "lib/ktrace/base/checksum.c", "-o", writer)
         report(rates(folder, writer) | memory(folder, writer) | recovery(folder))
 
 

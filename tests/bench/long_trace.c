@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "ktrace/format.h"
+#include "ktrace/include/format.h"
 
 #define CPUS 4U
 #define BLOCK_EVENTS 167U

@@ -2,7 +2,7 @@
 #ifndef TESTS_FUZZ_TARGET_H
 #define TESTS_FUZZ_TARGET_H
 
-#include "ktrace/ktrace.h"
+#include "ktrace/include/ktrace.h"
 
 /* Forgets the last run, traces some early events, and applies the settings as a boot does. */
 void target_boot(const char *settings, size_t size);

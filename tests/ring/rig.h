@@ -5,7 +5,7 @@
 #ifndef TESTS_RING_RIG_H
 #define TESTS_RING_RIG_H
 
-#include "ktrace/state.h"
+#include "ktrace/core/state.h"
 
 #define RIG_CPUS 2
 #define RIG_MAX_SLOTS 8

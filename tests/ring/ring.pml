@@ -1,5 +1,5 @@
 /*
- * The ring of lib/ktrace/ring.h on a machine that reorders stores and loads: the writer, and a
+ * The ring of lib/ktrace/ring/ring.h on a machine that reorders stores and loads: the writer, and a
  * reader each of whose passes retains or consumes. Barriers carry the labels that they have in C.
  *
  * The writer's stores go into a numbered log, and a load may return *any* store to its word that the

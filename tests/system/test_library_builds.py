@@ -97,8 +97,8 @@ def test_one_switch_removes_all_tracing(tmp_path, compiler):
 
 
 def test_that_switch_covers_every_call_in_the_manual():
-    manual = (ROOT / "lib/ktrace/ktrace.h").read_text()
-    removed = re.findall(r"#define (\w+)\(", (ROOT / "lib/ktrace/disabled.h").read_text())
+    manual = (ROOT / "lib/ktrace/include/ktrace.h").read_text()
+    removed = re.findall(r"#define (\w+)\(", (ROOT / "lib/ktrace/include/internal/disabled.h").read_text())
     assert set(re.findall(r"^\w[\w ]*[ *](ktrace_\w+)\(", manual, re.M)) <= set(removed)
 
 

@@ -9,8 +9,8 @@
 
 #include <cmocka.h>
 
-#include "ktrace/ktrace.h"
-#include "ktrace/span.h"
+#include "ktrace/base/span.h"
+#include "ktrace/include/ktrace.h"
 
 /* `straddling` and `wide` each lie across two payload words. */
 #define TEST_EVENTS(GROUP, EVENT)                                                     \

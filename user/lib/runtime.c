@@ -1,6 +1,6 @@
 #include "user.h"
 
-#include "ktrace/span.h"
+#include "ktrace/base/span.h"
 
 #define MAX_WORDS 2048
 

@@ -5,7 +5,7 @@
 #include "arch_user.h"
 #include "kernel/abi.h"
 #include "kernel/string.h"
-#include "ktrace/text.h"
+#include "ktrace/include/text.h"
 
 #define EXIT_FAILED 1
 #define EXIT_USAGE 2

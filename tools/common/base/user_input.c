@@ -6,7 +6,7 @@
 #include <string.h>
 #include <strings.h>
 
-#include "ktrace/format.h"
+#include "ktrace/include/format.h"
 
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
 #define YEAR_SECONDS (366.0 * 24 * 3600)

@@ -7,7 +7,7 @@
 #include <string.h>
 
 #include "common/base/window.h"
-#include "ktrace/format.h"
+#include "ktrace/include/format.h"
 
 static inline uint64_t load_word(const uint8_t *bytes, bool big_endian)
 {

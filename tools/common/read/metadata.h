@@ -2,7 +2,7 @@
 #ifndef TOOLS_READ_METADATA_H
 #define TOOLS_READ_METADATA_H
 
-#include "ktrace/format.h"
+#include "ktrace/include/format.h"
 #include "schema.h"
 #include "symbols.h"
 

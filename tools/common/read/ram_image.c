@@ -10,7 +10,7 @@
 #include "common/base/spool.h"
 #include "elf_file.h"
 #include "extract.h"
-#include "ktrace/reader.h"
+#include "ktrace/include/reader.h"
 
 #define PIECE (256U << 10)
 #define RESIDENT_LIMIT (8U << 20)

@@ -4,7 +4,7 @@
 
 #include "common/base/buffer.h"
 #include "common/export/live_text.h"
-#include "ktrace/format.h"
+#include "ktrace/include/format.h"
 
 struct image_chunk {
     uint32_t type;

@@ -3,7 +3,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "ktrace/ring.h"
+#include "ktrace/ring/ring.h"
 
 static struct ring_reached *find_ring(struct stream_reached *reached, uint32_t buffer, uint16_t cpu)
 {

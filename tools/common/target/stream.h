@@ -5,7 +5,7 @@
 #include <stdbool.h>
 
 #include "common/base/buffer.h"
-#include "ktrace/frame.h"
+#include "ktrace/include/frame.h"
 
 /* What `ktrace-ctl boot --serve` adds to the link. docs/link.md explains them. */
 enum host_frame_type {

@@ -1,0 +1,98 @@
+/* Reads the fields of an event that is being dispatched. */
+#include "../base/bytes.h"
+#include "../settings/draft.h"
+
+#if KTRACE_SETTINGS
+
+union field_number {
+    uint8_t u8;
+    uint16_t u16;
+    uint32_t u32;
+    uint64_t u64;
+};
+
+void ktrace_store_number(void *to, size_t size, uint64_t value)
+{
+    union field_number number;
+
+    if (size == 8) {
+        number.u64 = value;
+    } else if (size == 4) {
+        number.u32 = (uint32_t)value;
+    } else if (size == 2) {
+        number.u16 = (uint16_t)value;
+    } else {
+        number.u8 = (uint8_t)value;
+    }
+    ktrace_copy(to, &number, size);
+}
+
+static uint64_t field_load(const struct ktrace_field *field, const uint64_t *payload)
+{
+    union field_number number;
+    uint8_t *bytes = (uint8_t *)&number;
+
+    number.u64 = 0;
+    for (size_t i = 0; i < field->size; i++) {
+        bytes[i] = ((const volatile uint8_t *)payload)[field->offset + i];
+    }
+    if (field->size == 8) {
+        return number.u64;
+    }
+    const uint32_t value = field->size == 4   ? number.u32
+                           : field->size == 2 ? number.u16
+                                              : number.u8;
+    const uint32_t sign = !field->is_signed  ? 0
+                          : field->size == 4 ? 1U << 31
+                          : field->size == 2 ? 1U << 15
+                                             : 1U << 7;
+    return (uint64_t)(value ^ sign) - sign;
+}
+
+uint64_t ktrace_nanoseconds(uint64_t ticks)
+{
+    const uint64_t hz = ktrace_state.clock_hz;
+    uint64_t rest = 0;
+
+    if (hz == 0 || hz == 1000000000) {
+        return ticks;
+    }
+    const uint64_t seconds = ktrace_divide(ticks, hz, &rest);
+    return ktrace_multiply(seconds, 1000000000) +
+           ktrace_divide(ktrace_multiply(rest, 1000000000), hz, &rest);
+}
+
+uint64_t ktrace_field_value(const struct ktrace_field *field, struct ktrace_hit *hit)
+{
+    const uint32_t source = field->source;
+
+    if (source <= KTRACE_FIELD_BYTES) {
+        return source == KTRACE_FIELD_WORD ? hit->payload[field->offset / 8]
+                                           : field_load(field, hit->payload);
+    }
+    if (source <= KTRACE_FIELD_CPU) {
+        return source == KTRACE_FIELD_CPU ? hit->cpu->index : hit->cpu->thread.id;
+    }
+    if (source <= KTRACE_FIELD_TIME) {
+        if (source == KTRACE_FIELD_ID) {
+            return hit->id;
+        }
+        const uint64_t time = hit->time != 0 ? hit->time : ktrace_clock();
+        return ktrace_nanoseconds(time - ktrace_state.root->header.clock_zero);
+    }
+    const uint32_t context = ktrace_settings.inspector.context(hit->cpu->saved_interrupts);
+    return source == KTRACE_FIELD_FLAGS ? context & 0xff : context >> 8;
+}
+
+void ktrace_field_text(const struct ktrace_field *field, const struct ktrace_hit *hit,
+                       struct ktrace_span *text)
+{
+    ktrace_span_of(text, field->source == KTRACE_FIELD_THREAD_NAME
+                             ? hit->cpu->thread.name.text
+                             : (const char *)hit->payload + field->offset);
+    for (uint32_t i = 0; field->source == KTRACE_FIELD_STRING && i < field->strings_before; i++) {
+        ktrace_span_of(text, text->at + text->size + 1);
+    }
+}
+
+#endif

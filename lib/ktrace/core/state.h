@@ -1,0 +1,173 @@
+/* The library's private state, and what its core offers to the optional parts. */
+#ifndef KTRACE_STATE_H
+#define KTRACE_STATE_H
+
+#include "../include/ktrace.h"
+#include "../ring/ring.h"
+
+#define KTRACE_MAIN 1U /* the bit of the instance `main`, which is instance 0 */
+
+/* The library's own events. */
+enum ktrace_builtin_event {
+    KTRACE_ID_FUNCTION = 1,
+    KTRACE_ID_FUNCTION_ARGUMENTS,
+    KTRACE_ID_ENTRY,
+    KTRACE_ID_ENTRY_ARGUMENTS,
+    KTRACE_ID_LATE_ENTRY,
+    KTRACE_ID_LATE_ENTRY_ARGUMENTS,
+    KTRACE_ID_EXIT,
+    KTRACE_ID_EXIT_RESULT,
+    KTRACE_ID_OVERRUN,
+    KTRACE_ID_STACK,
+    KTRACE_ID_IRQSOFF,
+    KTRACE_ID_WAKEUP,
+    KTRACE_ID_INSTRUMENTED_ENTRY,
+    KTRACE_ID_INSTRUMENTED_EXIT,
+};
+
+/* Written by its CPU alone, but for `instances`. */
+struct ktrace_cpu {
+    struct ktrace_thread_record thread;
+    uint32_t thread_words; /* 0 until there is a thread */
+    uint32_t instances;    /* those that have a ring for this CPU, and want its events */
+    uint32_t index;
+    uint32_t trigger_depth;
+    uintptr_t saved_interrupts; /* of the event being dispatched */
+    uint64_t last_clock;
+    uint64_t masked_since;
+    uintptr_t masked_at;
+} __attribute__((aligned(KTRACE_MAX_CPUS > 1 ? 128 : 8)));
+
+struct ktrace_instance {
+    struct ktrace_buffer *buffers[2]; /* live and spare */
+    uint32_t live;
+    uint32_t mode;
+    uint32_t tracer;
+    uint64_t skipped_cpus;
+};
+
+/* A word of instance bits that triggers change too. */
+typedef uint32_t ktrace_instances;
+
+struct ktrace_event_state {
+    ktrace_instances recorded;
+#if KTRACE_SETTINGS
+    uint16_t filtered;          /* the instances that filter it */
+    bool general;               /* it has rules, or a trigger can enable it */
+    struct ktrace_rule *before; /* filters, and triggers that act before the write */
+    struct ktrace_rule *after;
+#endif
+};
+
+struct ktrace_state {
+    struct ktrace_root *root;
+    struct ktrace_metadata *metadata;
+    const struct ktrace_event_list *list;
+    uint32_t cpu_count;
+    uint32_t last_serial;
+    uint64_t clock_hz;
+    ktrace_instances on;
+    ktrace_instances buffered; /* those with a buffer */
+    ktrace_instances general;  /* those whose events can never take the fast path */
+    ktrace_instances lapsed;   /* those that had an event turned off since their last rewind */
+    bool frozen;
+    bool pin_boot;
+    void (*synchronize)(void);
+    struct ktrace_instance instances[KTRACE_MAX_INSTANCES];
+    struct ktrace_event_state events[KTRACE_MAX_EVENTS];
+    struct ktrace_cpu cpus[KTRACE_MAX_CPUS];
+};
+
+extern struct ktrace_state ktrace_state;
+
+/* NOLINTBEGIN(bugprone-macro-parentheses): `index` is being declared */
+/* Visits the index of each bit that is set. */
+#define KTRACE_EACH_BIT(index, bits)                                                           \
+    for (uint32_t index = 0, rest_##index = (bits); rest_##index; index++, rest_##index >>= 1) \
+        if (rest_##index & 1)
+
+/* These let the compiler drop what a small build cannot have. */
+#define KTRACE_BUFFERS (KTRACE_SETTINGS ? 2U : 1U) /* of an instance: live and spare */
+#define KTRACE_CPUS(count) (KTRACE_MAX_CPUS > 1 ? (count) : 1U)
+#if KTRACE_MAX_INSTANCES > 1
+#define KTRACE_EACH_INSTANCE KTRACE_EACH_BIT
+#else
+#define KTRACE_EACH_INSTANCE(index, bits)        \
+    for (uint32_t index = 0; index < 1; index++) \
+        if ((bits)&1)
+#endif
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+static inline uint32_t ktrace_cpu_index(void)
+{
+    return KTRACE_MAX_CPUS > 1 ? ktrace_port_cpu() : 0;
+}
+
+static inline struct ktrace_cpu *ktrace_this_cpu(void)
+{
+    return &ktrace_state.cpus[ktrace_cpu_index()];
+}
+
+static inline struct ktrace_buffer *ktrace_live_buffer(uint32_t instance)
+{
+    const struct ktrace_instance *state = &ktrace_state.instances[instance];
+    return KTRACE_LOAD(state->buffers[KTRACE_SETTINGS ? KTRACE_LOAD(state->live) & 1 : 0]);
+}
+
+/* Sets the `mask` bits of a word to those of `value`, where triggers may change other bits. */
+/* NOLINTNEXTLINE(readability-non-const-parameter): the atomic operations write it */
+static inline void ktrace_change_bits(uint32_t *word, uint32_t mask, uint32_t value)
+{
+#if KTRACE_TRIGGERS && KTRACE_MAX_CPUS > 1
+    __atomic_fetch_or(word, mask & value, __ATOMIC_RELEASE);
+    __atomic_fetch_and(word, ~mask | value, __ATOMIC_RELEASE);
+#elif KTRACE_TRIGGERS
+    const uintptr_t saved = ktrace_port_mask_interrupts();
+    KTRACE_RELEASE(*word, (*word & ~mask) | (value & mask));
+    ktrace_port_restore_interrupts(saved);
+#else
+    KTRACE_RELEASE(*word, (*word & ~mask) | (value & mask));
+#endif
+}
+
+/* extent.c */
+KTRACE_PRIVATE void ktrace_list_extent(struct ktrace_extent *extent, uint32_t kind, size_t size);
+KTRACE_PRIVATE void ktrace_unlist_extent(const struct ktrace_extent *extent);
+KTRACE_PRIVATE size_t ktrace_buffer_size(uint32_t slots);
+KTRACE_PRIVATE struct ktrace_buffer *ktrace_buffer_init(void *memory, uint32_t slots,
+                                                        const char *instance);
+
+/* control.c */
+KTRACE_PRIVATE void ktrace_set_on(ktrace_instances instances, bool on);
+/* Sets an event's bits in `mask`. Returns the lapsed instances that gain it, for the next call. */
+KTRACE_PRIVATE ktrace_instances ktrace_switch_event(uint32_t id, ktrace_instances mask,
+                                                    ktrace_instances value);
+KTRACE_PRIVATE void ktrace_mark_gap(ktrace_instances instances);
+KTRACE_PRIVATE void ktrace_rewind_buffer(struct ktrace_buffer *buffer);
+KTRACE_PRIVATE void ktrace_pin_buffer(struct ktrace_buffer *buffer);
+KTRACE_PRIVATE void ktrace_synchronize(void);
+
+/* route.c. Call it after any change to what is enabled. */
+KTRACE_PRIVATE void ktrace_reroute(void);
+
+/* record.c, or dispatch.c with the settings. Both need interrupts masked. */
+KTRACE_PRIVATE void ktrace_dispatch(struct ktrace_hit *hit);
+KTRACE_PRIVATE void ktrace_write_to(ktrace_instances instances, struct ktrace_hit *hit);
+
+/* metadata.c */
+KTRACE_PRIVATE void ktrace_describe_builtin(enum ktrace_builtin_event id, const char *schema);
+KTRACE_PRIVATE size_t ktrace_metadata_room(void);
+
+#if KTRACE_INSTRUMENT
+void ktrace_describe_instrumented(void);
+#else
+#define ktrace_describe_instrumented() ((void)0)
+#endif
+
+#if KTRACE_FUNCTIONS
+void ktrace_reroute_functions(void);
+#else
+#define ktrace_reroute_functions() ((void)0)
+#endif
+
+#endif

@@ -1,0 +1,45 @@
+#include "../settings/draft.h"
+
+#if KTRACE_SETTINGS
+
+void ktrace_use_symbols(const struct ktrace_symbol *symbols, size_t count)
+{
+    ktrace_settings.symbols = symbols;
+    ktrace_settings.symbol_count = count;
+    for (size_t i = 0; i < count; i++) {
+        if (symbols[i].source != NULL) {
+            ktrace_describe("symbol 0x%llx %u %s", (unsigned long long)symbols[i].address,
+                            (unsigned)symbols[i].size, symbols[i].name);
+        }
+    }
+}
+
+const struct ktrace_symbol *ktrace_find_symbol(const struct ktrace_span *name)
+{
+    for (size_t i = 0; i < ktrace_settings.symbol_count; i++) {
+        if (ktrace_is_name(name, ktrace_settings.symbols[i].name)) {
+            return &ktrace_settings.symbols[i];
+        }
+    }
+    return NULL;
+}
+
+const struct ktrace_symbol *ktrace_symbol_at(uintptr_t address)
+{
+    const struct ktrace_symbol *symbols = ktrace_settings.symbols;
+    size_t low = 0;
+    size_t high = ktrace_settings.symbol_count;
+
+    while (low < high) {
+        const size_t middle = low + (high - low) / 2;
+        if (symbols[middle].address <= address) {
+            low = middle + 1;
+        } else {
+            high = middle;
+        }
+    }
+    return low > 0 && address - symbols[low - 1].address < symbols[low - 1].size ? &symbols[low - 1]
+                                                                                 : NULL;
+}
+
+#endif

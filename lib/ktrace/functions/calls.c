@@ -1,0 +1,407 @@
+/* What runs at a traced function's entry and return, and each thread's shadow stack. */
+#include "../base/bytes.h"
+#include "probe.h"
+
+#if KTRACE_FUNCTIONS
+
+KTRACE_STATIC_ASSERT(sizeof(uintptr_t) == 8 && __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__,
+                     "a function and its depth share one word");
+
+typedef uint16_t __attribute__((may_alias)) calls_quarter;
+
+void ktrace_call_stack_init(struct ktrace_call_stack *stack, struct ktrace_call *calls,
+                            size_t count)
+{
+    /* The first is no call, and is at depth -1. */
+    ktrace_zero(calls, sizeof(*calls));
+    calls->record = ~KTRACE_FUNCTION_MASK;
+    stack->top = stack->base = calls;
+    stack->last = calls + count - 1;
+    stack->overruns = stack->overrun_instances = 0;
+}
+
+void ktrace_set_call_stack(struct ktrace_call_stack *stack)
+{
+    ktrace_functions.stacks[ktrace_port_cpu()] = stack;
+}
+
+void ktrace_unhook_backtrace(uintptr_t *addresses, size_t count)
+{
+    const uintptr_t saved = ktrace_port_mask_interrupts();
+    const struct ktrace_call_stack *stack = ktrace_functions.stacks[ktrace_port_cpu()];
+    const struct ktrace_call *call = stack != NULL ? stack->top : NULL;
+
+    for (size_t i = 0; call != NULL && i < count; i++) {
+        /* After a tail call, the address that was kept is the trampoline again. */
+        while (addresses[i] == ktrace_functions.return_trampoline && call != stack->base) {
+            addresses[i] = (call--)->return_address;
+        }
+    }
+    ktrace_port_restore_interrupts(saved);
+}
+
+static void calls_write(struct ktrace_cpu *cpu, ktrace_instances instances, uint32_t id,
+                        const uint64_t *payload, uint32_t words)
+{
+    struct ktrace_hit hit;
+
+    ktrace_hit_init(&hit, cpu, id, payload, words);
+    ktrace_write_to(instances, &hit);
+}
+
+static const struct ktrace_tracing *calls_tracing(uint32_t index)
+{
+    return &ktrace_settings.instances[index].tracing;
+}
+
+/* The instances that want the running code's calls. */
+static ktrace_instances calls_wanted(const struct ktrace_cpu *cpu)
+{
+    ktrace_instances wanted = KTRACE_ACQUIRE(ktrace_functions.active) & KTRACE_LOAD(cpu->instances);
+
+    KTRACE_EACH_BIT (index, wanted & ktrace_functions.narrowed) {
+        const struct ktrace_tracing *tracing = calls_tracing(index);
+        bool chosen = tracing->pid_count == 0;
+        for (uint32_t i = 0; i < tracing->pid_count; i++) {
+            chosen = chosen || tracing->pids[i] == cpu->thread.id ||
+                     tracing->pids[i] == cpu->thread.process;
+        }
+        if (!chosen || (tracing->tracer == KTRACE_TRACER_GRAPH &&
+                        !(tracing->options & KTRACE_OPTION_GRAPH_INTERRUPTS) &&
+                        ktrace_settings.inspector.context != NULL &&
+                        ktrace_settings.inspector.context(0) & KTRACE_IN_INTERRUPT)) {
+            wanted &= ~(1U << index);
+        }
+    }
+    return wanted;
+}
+
+static __attribute__((noinline)) void calls_trace_function(struct ktrace_cpu *cpu,
+                                                           ktrace_instances instances,
+                                                           uintptr_t function, uintptr_t parent,
+                                                           const uintptr_t *registers)
+{
+    uint64_t payload[2 + KTRACE_ARGUMENTS + 2];
+    ktrace_instances detailed = 0;
+
+    ktrace_unhook_backtrace(&parent, 1);
+    payload[0] = function;
+    payload[1] = parent;
+    KTRACE_EACH_BIT (index, instances) {
+        detailed |=
+            calls_tracing(index)->options & KTRACE_OPTION_FUNCTION_ARGUMENTS ? 1U << index : 0;
+    }
+    calls_write(cpu, instances & ~detailed, KTRACE_ID_FUNCTION, payload, 2);
+    if (detailed != 0) {
+        ktrace_copy(payload + 2, registers, 8 * KTRACE_ARGUMENTS);
+        payload[2 + KTRACE_ARGUMENTS] =
+            (uintptr_t)(registers + ktrace_functions.patcher->stack_offset);
+        payload[3 + KTRACE_ARGUMENTS] =
+            ktrace_settings.inspector.context != NULL
+                ? (uint16_t)ktrace_settings.inspector.context(cpu->saved_interrupts)
+                : 0;
+        calls_write(cpu, detailed, KTRACE_ID_FUNCTION_ARGUMENTS, payload, 4 + KTRACE_ARGUMENTS);
+    }
+}
+
+/* Of these instances, those whose settings have not changed since the call began. */
+static ktrace_instances calls_current(const struct ktrace_call *call, ktrace_instances instances)
+{
+    const uint32_t run = (uint32_t)(call->tag >> KTRACE_TAG_RUN_SHIFT);
+
+    KTRACE_EACH_BIT (index, run != ktrace_functions.run ? instances : 0) {
+        instances &= run < ktrace_functions.runs[index] ? ~(1U << index) : ~0U;
+    }
+    return instances;
+}
+
+/* How many calls, up to and with `call`, the instance has recorded. */
+static uint64_t calls_depth(const struct ktrace_call_stack *stack, const struct ktrace_call *call,
+                            uint32_t index)
+{
+    uint64_t depth = 0;
+
+    for (; call != stack->base; call--) {
+        depth += (call->tag >> index & 1) &&
+                 call->tag >> KTRACE_TAG_RUN_SHIFT >= ktrace_functions.runs[index];
+    }
+    return depth;
+}
+
+/* Gives a plain call the fields that the general path reads. */
+static void calls_make_general(struct ktrace_call *call)
+{
+    if (call->tag & KTRACE_TAG_PLAIN) {
+        call->tag &= ~(uint64_t)KTRACE_TAG_PLAIN;
+        call->in_root = call->muted = call->probed = 0;
+    }
+}
+
+static void calls_write_entry(struct ktrace_cpu *cpu, uint32_t index,
+                              const struct ktrace_call *call, uint64_t depth)
+{
+    const struct ktrace_tracing *tracing = calls_tracing(index);
+    const bool arguments = tracing->options & KTRACE_OPTION_GRAPH_ARGUMENTS;
+    const bool late = tracing->threshold != 0;
+    uint64_t payload[1 + KTRACE_ARGUMENTS + 2];
+    const uint32_t words = arguments ? 1 + KTRACE_ARGUMENTS : 1;
+
+    payload[0] = (call->record & KTRACE_FUNCTION_MASK) | depth << KTRACE_DEPTH_SHIFT;
+    ktrace_copy(payload + 1, call->arguments, 8 * (size_t)(words - 1));
+    payload[words] = call->time;
+    payload[words + 1] = call->cpu;
+    calls_write(cpu, 1U << index, (late ? KTRACE_ID_LATE_ENTRY : KTRACE_ID_ENTRY) + arguments,
+                payload, words + (late ? 2 : 0));
+}
+
+static __attribute__((noinline)) void calls_push(struct ktrace_cpu *cpu,
+                                                 const struct ktrace_function_site *site,
+                                                 ktrace_instances wanted, ktrace_instances probed,
+                                                 uintptr_t *return_slot, const uintptr_t *registers)
+{
+    struct ktrace_call_stack *stack = ktrace_functions.stacks[cpu->index];
+    struct ktrace_call *top = stack->top;
+    const bool inherits = !(top->tag & KTRACE_TAG_PLAIN);
+    const ktrace_instances was_in_root = inherits ? calls_current(top, top->in_root) : 0;
+    const ktrace_instances was_muted = inherits ? calls_current(top, top->muted) : 0;
+    const ktrace_instances muted = was_muted | (site->mutes & wanted);
+    const ktrace_instances in_root = was_in_root | (site->roots & wanted & ~muted);
+    ktrace_instances recorded =
+        (site->graphed | (site->inside & in_root)) & wanted & ~muted & KTRACE_LOAD(ktrace_state.on);
+
+    KTRACE_EACH_BIT (index, recorded) {
+        const uint32_t most = calls_tracing(index)->max_depth;
+        recorded &= most != 0 && calls_depth(stack, top, index) >= most ? ~(1U << index) : ~0U;
+    }
+    if ((recorded | probed) == 0 && in_root == was_in_root && muted == was_muted) {
+        return;
+    }
+    if (top == stack->last || (ktrace_functions.shadow_depth != 0 &&
+                               (size_t)(top - stack->base) >= ktrace_functions.shadow_depth)) {
+        /* Reported when the deepest hooked call returns. */
+        stack->overruns += (recorded | probed) != 0;
+        stack->overrun_instances |= recorded | probed;
+        calls_make_general(top);
+        return;
+    }
+    struct ktrace_call *call = top + 1;
+    call->return_address = *return_slot;
+    call->record = site->function & KTRACE_FUNCTION_MASK;
+    call->tag = (uint64_t)ktrace_functions.run << KTRACE_TAG_RUN_SHIFT | recorded;
+    call->in_root = (uint16_t)in_root;
+    call->muted = (uint16_t)muted;
+    call->probed = probed != 0;
+    call->cpu = (uint16_t)cpu->index;
+    call->time = ktrace_clock();
+    ktrace_copy(call->arguments, registers, sizeof(call->arguments));
+    KTRACE_EACH_BIT (index, recorded) {
+        const uint64_t depth = calls_depth(stack, top, index);
+        if (calls_tracing(index)->threshold == 0) {
+            calls_write_entry(cpu, index, call, depth);
+        }
+        /* The calls inside it can then take the plain path again. */
+        if ((call->tag | KTRACE_TAG_PLAIN) == ktrace_functions.plain_tag &&
+            (in_root | muted | probed) == 0) {
+            call->tag |= KTRACE_TAG_PLAIN;
+            call->record |= depth << KTRACE_DEPTH_SHIFT;
+        }
+    }
+    stack->top = call;
+    *return_slot = ktrace_functions.return_trampoline;
+}
+
+static __attribute__((noinline)) void calls_enter(uintptr_t function, uintptr_t *return_slot,
+                                                  const uintptr_t *registers,
+                                                  const struct ktrace_function_site *site,
+                                                  uintptr_t saved)
+{
+    struct ktrace_cpu *cpu = ktrace_this_cpu();
+    const struct ktrace_rule *probes = KTRACE_ACQUIRE(site->probes);
+    ktrace_instances probed = 0;
+
+    cpu->saved_interrupts = saved;
+    /* Probes come first here and last at the return, so their triggers enclose the whole call. */
+    if (probes != NULL) {
+        const struct ktrace_probe_context context = {cpu, function, 0, 0, registers};
+        probed = ktrace_fire_probes(probes, &context);
+    }
+    const ktrace_instances wanted =
+        KTRACE_LOAD(ktrace_functions.active) != 0 ? calls_wanted(cpu) : 0;
+    if (wanted & site->traced & KTRACE_LOAD(ktrace_state.on)) {
+        calls_trace_function(cpu, wanted & site->traced, function, *return_slot, registers);
+        if (wanted & site->stops) {
+            ktrace_set_on(wanted & site->stops, false);
+        }
+    }
+    if (probed != 0 || (wanted != 0 && wanted & (site->graphed | site->inside | site->mutes))) {
+        calls_push(cpu, site, wanted, probed, return_slot, registers);
+    }
+    ktrace_port_restore_interrupts(saved);
+}
+
+/* Writes straight to the ring, if one instance wants the site's one plain probe and no more. */
+static inline bool calls_probe_plainly(const struct ktrace_function_site *site,
+                                       const uintptr_t *registers)
+{
+    const struct probe *probe = (struct probe *)KTRACE_ACQUIRE(site->probes);
+    struct ktrace_reservation room;
+
+    if (probe == NULL || probe->plain_words == 0 || KTRACE_LOAD(probe->rule.next) != NULL ||
+        (site->traced | site->graphed | site->inside | site->mutes) != 0) {
+        return false;
+    }
+    const size_t cpu = ktrace_port_cpu();
+    const struct ktrace_event_state *event = &ktrace_state.events[probe->rule.event];
+    const ktrace_instances wanted = KTRACE_LOAD(event->recorded) & KTRACE_LOAD(ktrace_state.on) &
+                                    KTRACE_ACQUIRE(ktrace_state.cpus[cpu].instances);
+    if (event->general || wanted == 0 || wanted & ((wanted - 1) | ktrace_state.general)) {
+        return false;
+    }
+    struct ktrace_ring *ring =
+        ktrace_buffer_ring(ktrace_live_buffer(ktrace_instance_index(wanted)), cpu);
+    if (!ktrace_reserve(&room, ring, probe->rule.event, probe->plain_words)) {
+        return false;
+    }
+    room.payload[0] = site->function;
+    for (size_t word = 1; word < probe->plain_words; word++) {
+        room.payload[word] = registers[probe->registers[word]];
+    }
+    ktrace_commit(&room, ring);
+    return true;
+}
+
+void ktrace_on_entry(uintptr_t function, uintptr_t *return_slot, const uintptr_t *registers)
+{
+    const uintptr_t saved = ktrace_port_mask_interrupts();
+    const struct ktrace_function_site *site = ktrace_find_site(function);
+
+    if (calls_probe_plainly(site, registers)) {
+        ktrace_port_restore_interrupts(saved);
+    } else {
+        calls_enter(function, return_slot, registers, site, saved);
+    }
+}
+
+static void calls_write_exit(struct ktrace_cpu *cpu, uint32_t index, const struct ktrace_call *call,
+                             uintptr_t result)
+{
+    const struct ktrace_tracing *tracing = calls_tracing(index);
+    const bool with_result = tracing->options & KTRACE_OPTION_GRAPH_RESULT;
+    const uint64_t depth = calls_depth(ktrace_functions.stacks[cpu->index], call - 1, index);
+    const uint64_t payload[] = {(call->record & KTRACE_FUNCTION_MASK) | depth << KTRACE_DEPTH_SHIFT,
+                                result};
+
+    if (tracing->threshold != 0) {
+        if (ktrace_nanoseconds(ktrace_clock() - call->time) < tracing->threshold) {
+            return;
+        }
+        calls_write_entry(cpu, index, call, depth);
+    }
+    calls_write(cpu, 1U << index, KTRACE_ID_EXIT + with_result, payload, 1 + with_result);
+}
+
+static __attribute__((noinline)) uintptr_t calls_return(uintptr_t result, uintptr_t saved)
+{
+    struct ktrace_cpu *cpu = ktrace_this_cpu();
+    struct ktrace_call_stack *stack = ktrace_functions.stacks[cpu->index];
+    const struct ktrace_call *call = stack->top;
+    const uintptr_t address = call->return_address;
+
+    if (stack->overruns != 0) {
+        const uint64_t calls = stack->overruns;
+        calls_write(cpu, stack->overrun_instances, KTRACE_ID_OVERRUN, &calls, 1);
+        stack->overruns = stack->overrun_instances = 0;
+    }
+    KTRACE_EACH_BIT (
+        index, calls_current(call, (uint16_t)call->tag & KTRACE_ACQUIRE(ktrace_functions.active))) {
+        calls_write_exit(cpu, index, call, result);
+    }
+    stack->top--;
+    if (!(call->tag & KTRACE_TAG_PLAIN) && call->probed) {
+        const uintptr_t function = (uintptr_t)((int64_t)(call->record << 16) >> 16);
+        struct ktrace_probe_context context = {cpu, function, address, result, call->arguments};
+        ktrace_unhook_backtrace(&context.return_address, 1);
+        cpu->saved_interrupts = saved;
+        ktrace_fire_probes(KTRACE_ACQUIRE(ktrace_find_site(function)->probes), &context);
+    }
+    ktrace_port_restore_interrupts(saved);
+    return address;
+}
+
+/* The three plain handlers. Each does one record's work, and leaves all else to those above. */
+
+bool ktrace_on_function(uintptr_t parent, uintptr_t function)
+{
+    const uintptr_t saved = ktrace_port_mask_interrupts();
+    struct ktrace_ring *ring = ktrace_route(ktrace_functions.function_routes);
+    struct ktrace_reservation room;
+
+    if (__builtin_expect(parent != ktrace_functions.return_trampoline, 1) &&
+        ktrace_reserve(&room, ring, KTRACE_ID_FUNCTION, 2)) {
+        room.payload[0] = function;
+        room.payload[1] = parent;
+        ktrace_commit(&room, ring);
+        ktrace_port_restore_interrupts(saved);
+        return true;
+    }
+    ktrace_port_restore_interrupts(saved);
+    return false;
+}
+
+/* Fills in the call above the top one, if the plain path may take it. */
+static inline bool calls_prepare_plain(struct ktrace_call_stack *stack, uintptr_t function,
+                                       uintptr_t return_address)
+{
+    struct ktrace_call *top = stack->top;
+    const uint64_t tag = ktrace_functions.plain_tag;
+
+    if (__builtin_expect((top->tag != tag && top != stack->base) || top == stack->last, 0)) {
+        return false;
+    }
+    top[1].tag = tag;
+    top[1].return_address = return_address;
+    top[1].record = function;
+    ((calls_quarter *)&top[1].record)[3] = (uint16_t)(((calls_quarter *)&top->record)[3] + 1);
+    return true;
+}
+
+bool ktrace_on_graph(uintptr_t function, uintptr_t *return_slot)
+{
+    const uintptr_t saved = ktrace_port_mask_interrupts();
+    struct ktrace_call_stack *stack = ktrace_functions.stacks[ktrace_port_cpu()];
+    struct ktrace_ring *ring = ktrace_route(ktrace_functions.graph_routes);
+    struct ktrace_reservation room;
+
+    if (calls_prepare_plain(stack, function, *return_slot) &&
+        ktrace_reserve(&room, ring, KTRACE_ID_ENTRY, 1)) {
+        room.payload[0] = (++stack->top)->record;
+        ktrace_commit(&room, ring);
+        *return_slot = ktrace_functions.return_trampoline;
+        ktrace_port_restore_interrupts(saved);
+        return true;
+    }
+    ktrace_port_restore_interrupts(saved);
+    return false;
+}
+
+uintptr_t ktrace_on_return(uintptr_t result)
+{
+    const uintptr_t saved = ktrace_port_mask_interrupts();
+    struct ktrace_call_stack *stack = ktrace_functions.stacks[ktrace_port_cpu()];
+    struct ktrace_ring *ring = ktrace_route(ktrace_functions.graph_routes);
+    struct ktrace_call *call = stack->top;
+    struct ktrace_reservation room;
+
+    if (__builtin_expect(call->tag == ktrace_functions.plain_tag, 1) &&
+        ktrace_reserve(&room, ring, KTRACE_ID_EXIT, 1)) {
+        room.payload[0] = call->record;
+        ktrace_commit(&room, ring);
+        const uintptr_t address = call->return_address;
+        stack->top = call - 1;
+        ktrace_port_restore_interrupts(saved);
+        return address;
+    }
+    return calls_return(result, saved);
+}
+
+#endif

@@ -1,0 +1,113 @@
+/* What a probe does when its function is entered or returns. */
+#include "probe.h"
+
+#include "../base/bytes.h"
+
+#if KTRACE_FUNCTIONS
+
+KTRACE_STATIC_ASSERT(KTRACE_MAX_PAYLOAD >= 512, "probes need blocks of 1024 bytes or more");
+
+#define PROBE_STRING_SIZE 256U
+
+/* Gives the value or, for a string, its address. */
+static bool probe_value(const struct probe_fetch *fetch, const struct ktrace_probe_context *context,
+                        uint64_t *value)
+{
+    const struct ktrace_patcher *patcher = ktrace_functions.patcher;
+
+    *value = fetch->source == PROBE_REGISTER ? context->registers[fetch->constant]
+             : fetch->source == PROBE_RESULT ? context->result
+             : fetch->source == PROBE_STACK
+                 ? (uintptr_t)(context->registers + patcher->stack_offset)
+                 : fetch->constant;
+    for (uint32_t i = 0; i < fetch->reads; i++) {
+        const uintptr_t address = *value + (uint64_t)fetch->offsets[i];
+        const size_t size = i + 1U < fetch->reads ? 8 : fetch->size;
+        *value = size == 0 ? address : 0;
+        if (size != 0 && !patcher->read(value, address, size)) {
+            *value = 0;
+            return false;
+        }
+    }
+    return true;
+}
+
+/* Reads in aligned pieces, so that it never touches a page past the string's end. */
+static bool probe_string(char *text, uintptr_t address)
+{
+    for (size_t size = 0; size < PROBE_STRING_SIZE;) {
+        const size_t end = size + 16 - (address + size) % 16;
+        if (!ktrace_functions.patcher->read(text + size, address + size, end - size)) {
+            return false;
+        }
+        for (; size < end; size++) {
+            if (text[size] == '\0') {
+                return true;
+            }
+        }
+    }
+    ktrace_copy(text + PROBE_STRING_SIZE - 4, "...", 4);
+    return true;
+}
+
+/* Appends the arguments to the payload, and returns its size. */
+static size_t probe_fetch_all(const struct probe *probe, const struct ktrace_probe_context *context,
+                              uint64_t *payload, size_t size)
+{
+    char text[PROBE_STRING_SIZE + 16];
+    uint32_t strings = probe->strings;
+    uint64_t faults = 0;
+    uint64_t value = 0;
+
+    ktrace_zero((uint8_t *)payload + size, 8 * (size_t)(probe->count + 1));
+    for (uint32_t i = 0; i < probe->count; i++) {
+        const struct probe_fetch *fetch = &probe->fetches[i];
+        if (fetch->size != 0) {
+            faults |= (uint64_t)!probe_value(fetch, context, &value) << i;
+            ktrace_store_number((uint8_t *)payload + size, fetch->size, value);
+            size += fetch->size;
+        }
+    }
+    uint8_t *const faults_field = (uint8_t *)payload + size;
+    size += probe->may_fault ? 2 : 0;
+    for (uint32_t i = 0; i < probe->count; i++) {
+        const struct probe_fetch *fetch = &probe->fetches[i];
+        const char *string = context->cpu->thread.name.text;
+        if (fetch->size == 0 && fetch->source != PROBE_THREAD_NAME) {
+            const bool read = probe_value(fetch, context, &value) && probe_string(text, value);
+            faults |= (uint64_t)!read << i;
+            string = read ? text : "(fault)";
+        }
+        size = fetch->size == 0 ? ktrace_append_string(payload, size, --strings, string) : size;
+    }
+    if (probe->may_fault) {
+        ktrace_store_number(faults_field, 2, faults);
+    }
+    return size;
+}
+
+ktrace_instances ktrace_fire_probes(const struct ktrace_rule *rule,
+                                    const struct ktrace_probe_context *context)
+{
+    const bool returning = context->return_address != 0;
+    uint64_t payload[KTRACE_MAX_PAYLOAD / 8];
+    ktrace_instances waiting = 0;
+    struct ktrace_hit hit;
+
+    for (; rule != NULL && !KTRACE_LOAD(ktrace_state.frozen); rule = KTRACE_ACQUIRE(rule->next)) {
+        const struct probe *probe = (const struct probe *)rule;
+        if (probe->on_return != returning) {
+            /* The top bit is no instance's: an unrecorded probe may still have triggers. */
+            waiting |= KTRACE_LOAD(ktrace_state.events[rule->event].recorded) | 1U << 31;
+            continue;
+        }
+        payload[0] = context->function;
+        payload[1] = context->return_address;
+        const size_t size = probe_fetch_all(probe, context, payload, returning ? 16 : 8);
+        ktrace_hit_init(&hit, context->cpu, rule->event, payload, (uint32_t)(size + 7) / 8);
+        ktrace_dispatch(&hit);
+    }
+    return waiting;
+}
+
+#endif

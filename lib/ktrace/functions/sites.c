@@ -1,0 +1,265 @@
+/* Takes what the settings chose into the sites of sites.h, and has them patched. */
+#include "sites.h"
+
+#include "../base/bytes.h"
+
+#if KTRACE_FUNCTIONS
+
+#define SITES_MOST 32767U
+
+struct ktrace_functions ktrace_functions;
+
+static struct {
+    uint8_t *kinds;
+    ktrace_instances changed;
+    ktrace_instances plain_function;
+    ktrace_instances plain_graph;
+    bool threshold_described;
+} sites;
+
+void ktrace_reroute_functions(void)
+{
+    ktrace_set_routes(ktrace_functions.function_routes, sites.plain_function);
+    ktrace_set_routes(ktrace_functions.graph_routes, sites.plain_graph);
+}
+
+#define SITES_CALL "func:sym48 depth:u16 "
+#define SITES_ARGUMENTS "arg1:x64 arg2:x64 arg3:x64 arg4:x64 arg5:x64 arg6:x64 "
+#define SITES_ROLE(role) "role=" role " kind=call label=func depth=depth"
+#define SITES_FUNCTION_ROLE "role=function label=func caller=parent"
+#define SITES_LATE "calltime:u64 callcpu:u64 " SITES_ROLE("begin") " time=calltime on_cpu=callcpu"
+
+static void sites_describe_events(void)
+{
+    ktrace_describe_builtin(KTRACE_ID_FUNCTION,
+                            "function func:sym parent:sym " SITES_FUNCTION_ROLE);
+    ktrace_describe_builtin(KTRACE_ID_FUNCTION_ARGUMENTS,
+                            "function func:sym parent:sym " SITES_ARGUMENTS
+                            "sp:x64 flags:x8 locks:u8 " SITES_FUNCTION_ROLE);
+    ktrace_describe_builtin(KTRACE_ID_ENTRY, "funcgraph_entry " SITES_CALL SITES_ROLE("begin"));
+    ktrace_describe_builtin(KTRACE_ID_ENTRY_ARGUMENTS,
+                            "funcgraph_entry " SITES_CALL SITES_ARGUMENTS SITES_ROLE("begin"));
+    ktrace_describe_builtin(KTRACE_ID_EXIT, "funcgraph_exit " SITES_CALL SITES_ROLE("end"));
+    ktrace_describe_builtin(KTRACE_ID_EXIT_RESULT,
+                            "funcgraph_exit " SITES_CALL "retval:x64 " SITES_ROLE("end"));
+    ktrace_describe_builtin(KTRACE_ID_OVERRUN,
+                            "funcgraph_overrun calls:u64 role=overrun value=calls");
+}
+
+/* Only once a threshold is used, since a reader must take more trouble over late records. */
+static void sites_describe_late_entries(void)
+{
+    if (!sites.threshold_described) {
+        ktrace_describe_builtin(KTRACE_ID_LATE_ENTRY, "funcgraph_entry " SITES_CALL SITES_LATE);
+        ktrace_describe_builtin(KTRACE_ID_LATE_ENTRY_ARGUMENTS,
+                                "funcgraph_entry " SITES_CALL SITES_ARGUMENTS SITES_LATE);
+        sites.threshold_described = true;
+    }
+}
+
+int32_t ktrace_use_patcher(const struct ktrace_patcher *patcher)
+{
+    static const struct ktrace_symbol unnamed = {0, 0, "?", "?"};
+    const size_t count = patcher->site_count;
+    size_t entries = 4;
+
+    if (ktrace_functions.patcher != NULL || ktrace_settings.heap.allocate == NULL ||
+        count > SITES_MOST) {
+        return KTRACE_ERR_BAD_STATE;
+    }
+    while (entries < 8 * count) {
+        entries *= 2;
+    }
+    const size_t size = count * (sizeof(struct ktrace_function_site) + sizeof(void *) +
+                                 2 * sizeof(struct ktrace_memberships) + 1) +
+                        entries * sizeof(uint16_t);
+    ktrace_functions.sites = ktrace_settings.heap.allocate(size);
+    if (ktrace_functions.sites == NULL) {
+        return KTRACE_ERR_NO_MEMORY;
+    }
+    ktrace_zero(ktrace_functions.sites, size);
+    ktrace_choices.count = count;
+    ktrace_choices.symbols = (const struct ktrace_symbol **)(ktrace_functions.sites + count);
+    ktrace_choices.lists = (struct ktrace_memberships *)(ktrace_choices.symbols + count);
+    ktrace_choices.draft = ktrace_choices.lists + count;
+    ktrace_functions.index = (uint16_t *)(ktrace_choices.draft + count);
+    ktrace_functions.index_mask = entries - 1;
+    sites.kinds = (uint8_t *)(ktrace_functions.index + entries);
+
+    for (size_t i = 0; i < count; i++) {
+        const struct ktrace_symbol *symbol = ktrace_symbol_at(patcher->sites[i]);
+        size_t place = ktrace_site_hash(patcher->sites[i]);
+        while (ktrace_functions.index[place & ktrace_functions.index_mask] != 0) {
+            place++;
+        }
+        ktrace_functions.index[place & ktrace_functions.index_mask] = (uint16_t)(i + 1);
+        ktrace_functions.sites[i].function = patcher->sites[i];
+        ktrace_choices.symbols[i] = symbol != NULL && symbol->source != NULL ? symbol : &unnamed;
+    }
+    ktrace_functions.patcher = patcher;
+    ktrace_functions.return_trampoline = patcher->return_trampoline;
+    ktrace_settings.tracers |= 1U << KTRACE_TRACER_FUNCTION | 1U << KTRACE_TRACER_GRAPH;
+    sites_describe_events();
+    return KTRACE_OK;
+}
+
+static bool sites_differ(const void *first, const void *second, size_t size)
+{
+    struct ktrace_span one;
+    struct ktrace_span other;
+
+    ktrace_span_set(&one, first, size);
+    ktrace_span_set(&other, second, size);
+    return !ktrace_same(&one, &other);
+}
+
+void ktrace_commit_functions(void)
+{
+    ktrace_instances changed =
+        ktrace_choices.draft_shadow_depth != ktrace_functions.shadow_depth ? ~0U : 0;
+    ktrace_instances tracing = ktrace_functions.active;
+
+    for (uint32_t index = 0; index < KTRACE_MAX_INSTANCES; index++) {
+        const struct ktrace_tracing *draft = &ktrace_draft.instances[index].tracing;
+        changed |= sites_differ(draft, &ktrace_settings.instances[index].tracing, sizeof(*draft))
+                       ? 1U << index
+                       : 0;
+        tracing |= draft->tracer == KTRACE_TRACER_FUNCTION || draft->tracer == KTRACE_TRACER_GRAPH
+                       ? 1U << index
+                       : 0;
+    }
+    for (size_t i = 0; ktrace_choices.drafted && i < ktrace_choices.count; i++) {
+        for (size_t list = 0; list < KTRACE_LIST_COUNT; list++) {
+            changed |=
+                ktrace_choices.draft[i].members[list] ^ ktrace_choices.lists[i].members[list];
+            ktrace_choices.lists[i].members[list] = ktrace_choices.draft[i].members[list];
+        }
+    }
+    sites.changed = changed & tracing;
+    ktrace_functions.shadow_depth = ktrace_choices.draft_shadow_depth;
+    if (sites.changed != 0) {
+        sites.plain_function = sites.plain_graph = 0;
+        ktrace_reroute_functions();
+        KTRACE_STORE(ktrace_functions.active, ktrace_functions.active & ~sites.changed);
+        ktrace_synchronize();
+    }
+}
+
+/* What the instances have in common, as masks. */
+struct sites_plan {
+    ktrace_instances function;
+    ktrace_instances graph;
+    ktrace_instances unions;
+    ktrace_instances narrowed;
+    ktrace_instances plain_function;
+    ktrace_instances plain_graph;
+    ktrace_instances using[KTRACE_LIST_COUNT];
+};
+
+static void sites_plan_instance(struct sites_plan *plan, uint32_t index)
+{
+    const struct ktrace_tracing *tracing = &ktrace_settings.instances[index].tracing;
+    const ktrace_instances bit = 1U << index;
+    const bool graph = tracing->tracer == KTRACE_TRACER_GRAPH;
+    const bool narrowed =
+        tracing->pid_count > 0 || (graph && !(tracing->options & KTRACE_OPTION_GRAPH_INTERRUPTS));
+    const bool plain = !narrowed && !(ktrace_state.general & bit);
+
+    KTRACE_EACH_BIT (list, tracing->lists_in_use) {
+        plan->using[list] |= bit;
+    }
+    plan->unions |= tracing->options & KTRACE_OPTION_GRAPH_UNION ? bit : 0;
+    plan->narrowed |= narrowed ? bit : 0;
+    if (tracing->tracer == KTRACE_TRACER_FUNCTION) {
+        plan->function |= bit;
+        if (plain && !(tracing->options & KTRACE_OPTION_FUNCTION_ARGUMENTS)) {
+            plan->plain_function = bit;
+        }
+    } else if (graph) {
+        plan->graph |= bit;
+        if (tracing->threshold != 0) {
+            sites_describe_late_entries();
+        } else if (plain && tracing->max_depth == 0 && ktrace_functions.shadow_depth == 0 &&
+                   tracing->lists_in_use < 1U << KTRACE_LIST_ROOTS &&
+                   !(tracing->options &
+                     (KTRACE_OPTION_GRAPH_ARGUMENTS | KTRACE_OPTION_GRAPH_RESULT))) {
+            plan->plain_graph = bit;
+        }
+    }
+}
+
+static enum ktrace_site_kind sites_apply_plan(const struct sites_plan *plan, size_t i)
+{
+    struct ktrace_function_site *site = &ktrace_functions.sites[i];
+    ktrace_instances in[KTRACE_LIST_COUNT];
+
+    for (size_t list = 0; list < KTRACE_LIST_COUNT; list++) {
+        in[list] = ktrace_choices.lists[i].members[list] & plan->using[list];
+    }
+    const ktrace_instances rooted = plan->using[KTRACE_LIST_ROOTS];
+    const ktrace_instances allowed = ~in[KTRACE_LIST_NOTRACES];
+    const ktrace_instances passes =
+        (in[KTRACE_LIST_FILTERS] | ~plan->using[KTRACE_LIST_FILTERS]) & allowed;
+    const ktrace_instances inside = (passes | (plan->unions & allowed)) & rooted & plan->graph;
+
+    site->stops = (uint16_t)(in[KTRACE_LIST_STOPS] & plan->function);
+    site->traced = (uint16_t)((passes & plan->function) | site->stops);
+    site->graphed =
+        (uint16_t)(passes & plan->graph & (~rooted | (plan->unions & in[KTRACE_LIST_FILTERS])));
+    site->inside = (uint16_t)inside;
+    site->roots = (uint16_t)(inside & in[KTRACE_LIST_ROOTS]);
+    site->mutes = (uint16_t)(in[KTRACE_LIST_GRAPH_NOTRACES] & plan->graph);
+
+    const ktrace_instances graph = site->graphed | site->inside | site->mutes;
+    if (site->probes != NULL || (site->traced != 0 && graph != 0)) {
+        return KTRACE_SITE_GENERAL;
+    }
+    if (site->traced != 0) {
+        return site->traced == plan->plain_function ? KTRACE_SITE_FUNCTION : KTRACE_SITE_GENERAL;
+    }
+    return graph == 0                   ? KTRACE_SITE_OFF
+           : graph == plan->plain_graph ? KTRACE_SITE_GRAPH
+                                        : KTRACE_SITE_GENERAL;
+}
+
+void ktrace_patch_functions(void)
+{
+    struct sites_plan plan;
+    bool repatch = false;
+
+    if (ktrace_functions.patcher == NULL) {
+        return;
+    }
+    ktrace_zero(&plan, sizeof(plan));
+    for (uint32_t index = KTRACE_MAX_INSTANCES; index-- > 0;) {
+        sites_plan_instance(&plan, index);
+    }
+    /* A trigger can take the plain path from an instance whose own function settings stand. */
+    if (sites.changed == 0 &&
+        (plan.plain_function != sites.plain_function || plan.plain_graph != sites.plain_graph)) {
+        sites.plain_function = sites.plain_graph = 0;
+        ktrace_reroute_functions();
+        ktrace_synchronize();
+    }
+    for (size_t i = 0; i < ktrace_choices.count; i++) {
+        const uint8_t kind = (uint8_t)sites_apply_plan(&plan, i);
+        repatch = repatch || kind != sites.kinds[i];
+        sites.kinds[i] = kind;
+    }
+    if (repatch) {
+        ktrace_functions.patcher->patch(sites.kinds);
+    }
+    ktrace_functions.run += sites.changed != 0;
+    KTRACE_EACH_BIT (index, sites.changed) {
+        ktrace_functions.runs[index] = ktrace_functions.run;
+    }
+    ktrace_functions.plain_tag = (uint64_t)ktrace_functions.run << KTRACE_TAG_RUN_SHIFT |
+                                 KTRACE_TAG_PLAIN | plan.plain_graph;
+    ktrace_functions.narrowed = plan.narrowed;
+    KTRACE_RELEASE(ktrace_functions.active, plan.function | plan.graph);
+    sites.plain_function = plan.plain_function;
+    sites.plain_graph = plan.plain_graph;
+    ktrace_reroute_functions();
+}
+
+#endif

@@ -1,0 +1,63 @@
+/* The image as text lines that survive a console; docs/image-format.md has their form. */
+#include "../core/state.h"
+
+#if KTRACE_CONSOLE
+
+#define CONSOLE_LINE_BYTES 72U
+
+struct console_dump {
+    void (*put)(void *context, char byte);
+    void *context;
+    uint32_t line;
+};
+
+static void console_put_line(struct console_dump *dump, const uint8_t *bytes, size_t size)
+{
+    static const char base64[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+    char characters[128];
+    KTRACE_TEXT_IN(line, characters);
+    const uint32_t check = ktrace_checksum(dump->line, bytes, size);
+
+    ktrace_print(&line, "@KT1 %x ", (unsigned)dump->line++);
+    for (size_t at = 0; at < size; at += 3) {
+        uint32_t bits = 0;
+        for (size_t i = at; i < at + 3; i++) {
+            bits = bits << 8 | (i < size ? bytes[i] : 0);
+        }
+        for (size_t i = 0; i < 4; i++, bits <<= 6) {
+            characters[line.size++] = (char)(at + i <= size ? base64[bits >> 18 & 63] : '=');
+        }
+    }
+    ktrace_print(&line, " ");
+    for (int32_t shift = 28; shift >= 0; shift -= 4) {
+        ktrace_print(&line, "%x", (unsigned)(check >> shift & 15));
+    }
+    for (size_t i = 0; i < line.size; i++) {
+        dump->put(dump->context, characters[i]);
+    }
+    dump->put(dump->context, '\n');
+}
+
+static void console_put_pass(struct console_dump *dump, struct ktrace_reader *reader)
+{
+    uint8_t bytes[CONSOLE_LINE_BYTES];
+    size_t size = 0;
+
+    while ((size = ktrace_read(reader, bytes, sizeof(bytes))) > 0) {
+        console_put_line(dump, bytes, size);
+    }
+}
+
+void ktrace_dump_to_console(struct ktrace_reader *reader, void (*put)(void *context, char byte),
+                            void *context)
+{
+    struct console_dump dump = {put, context, 0};
+
+    ktrace_read_begin(reader, ktrace_state.root, NULL, 0);
+    console_put_pass(&dump, reader);
+    ktrace_read_begin(reader, ktrace_state.root, NULL, 0);
+    reader->newest_serial = 0; /* the metadata again, and no extent */
+    console_put_pass(&dump, reader);
+}
+
+#endif

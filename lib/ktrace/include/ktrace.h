@@ -1,0 +1,225 @@
+/*
+ * ktrace: a tracer for kernels, hypervisors and firmware. This header is its manual.
+ *
+ * 1. Write the port: four functions, declared under "The port".
+ *
+ * 2. List your groups and events in a header. Each event is declared once, and that gives its
+ *    trace point and the schema that travels in the trace:
+ *
+ *        #define MY_EVENTS(GROUP, EVENT)                                             \
+ *            KTRACE_STANDARD_EVENTS(EVENT)                                           \
+ *            GROUP(net, 0x1000)                                                      \
+ *            EVENT(net, ethernet, frame_sent, "", (u32, length), (x16, protocol))
+ *        KTRACE_DECLARE_EVENTS(MY_EVENTS);
+ *
+ *    EVENT takes a group, a subsystem, a unique name, attributes (the roles of
+ *    docs/image-format.md) and 1 to 10 fields. A field's type is u8 to u64, s8 to s64, x8 to x64
+ *    (shown in hex), sym (a code address), comm (a const union ktrace_name *) or str (a C string).
+ *    Write KTRACE_DEFINE_EVENTS(MY_EVENTS); in one source file.
+ *
+ * 3. Call ktrace_init() with some memory, and emit events:
+ *
+ *        KTRACE(frame_sent, length, protocol);
+ *
+ *    The arguments are evaluated only while the event is on.
+ *
+ * 4. Get the trace out with ktrace_dump_to_console(), ktrace_read() or ktrace_link_serve(), or let
+ *    the host take it from RAM.
+ *
+ * Contexts. KTRACE() and the calls marked "any context" may run anywhere, on all CPUs at once, and
+ * never wait. The other calls, reads included, are *control calls*: make them one at a time, and
+ * after ktrace_init(). Calls that can fail return an enum ktrace_status and then change nothing.
+ */
+#ifndef KTRACE_H
+#define KTRACE_H
+
+#include "reader.h"
+#include "standard_events.h"
+#include "text.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* ---- Starting ---- */
+
+struct ktrace_config {
+    const struct ktrace_event_list *events; /* &ktrace_events */
+    /*
+     * Holds the whole trace, in any state; 8-byte aligned. To have it survive a warm reset, keep it
+     * where start-up code does not clear it.
+     */
+    void *memory;
+    size_t size;
+    size_t metadata_size; /* how much of it is for schemas and names: about 120 bytes an event */
+    uint32_t cpus;
+    uint32_t groups; /* to record from the start */
+    uint32_t mode;   /* enum ktrace_mode */
+    uint32_t boot_id;
+    uint64_t clock_zero; /* the clock at the first instruction, if it was read then */
+    uint64_t clock_hz;   /* 0 if not yet known */
+    bool pin_boot;       /* a circular ring keeps what precedes ktrace_end_of_boot() */
+};
+
+/* The memory for `ring_bytes` of blocks on each CPU. */
+#define KTRACE_MEMORY_SIZE(cpus, ring_bytes, metadata_size)                               \
+    (sizeof(struct ktrace_root) + sizeof(struct ktrace_metadata) + (metadata_size) + 64 + \
+     sizeof(struct ktrace_buffer) + (cpus) * (sizeof(struct ktrace_ring) + (ring_bytes)))
+
+/* Call once, before other CPUs emit events. Trace points do nothing until then. */
+int32_t ktrace_init(const struct ktrace_config *config);
+
+/* ktrace_init() in two halves, for an event before the second's thousands of instructions. */
+int32_t ktrace_init_rings(const struct ktrace_config *config);
+void ktrace_describe_events(void);
+
+void ktrace_set_clock_rate(uint64_t hz);
+
+/* Adds a line of metadata (docs/image-format.md), such as "arch %s" or "name syscall %u %s". */
+void ktrace_describe(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* Ends the part of the trace that `pin_boot` keeps: at most half of each ring. */
+void ktrace_end_of_boot(void);
+
+/* The extended clock. Any context. */
+uint64_t ktrace_now(void);
+
+/* ---- Threads ---- */
+
+/* Makes a name of the first 15 bytes of `text`. Any context. */
+void ktrace_make_name(union ktrace_name *name, const char *text);
+
+/*
+ * Says whose events follow on this CPU: call it at each context switch, and when the running thread
+ * is renamed. The record is copied; leave `process` 0 if there are no processes. Ids may be
+ * pointers, and may be reused. A system with no threads never calls this. Any context but an NMI.
+ */
+void ktrace_set_thread(const struct ktrace_thread_record *thread);
+
+/* ---- Control of the instance `main` ---- */
+
+/* Records exactly these groups from now on, after what the rings hold. */
+int32_t ktrace_start(uint32_t groups, enum ktrace_mode mode);
+
+/* An event already under way on another CPU may still land, unless the heap has `synchronize`. */
+void ktrace_stop(void);
+
+/* Discards what the rings hold. Tracing stays on or off. */
+void ktrace_rewind(void);
+
+/* Stops every instance, trigger and histogram, until ktrace_start() or ktrace_set(). */
+void ktrace_freeze(void);
+
+/* Freezes the trace and ends it with the message. Any context, once the other CPUs are stopped. */
+void ktrace_panic(const char *message, const uintptr_t *backtrace, size_t depth);
+
+/* ---- Bytes out ---- */
+
+/* For ktrace_read_begin(). */
+struct ktrace_root *ktrace_live_root(void);
+
+/*
+ * Prints the trace as checksummed text lines, which `ktrace-dump` finds in a console log. Other
+ * output may come between the lines. `reader` is scratch space. The trace is retained.
+ */
+void ktrace_dump_to_console(struct ktrace_reader *reader, void (*put)(void *context, char byte),
+                            void *context);
+
+/* ---- Settings in: instances, filters, triggers (KTRACE_SETTINGS) ---- */
+
+/*
+ * Applies a text of settings (docs/settings.md). `flags` are enum ktrace_set_flag. Errors, warnings
+ * and notes are appended to `messages`, which may be NULL.
+ */
+int32_t ktrace_set(const char *text, size_t size, uint32_t flags, struct ktrace_text *messages);
+
+/*
+ * For a kernel that traces before it has parsed its options or counted its CPUs. Start with one
+ * CPU, a small ring and all groups; then call this, before the other CPUs run. It applies the
+ * settings leniently, and replays the early events through them into the new rings.
+ */
+void ktrace_set_at_boot(uint32_t cpus, const char *text, size_t size, struct ktrace_text *messages);
+
+/* Appends the answer to an enum ktrace_query (docs/link.md). */
+int32_t ktrace_query(uint32_t query, struct ktrace_text *answer);
+
+/* Whether a ring of this CPU that is being drained is an eighth full again. Any context. */
+bool ktrace_backlog(void);
+
+/* Instances, filters, triggers and new sizes need memory. Events and modes do not. */
+struct ktrace_heap {
+    void *(*allocate)(size_t size); /* 8-byte aligned, or NULL */
+    void (*release)(void *memory, size_t size);
+    size_t (*largest)(void); /* the most that one buffer may take now */
+    /*
+     * Returns once every other CPU has been seen with interrupts unmasked, so that none still uses
+     * what was just unlinked. May be NULL with one CPU.
+     */
+    void (*synchronize)(void);
+};
+
+int32_t ktrace_use_heap(const struct ktrace_heap *heap);
+
+/* A heap made of one array. */
+int32_t ktrace_use_array_as_heap(void *memory, size_t size, void (*synchronize)(void));
+
+struct ktrace_symbol {
+    uintptr_t address;
+    uint32_t size;
+    const char *name;
+    const char *source; /* a function's file; NULL for data */
+};
+
+/* Puts the functions' names in the trace, and lets settings name them. Sorted by address; kept. */
+void ktrace_use_symbols(const struct ktrace_symbol *symbols, size_t count);
+
+/* The symbol that covers an address, or NULL. Any context. */
+const struct ktrace_symbol *ktrace_symbol_at(uintptr_t address);
+
+enum ktrace_context_flag {
+    KTRACE_INTERRUPTS_OFF = 0x01,
+    KTRACE_IN_INTERRUPT = 0x08,
+};
+
+/* What filters and triggers can learn about the code that emitted an event. Either may be NULL. */
+struct ktrace_inspector {
+    /* enum ktrace_context_flag, plus the spinlocks held times 256. `saved` is from the port. */
+    uint32_t (*context)(uintptr_t saved);
+    /* Stores return addresses, innermost first and without the tracer's own. Returns how many. */
+    size_t (*backtrace)(uintptr_t *addresses, size_t capacity);
+};
+
+void ktrace_use_inspector(const struct ktrace_inspector *inspector);
+
+/* ---- Latency tracers (KTRACE_TRIGGERS) ---- */
+
+/* A bit for each enum ktrace_tracer in use. Make the calls below only while theirs is set. */
+extern uint32_t ktrace_tracers_in_use;
+
+/* Offers the tracers `irqsoff` and `wakeup`. */
+void ktrace_use_latency_tracers(void);
+
+/* Call just after masking interrupts, and just before unmasking them. */
+void ktrace_interrupts_masked(uintptr_t where);
+void ktrace_interrupts_unmasking(uintptr_t where);
+
+struct ktrace_wakeup {
+    uint64_t since; /* 0 unless a wake-up is being timed */
+    uint64_t waker;
+    uint32_t waker_cpu;
+};
+
+/* Keep one for each thread. Call when it is woken and, if `since` is set, when it then runs. */
+void ktrace_thread_woken(struct ktrace_wakeup *wakeup);
+void ktrace_thread_running(struct ktrace_wakeup *wakeup);
+
+#ifdef __cplusplus
+}
+#endif
+
+#include "functions.h"
+#include "link.h"
+
+#include "internal/disabled.h"
+
+#endif

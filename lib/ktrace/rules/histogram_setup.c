@@ -1,0 +1,213 @@
+/* A histogram's life: its table, and pausing and clearing it. */
+#include "../base/bytes.h"
+#include "filter.h"
+#include "histogram.h"
+
+#if KTRACE_TRIGGERS
+
+#define SETUP_ORDER_NAMES "pause continue cont clear"
+
+/* In the order of SETUP_ORDER_NAMES. */
+enum setup_order {
+    SETUP_NO_ORDER = -1,
+    SETUP_PAUSE,
+    SETUP_CLEAR = 3,
+};
+
+/* A rule that acts once, in the commit, and is then dropped. */
+struct setup_once {
+    struct ktrace_rule rule;
+    struct ktrace_histogram *store;
+    int32_t order;
+};
+
+static void setup_carry_out(struct ktrace_rule *rule)
+{
+    const struct setup_once *once = (struct setup_once *)rule;
+    struct ktrace_histogram *store = once->store;
+    struct ktrace_table *table = store->table;
+    uint32_t paused = once->order == SETUP_PAUSE;
+
+    if (once->order == SETUP_CLEAR) {
+        paused = KTRACE_SWAP(table->paused, 1);
+        ktrace_synchronize();
+        ktrace_zero(store->rows, store->table_size - ((uintptr_t)store->rows - (uintptr_t)table));
+        ktrace_zero(store->spare_rows, sizeof(store->spare_rows));
+        store->entries = table->rows = 0;
+        table->dropped = 0;
+    }
+    KTRACE_RELEASE(table->paused, paused);
+    rule->dying = true;
+}
+
+static void setup_list_table(struct ktrace_rule *rule)
+{
+    const struct ktrace_histogram *histogram = (struct ktrace_histogram *)rule;
+
+    ktrace_list_extent(&histogram->table->extent, KTRACE_EXTENT_HISTOGRAM, histogram->table_size);
+}
+
+static void setup_free_table(struct ktrace_rule *rule)
+{
+    const struct ktrace_histogram *histogram = (struct ktrace_histogram *)rule;
+
+    ktrace_unlist_extent(&histogram->table->extent);
+    ktrace_release(histogram->table, histogram->table_size);
+}
+
+static bool setup_make_table(struct ktrace_histogram *histogram,
+                             const struct ktrace_text *description)
+{
+    const uint32_t capacity = histogram->size + ktrace_state.cpu_count;
+    const size_t text_size = (description->size + 7) / 8 * 8;
+    const size_t rows_size = 8 * (size_t)(capacity * histogram->row_words);
+    uint32_t tables = 0;
+
+    /* One that is being replaced is listed until the commit ends. */
+    for (const struct ktrace_rule *rule = ktrace_settings.rules; rule != NULL; rule = rule->later) {
+        tables += rule->destroy == setup_free_table;
+    }
+    if (tables >= KTRACE_MAX_HISTOGRAMS) {
+        return ktrace_refuse("there are already %u histograms", (unsigned)KTRACE_MAX_HISTOGRAMS);
+    }
+    if (!ktrace_text_fits(description) || 8 * histogram->row_words > KTRACE_BLOCK_SIZE) {
+        return ktrace_refuse("its description or one row is larger than a block");
+    }
+    histogram->index_mask = 2 * histogram->size - 1;
+    histogram->table_size = sizeof(struct ktrace_table) + text_size + rows_size +
+                            2 * (size_t)histogram->size * sizeof(uint32_t);
+    if (histogram->table_size > ktrace_settings.heap.largest()) {
+        return ktrace_refuse("there is not enough memory for its table");
+    }
+    struct ktrace_table *table = histogram->table = ktrace_allocate(histogram->table_size);
+    if (table == NULL) {
+        return false;
+    }
+    ktrace_copy(table->instance, ktrace_draft_instance()->name, sizeof(table->instance));
+    ktrace_copy(table + 1, description->data, description->size);
+    table->text_size = (uint32_t)text_size;
+    table->row_words = histogram->row_words;
+    table->row_capacity = capacity;
+    histogram->rows = (uint64_t *)(table + 1) + text_size / 8;
+    histogram->index = (uint32_t *)(histogram->rows + rows_size / 8);
+    histogram->store = histogram;
+    histogram->rule.start = setup_list_table;
+    histogram->rule.destroy = setup_free_table;
+    return true;
+}
+
+/* Histograms of one name fill the first one's table. */
+static bool setup_find_table(struct ktrace_histogram *histogram,
+                             const struct ktrace_text *description)
+{
+    KTRACE_EACH_RULE (rule) {
+        struct ktrace_histogram *other = ktrace_as_histogram(rule);
+        if (other == NULL || histogram->name.size == 0 ||
+            !ktrace_same(&other->name, &histogram->name)) {
+            continue;
+        }
+        histogram->store = other;
+        return other->row_words == histogram->row_words &&
+                       other->key_words == histogram->key_words &&
+                       other->sums.count == histogram->sums.count
+                   ? ktrace_need_rule(&histogram->rule, rule)
+                   : ktrace_refuse("its columns differ from those of '%s'", rule->text);
+    }
+    return setup_make_table(histogram, description);
+}
+
+static bool setup_is_simple(const struct ktrace_histogram *histogram)
+{
+    bool simple = histogram->store == histogram && histogram->key_words == 1 &&
+                  histogram->variable_count + histogram->action_count == 0;
+
+    for (uint32_t i = 0; i < histogram->operand_count; i++) {
+        simple = simple && histogram->operands[i].kind == KTRACE_OPERAND_FIELD &&
+                 histogram->operands[i].transform == KTRACE_AS_IS;
+    }
+    return simple;
+}
+
+static struct ktrace_rule *setup_create(uint32_t event, const struct ktrace_span *text)
+{
+    static char characters[KTRACE_BLOCK_SIZE];
+    KTRACE_TEXT_IN(description, characters);
+    struct ktrace_histogram *histogram =
+        ktrace_add_rule(KTRACE_RULE_TRIGGER, event, sizeof(*histogram), text);
+    struct ktrace_schema schema;
+    struct ktrace_span command;
+
+    if (histogram == NULL || !ktrace_schema_of(event, &schema)) {
+        return NULL;
+    }
+    struct ktrace_rule *rule = &histogram->rule;
+    const size_t condition = ktrace_split_condition(rule->text, &command);
+    ktrace_take(&command, "hist:");
+    ktrace_print(&description, "instance %s\nevent %.*s\n", ktrace_draft_instance()->name,
+                 KTRACE_SHOW(&schema.path));
+    if (!ktrace_parse_histogram(histogram, &command, &description) ||
+        (condition != 0 &&
+         ktrace_compile_filter(rule, condition, false) != KTRACE_FILTER_COMPILED) ||
+        !setup_find_table(histogram, &description)) {
+        return NULL;
+    }
+    for (uint32_t i = 0; i < histogram->action_count; i++) {
+        rule->targets[i] = histogram->actions[i].synthetic;
+    }
+    rule->fire = setup_is_simple(histogram) ? ktrace_simple_histogram_hit : ktrace_histogram_hit;
+    rule->list = &ktrace_state.events[event].after;
+    rule->dying = false;
+    return rule;
+}
+
+/* Copies the trigger without pause, continue or clear, and returns which of them it had. */
+static int32_t setup_take_order(const struct ktrace_span *text, struct ktrace_text *plain)
+{
+    static char typed[KTRACE_MAX_VALUE + 2];
+    KTRACE_TEXT_IN(copy, typed);
+    struct ktrace_span command;
+    struct ktrace_span item;
+    int32_t order = SETUP_NO_ORDER;
+
+    ktrace_print(&copy, "%.*s", KTRACE_SHOW(text));
+    ktrace_split_condition(typed, &command);
+    const char *condition = command.at + command.size;
+    while (ktrace_next_item(&command, ":", &item)) {
+        if (ktrace_index_in(&item, SETUP_ORDER_NAMES) >= 0) {
+            order = ktrace_index_in(&item, SETUP_ORDER_NAMES);
+        } else {
+            ktrace_print(plain, "%s%.*s", plain->size > 0 ? ":" : "", KTRACE_SHOW(&item));
+        }
+    }
+    ktrace_print(plain, "%s", condition);
+    return order;
+}
+
+bool ktrace_add_histogram(uint32_t event, const struct ktrace_span *text)
+{
+    static char characters[KTRACE_MAX_VALUE + 2];
+    KTRACE_TEXT_IN(plain, characters);
+    struct ktrace_span trigger;
+
+    if (text->size > KTRACE_MAX_VALUE) {
+        return ktrace_refuse("the value is longer than %u characters", KTRACE_MAX_VALUE);
+    }
+    const int32_t order = setup_take_order(text, &plain);
+    ktrace_span_of(&trigger, characters);
+    struct ktrace_rule *rule = ktrace_revive_rule(KTRACE_RULE_TRIGGER, event, &trigger);
+    rule = rule != NULL ? rule : setup_create(event, &trigger);
+    if (rule == NULL || order == SETUP_NO_ORDER) {
+        return rule != NULL;
+    }
+    struct setup_once *once = ktrace_add_rule(KTRACE_RULE_TRIGGER, event, sizeof(*once), text);
+    if (once != NULL) {
+        once->store = ktrace_as_histogram(rule)->store;
+        once->order = order;
+        once->rule.needs[0] = rule;
+        once->rule.start = setup_carry_out;
+        once->rule.dying = false;
+    }
+    return once != NULL;
+}
+
+#endif
