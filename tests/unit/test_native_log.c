@@ -23,20 +23,20 @@ static void feed_pass(struct chunk_sink sink, unsigned *seed)
     const struct ktrace_header header = {0};
     const uint64_t block[sizeof(struct ktrace_block_info) / 8 + MOST_RECORD_WORDS] = {0};
 
-    sink_make_chunk(sink, KTRACE_CHUNK_HEADER, &header, sizeof(header));
-    sink_make_chunk(sink, KTRACE_CHUNK_METADATA, "arch a\n", sizeof("arch a\n") - 1);
+    sink_new_chunk(sink, KTRACE_CHUNK_HEADER, &header, sizeof(header), false);
+    sink_new_chunk(sink, KTRACE_CHUNK_METADATA, "arch a\n", sizeof("arch a\n") - 1, false);
     for (uint16_t cpu = 0; cpu < CPUS; cpu++) {
         struct ktrace_ring_info ring = {.cpu = cpu};
 
-        sink_make_chunk(sink, KTRACE_CHUNK_RING, &ring, sizeof(ring));
+        sink_new_chunk(sink, KTRACE_CHUNK_RING, &ring, sizeof(ring), false);
         if (rand_r(seed) % 2 == 0) {
-            sink_make_chunk(sink, KTRACE_CHUNK_BLOCK, block,
-                            sizeof(block) - 8 * (size_t)(rand_r(seed) % MOST_RECORD_WORDS));
+            sink_new_chunk(sink, KTRACE_CHUNK_BLOCK, block,
+                           sizeof(block) - 8 * (size_t)(rand_r(seed) % MOST_RECORD_WORDS), false);
         }
         ring.flags = KTRACE_RING_END;
-        sink_make_chunk(sink, KTRACE_CHUNK_RING, &ring, sizeof(ring));
+        sink_new_chunk(sink, KTRACE_CHUNK_RING, &ring, sizeof(ring), false);
     }
-    sink_make_chunk(sink, KTRACE_CHUNK_END, "", 0);
+    sink_new_chunk(sink, KTRACE_CHUNK_END, "", 0, false);
 }
 
 static void test_no_file_passes_the_maximum_size(void **state)

@@ -280,7 +280,7 @@ bool config_load_folder(struct config *config, const char *folder)
     bool good = true;
 
     if (count < 0) {
-        return report("%s: %s", folder, strerror(errno));
+        return report("%s: %m", folder);
     }
     for (int i = 0; i < count; i++) {
         good &= load_config_file(config, folder, entries[i]->d_name);

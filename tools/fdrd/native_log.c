@@ -10,7 +10,7 @@
 static void put_ring(struct native_log *native, struct ktrace_ring_info ring, uint16_t flags)
 {
     ring.flags = flags;
-    sink_make_chunk(sink_to_buffer(&native->log->pending), KTRACE_CHUNK_RING, &ring, sizeof ring);
+    put_new_chunk(&native->log->pending, KTRACE_CHUNK_RING, &ring, sizeof ring, native->big_endian);
 }
 
 static void put_pass_start(struct native_log *native)
@@ -25,7 +25,7 @@ static void put_pass_start(struct native_log *native)
 
 static void put_pass_end(struct native_log *native)
 {
-    sink_make_chunk(sink_to_buffer(&native->log->pending), KTRACE_CHUNK_END, "", 0);
+    put_new_chunk(&native->log->pending, KTRACE_CHUNK_END, "", 0, native->big_endian);
     log_flush(native->log);
 }
 
@@ -124,11 +124,11 @@ static void make_room(struct native_log *native, size_t size)
     }
 }
 
-static void take_block(struct native_log *native, const struct image_chunk *chunk,
+static void take_block(struct native_log *native, const struct chunk *chunk,
                        struct ktrace_block_info block)
 {
-    make_room(native, chunk->size);
-    put_bytes(&native->log->pending, chunk->bytes, chunk->size);
+    make_room(native, chunk_size(chunk));
+    put_chunk(&native->log->pending, chunk);
     native->has_blocks = true;
     block.at.events += block.events;
     advance_ring(native, &block.at, block.events);
@@ -150,35 +150,36 @@ static void take_ring(struct native_log *native, const struct ktrace_ring_info *
     }
 }
 
-static void take_chunk(void *context, const struct image_chunk *chunk)
+static void take_chunk(void *context, const struct chunk *chunk)
 {
     struct native_log *native = context;
     struct ktrace_ring_info ring;
     struct ktrace_block_info block;
 
     if (chunk->type == KTRACE_CHUNK_HEADER) {
+        native->big_endian = chunk->big_endian;
         native->header.size = 0;
-        put_bytes(&native->header, chunk->bytes, chunk->size);
+        put_chunk(&native->header, chunk);
     } else if (chunk->type == KTRACE_CHUNK_METADATA) {
-        if (!memmem(buffer_text(&native->metadata), native->metadata.size, chunk->bytes,
-                    chunk->size)) {
-            put_bytes(&native->metadata, chunk->bytes, chunk->size);
+        if (!memmem(buffer_text(&native->metadata), native->metadata.size, chunk_bytes(chunk),
+                    chunk_size(chunk))) {
+            put_chunk(&native->metadata, chunk);
         }
     } else if (chunk->type == KTRACE_CHUNK_END) {
         if (native->metadata.size > native->metadata_in_file || log_length(native->log) == 0) {
             make_room(native, 0);
         }
         end_pass(native);
-    } else if (image_chunk_holds(chunk, KTRACE_CHUNK_RING, &ring, sizeof ring)) {
+    } else if (chunk_holds(chunk, KTRACE_CHUNK_RING, &ring)) {
         take_ring(native, &ring);
-    } else if (image_chunk_holds(chunk, KTRACE_CHUNK_BLOCK, &block, sizeof block)) {
+    } else if (chunk_holds(chunk, KTRACE_CHUNK_BLOCK, &block)) {
         take_block(native, chunk, block);
     } else {
         /* A histogram's rows stay in the file that describes them. */
         if (chunk->type != KTRACE_CHUNK_ROWS) {
-            make_room(native, chunk->size);
+            make_room(native, chunk_size(chunk));
         }
-        put_bytes(&native->log->pending, chunk->bytes, chunk->size);
+        put_chunk(&native->log->pending, chunk);
     }
 }
 

@@ -17,6 +17,7 @@ struct native_log {
     uint64_t lost;
     bool in_pass;    /* the file has a header that awaits its end */
     bool has_blocks; /* the file has */
+    bool big_endian;
     bool in_ring;
     struct ktrace_ring_info ring;         /* the open one, at the place reached */
     ARRAY(struct ktrace_ring_info) ended; /* where each ring ended last */

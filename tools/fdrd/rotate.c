@@ -45,7 +45,7 @@ static void run_logrotate(char *policy)
         unlink(state.data);
         rmdir(folder.data);
     } else {
-        report("warning: cannot run logrotate: %s: %s", folder.data, strerror(errno));
+        report("warning: cannot run logrotate: %s: %m", folder.data);
     }
     buffer_free(&folder);
     buffer_free(&state);
@@ -85,8 +85,8 @@ static bool rename_to_next_number(struct rotation *rotation)
         name.size = 0;
         put_format(&name, "%s.%" PRIu64, rotation->path, ++rotation->last_number);
     } while (lstat(name.data, &taken) == 0);
-    const bool renamed = rename(rotation->path, name.data) == 0 ||
-                         report("cannot rename %s: %s", rotation->path, strerror(errno));
+    const bool renamed =
+        rename(rotation->path, name.data) == 0 || report("cannot rename %s: %m", rotation->path);
     buffer_free(&name);
     return renamed;
 }

@@ -32,7 +32,7 @@ bool listener_check(const char *path)
         return false;
     }
     if (access(dirname(address.sun_path), W_OK) != 0) {
-        return report("%s: %s", path, strerror(errno));
+        return report("%s: %m", path);
     }
     if (lstat(path, &status) != 0) {
         return true;
@@ -45,7 +45,7 @@ bool listener_check(const char *path)
         close(fd);
         return report("%s is in use by another server", path);
     }
-    return (errno == ECONNREFUSED && unlink(path) == 0) || report("%s: %s", path, strerror(errno));
+    return (errno == ECONNREFUSED && unlink(path) == 0) || report("%s: %m", path);
 }
 
 int listener_open(const char *path)
@@ -60,7 +60,7 @@ int listener_open(const char *path)
     const bool named = bound && listen(fd, SOMAXCONN) == 0 && link(address.sun_path, path) == 0;
 
     if (!named) {
-        report("cannot serve on %s: %s", path, strerror(errno));
+        report("cannot serve on %s: %m", path);
         close(fd);
     }
     if (bound) {

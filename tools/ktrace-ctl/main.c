@@ -170,7 +170,7 @@ int main(int argc, char **argv)
 {
     const enum trace_status status = dispatch(argc, argv);
     if ((fflush(stdout) != 0 || ferror(stdout)) && status == TRACE_DONE && errno != EPIPE) {
-        return status_of(report("cannot write the output: %s", strerror(errno)));
+        return status_of(report("cannot write the output: %m"));
     }
     return status;
 }

@@ -1,6 +1,5 @@
 #include "qemu.h"
 
-#include <err.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -77,7 +76,7 @@ static bool find_kernel(const struct machine *machine, const char *given, struct
 {
     if (given != NULL) {
         put_format(path, "%s", given);
-        return access(given, R_OK) == 0 || report("%s: %s", given, strerror(errno));
+        return access(given, R_OK) == 0 || report("%s: %m", given);
     }
     char *self = realpath("/proc/self/exe", NULL);
     const char *top = self != NULL ? dirname(dirname(self)) : ".";
@@ -100,14 +99,14 @@ static void open_connections(struct launch *launch, struct buffer *initrd)
         const bool two_way = i == LINK || i == QMP;
         if ((two_way ? socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, launch->fds[i])
                      : pipe2(launch->fds[i], O_CLOEXEC)) != 0) {
-            err(TRACE_FAILED, "cannot connect to QEMU");
+            fatal("cannot connect to QEMU: %m");
         }
     }
     /* A full pipe would make the UART busy, and so let the host's timing into the trace. */
     fcntl(launch->fds[CONSOLE][OURS], F_SETPIPE_SZ, CONSOLE_CAPACITY);
     launch->initrd = memfd_create("initrd", MFD_CLOEXEC);
     if (write(launch->initrd, buffer_text(initrd), initrd->size) != (ssize_t)initrd->size) {
-        err(TRACE_FAILED, "cannot hold the initrd");
+        fatal("cannot hold the initrd: %m");
     }
 }
 

@@ -66,7 +66,7 @@ static bool execute(const struct qmp *qmp, const char *command, int passed_fd)
     char message[2048];
 
     if (!send_command(qmp->fd, command, passed_fd)) {
-        return report("cannot talk to QEMU: %s", strerror(errno));
+        return report("cannot talk to QEMU: %m");
     }
     while (read_message(qmp->fd, message, sizeof message, COMMAND_TIMEOUT_MS)) {
         if (starts_with(message, "{\"return\"")) {

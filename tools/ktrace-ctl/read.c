@@ -17,7 +17,7 @@ static bool fetch_from_qmp(const char *path, struct capture *capture)
 {
     struct qmp qmp = {.fd = unix_connect(path)};
     if (qmp.fd < 0) {
-        return report("cannot reach QEMU at %s: %s", path, strerror(errno));
+        return report("cannot reach QEMU at %s: %m", path);
     }
     const bool dumped = qmp_dump_memory(&qmp, fileno(capture->spool));
     close(qmp.fd);

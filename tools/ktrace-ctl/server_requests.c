@@ -5,7 +5,7 @@
 
 #include "common/base/spool.h"
 #include "common/base/user_input.h"
-#include "common/read/extract.h"
+#include "common/image/input.h"
 #include "server.h"
 
 void client_reply(struct client *client, int32_t argument, const void *payload, size_t size)
@@ -86,16 +86,16 @@ static FILE *recover_image(struct guest *guest, uint32_t read_flags)
     if (core == NULL) {
         return NULL;
     }
-    struct trace *trace = trace_create("the guest's memory");
+    struct notes notes = {0};
     const int image = qmp_dump_memory(&guest->qmp, fileno(core))
-                          ? extract_from_ram(trace, fileno(core), read_flags)
+                          ? image_of_ram(fileno(core), read_flags, &notes)
                           : -1;
     if (image < 0) {
         report("no trace found in the guest's memory");
-    } else if (trace->notes.damage != 0) {
+    } else if (notes.damage != 0) {
         report("warning: some buffers in the guest's memory are not sound, and are left out");
     }
-    trace_destroy(trace);
+    notes_clear(&notes);
     fclose(core);
     return image >= 0 && lseek(image, 0, SEEK_SET) == 0 ? fdopen(image, "rb") : NULL;
 }

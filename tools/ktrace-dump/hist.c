@@ -1,9 +1,9 @@
 /* Histograms in Linux's layout, with bars where a key is a range. */
-#include <err.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "common/base/report.h"
 #include "hist_table.h"
 #include "views.h"
 
@@ -261,7 +261,7 @@ void view_hist(struct export_job *job)
         hist_table_free(&table);
     }
     if (job->trace->histograms.count == 0) {
-        warnx("%s: there are no histograms; a `hist` trigger on an event makes one",
-              job->trace->name);
+        report("%s: there are no histograms; a `hist` trigger on an event makes one",
+               job->trace->name);
     }
 }

@@ -148,7 +148,7 @@ bool hist_table_load(struct hist_table *table, struct trace *trace,
                                   chunk.length - info_size);
     }
     if (!valid) {
-        trace_damage(trace, "the histogram at offset %" PRIu64 " has a bad description",
+        notes_damage(&trace->notes, "the histogram at offset %" PRIu64 " has a bad description",
                      histogram->offset);
     }
     ARRAY_FOR (offset, histogram->row_offsets) {

@@ -1,10 +1,10 @@
-#include <err.h>
 #include <signal.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "common/base/output_file.h"
 #include "common/base/progress.h"
+#include "common/base/report.h"
 #include "common/read/elf_symbols.h"
 #include "options.h"
 #include "views.h"
@@ -93,7 +93,7 @@ int main(int argc, char **argv)
 
     options_parse(&options, argc, argv);
     if (overwrites_input(&options)) {
-        errx(TRACE_USAGE, "%s is an input, and would be overwritten", options.output);
+        return usage_error("%s is an input, and would be overwritten", options.output);
     }
     signal(SIGPIPE, SIG_IGN);
     if (!output_file_open(&output, options.output)) {
@@ -101,7 +101,7 @@ int main(int argc, char **argv)
     }
     const bool to_terminal = isatty(fileno(output.stream)) != 0;
     if (to_terminal && options.binary) {
-        errx(TRACE_USAGE, "this format is binary; give it a file with -o");
+        return usage_error("this format is binary; give it a file with -o");
     }
     if (!to_terminal || options.write == NULL) {
         progress_enable();

@@ -7,7 +7,7 @@
 static void *checked(void *memory)
 {
     if (memory == NULL) {
-        errx(EXIT_FAILURE, "out of memory");
+        errx(EXIT_FAILURE, "out of memory"); /* fatal() would allocate */
     }
     return memory;
 }

@@ -1,6 +1,5 @@
 #include "output_file.h"
 
-#include <err.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
@@ -8,6 +7,8 @@
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+#include "report.h"
 
 static char *volatile unfinished;
 static pid_t owner; /* a forked child must not remove its parent's file */
@@ -96,7 +97,7 @@ bool output_file_open(struct output_file *file, const char *path)
         file->stream = fdopen(fd, "w");
     }
     if (file->stream == NULL) {
-        warn("cannot write %s", path);
+        report("cannot write %s: %m", path);
         output_file_discard(file);
         return false;
     }
@@ -111,7 +112,7 @@ bool output_file_commit(struct output_file *file)
     file->stream = NULL;
     whole = whole && (file->temporary == NULL || rename(file->temporary, file->path) == 0);
     if (!whole && errno != EPIPE) {
-        warn("cannot write %s", file->path);
+        report("cannot write %s: %m", file->path);
     }
     output_file_discard(file);
     return whole;

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <getopt.h>
 #include <limits.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "buffer.h"
@@ -44,9 +45,11 @@ void report_line(const char *line)
 static __attribute__((format(printf, 3, 0))) void
 report_between(const char *before, const char *after, const char *format, va_list arguments)
 {
+    const int error = errno;
     struct buffer line = {0};
 
     put_format(&line, "%s: %s", program_invocation_short_name, before);
+    errno = error;
     put_format_list(&line, format, arguments);
     put_text(&line, after);
     report_line(buffer_text(&line));
@@ -61,6 +64,16 @@ bool report(const char *format, ...)
     report_between("", "", format, arguments);
     va_end(arguments);
     return false;
+}
+
+void fatal(const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    report_between("", "", format, arguments);
+    va_end(arguments);
+    exit(TRACE_FAILED);
 }
 
 void report_at(const char *path, uint32_t line, uint32_t column, const char *severity,

@@ -21,8 +21,14 @@ void print_plain(FILE *stream, const char *text);
 /* A line on stderr without the program's name, such as a message's second. */
 void report_line(const char *line);
 
-/* Writes the program's name and one message on stderr, as print_plain() does. Returns false. */
+/*
+ * Writes the program's name and one message on stderr, as print_plain() does. Returns false. In all
+ * these formats, %m stands for the text of errno.
+ */
 bool report(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* Reports it and exits with TRACE_FAILED. */
+_Noreturn void fatal(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 /* Reports `PATH:LINE:COLUMN: SEVERITY: MESSAGE`. A column of 0 is left out. */
 void report_at(const char *path, uint32_t line, uint32_t column, const char *severity,

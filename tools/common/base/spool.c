@@ -1,6 +1,5 @@
 #include "spool.h"
 
-#include <err.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
@@ -10,6 +9,7 @@
 
 #include "alloc.h"
 #include "buffer.h"
+#include "report.h"
 
 const char *temporary_folder(void)
 {
@@ -27,7 +27,7 @@ static int spool_create_in(const char *folder)
     if (fd >= 0) {
         unlink(path.data);
     } else {
-        warn("cannot create %s", path.data);
+        report("cannot create %s: %m", path.data);
     }
     buffer_free(&path);
     return fd;
@@ -49,7 +49,7 @@ void spool_append(int fd, const void *data, size_t size)
         const ssize_t written = write(fd, (const char *)data + done, size - done);
 
         if (written < 0 && errno != EINTR) {
-            err(EXIT_FAILURE, "cannot write a temporary file");
+            fatal("cannot write a temporary file: %m");
         }
         done += (size_t)MAX(written, 0);
     }

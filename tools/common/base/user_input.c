@@ -15,7 +15,7 @@ bool load_file(const char *path, size_t limit, struct buffer *contents)
 {
     FILE *file = strcmp(path, "-") == 0 ? stdin : fopen(path, "rbe");
     if (file == NULL) {
-        return report("%s: %s", path, strerror(errno));
+        return report("%s: %m", path);
     }
     char piece[65536];
     size_t total = 0;

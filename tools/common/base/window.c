@@ -1,6 +1,5 @@
 #include "window.h"
 
-#include <err.h>
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -9,6 +8,7 @@
 #include <unistd.h>
 
 #include "alloc.h"
+#include "report.h"
 
 struct window window_on(int fd, uint64_t limit, size_t read_ahead)
 {
@@ -33,10 +33,10 @@ static void fill(struct window *window, uint64_t offset, size_t size)
                                   (off_t)(offset + window->size));
 
         if (got == 0) {
-            errx(EXIT_FAILURE, "the input shrank while it was being read");
+            fatal("the input shrank while it was being read");
         }
         if (got < 0 && errno != EINTR) {
-            err(EXIT_FAILURE, "cannot read the input");
+            fatal("cannot read the input: %m");
         }
         window->size += (size_t)MAX(got, 0);
     }

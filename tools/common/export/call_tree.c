@@ -1,7 +1,8 @@
 #include "call_tree.h"
 
-#include <err.h>
 #include <stdlib.h>
+
+#include "common/base/report.h"
 
 struct call_node *call_tree_child(struct call_tree *tree, struct call_node *parent,
                                   const char *name)
@@ -77,7 +78,7 @@ void explain_missing_calls(const struct export_job *job)
 {
     if (!trace_has(job->trace, job->selection, ROLE_BEGIN, KIND_CALL) &&
         !trace_has(job->trace, job->selection, ROLE_FUNCTION, 0)) {
-        warnx("%s: there are no function calls; record them with ftrace=function_graph",
-              job->trace->name);
+        report("%s: there are no function calls; record them with ftrace=function_graph",
+               job->trace->name);
     }
 }

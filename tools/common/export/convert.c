@@ -1,4 +1,3 @@
-#include <err.h>
 #include <errno.h>
 #include <strings.h>
 
@@ -78,12 +77,12 @@ enum trace_status export_finish(struct export_job *job)
     }
     print_diagnosis(job->trace);
     if (job->error != 0 && job->error != EPIPE) {
-        warnx("cannot write the output: %s", strerror(job->error));
+        report("cannot write the output: %s", strerror(job->error));
         return TRACE_FAILED;
     }
     if (job->events == 0 && trace_kept(job->trace) != 0 &&
         !selection_is_everything(job->selection)) {
-        warnx("%s: the selection matches none of the events", job->trace->name);
+        report("%s: the selection matches none of the events", job->trace->name);
     }
     return job->trace->notes.damage != 0 ? TRACE_DAMAGED : TRACE_DONE;
 }

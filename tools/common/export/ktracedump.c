@@ -1,5 +1,4 @@
 /* The column report of HP-UX's ktracedump: a section per ring, and a line per function entry. */
-#include <err.h>
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -301,7 +300,7 @@ void export_ktracedump(struct export_job *job)
     }
     put_panic(&job->out, trace);
     if (job->events == 0) {
-        warnx("%s: there are no function records; `ktracer -R` starts tracing them", trace->name);
+        report("%s: there are no function records; `ktracer -R` starts tracing them", trace->name);
     }
     free(records);
     free(buffer_records);

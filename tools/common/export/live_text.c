@@ -1,10 +1,10 @@
 #include "live_text.h"
 
-#include <err.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "common/base/report.h"
 #include "common/base/spool.h"
 #include "common/read/merge.h"
 #include "text_line.h"
@@ -24,7 +24,7 @@ struct live_text *live_text_create(live_line_fn *write_line, void *context)
     live->trace = trace_create("the stream");
     live->trace->fd = memfd_create("ktrace-pass", MFD_CLOEXEC);
     if (live->trace->fd < 0) {
-        err(EXIT_FAILURE, "memfd_create");
+        fatal("memfd_create: %m");
     }
     live->trace->owns_fd = true;
     live->write_line = write_line;
@@ -68,7 +68,7 @@ static bool format_pass(struct live_text *live)
     struct trace *const trace = live->trace;
     const struct trace_event *event;
 
-    trace_forget_notes(trace);
+    notes_clear(&trace->notes);
     if (!trace_index(trace)) {
         return false;
     }
@@ -88,7 +88,7 @@ bool live_text_pass(struct live_text *live, const void *rest, size_t size)
     live_text_add(live, rest, size);
     const bool whole = file_size(fd) == 0 || format_pass(live);
     if (ftruncate(fd, 0) != 0 || lseek(fd, 0, SEEK_SET) != 0) {
-        err(EXIT_FAILURE, "cannot empty a temporary file");
+        fatal("cannot empty a temporary file: %m");
     }
     return whole;
 }

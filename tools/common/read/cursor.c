@@ -152,7 +152,7 @@ static void pad_payload(struct cursor *cursor)
     struct trace_event *const event = &cursor->event;
 
     if (cursor->padded.data == NULL) {
-        trace_damage(cursor->trace, "a %s record in the block at offset %llu is too short",
+        notes_damage(&cursor->trace->notes, "a %s record in the block at offset %llu is too short",
                      event->schema->name, (unsigned long long)cursor->block_offset);
     }
     cursor->padded.size = 0;

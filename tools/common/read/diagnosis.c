@@ -1,8 +1,8 @@
 #include "diagnosis.h"
 
-#include <err.h>
 #include <inttypes.h>
 
+#include "common/base/report.h"
 #include "common/base/words.h"
 
 #define STUCK_EVENTS 8U /* if they are all that there is */
@@ -140,7 +140,7 @@ void print_diagnosis(const struct trace *trace)
     put_diagnosis(&text, trace);
     put_char(&text, '\0');
     for (char *rest = text.data; *rest != '\0';) {
-        warnx("%s: %s", trace->name, take_until(&rest, '\n'));
+        report("%s: %s", trace->name, take_until(&rest, '\n'));
     }
     buffer_free(&text);
 }

@@ -1,13 +1,13 @@
 #include "elf_symbols.h"
 
-#include <err.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "elf_file.h"
+#include "common/base/report.h"
+#include "common/image/elf_file.h"
 #include "merge.h"
 
 #define NAME_LIMIT 1024U
@@ -25,7 +25,7 @@ struct program {
 
 static bool mismatch(const struct program *program, const char *why, const char *name)
 {
-    warnx("%s does not match the trace: %s%s", program->path, why, name);
+    report("%s does not match the trace: %s%s", program->path, why, name);
     return false;
 }
 
@@ -78,7 +78,7 @@ static bool read_symbols(struct program *program, const char *anchor)
     }
     symbols_sort(&program->symbols);
     if (program->symbols.sorted.count == 0) {
-        warnx("%s has no function symbols; was it stripped?", program->path);
+        report("%s has no function symbols; was it stripped?", program->path);
     }
     return program->symbols.sorted.count != 0;
 }
@@ -171,12 +171,12 @@ bool trace_load_symbols(struct trace *trace, const char *path, const uint64_t *l
     uint64_t offset = 0;
 
     if (fd < 0) {
-        warn("cannot read %s", path);
+        report("cannot read %s: %m", path);
         return false;
     }
     bool usable = fstat(fd, &status) == 0 && S_ISREG(status.st_mode) && elf_open(&program.elf, fd);
     if (!usable) {
-        warnx("%s is not an ELF file", path);
+        report("%s is not an ELF file", path);
     }
     usable = usable && same_machine(&program, trace) &&
              read_symbols(&program, trace->metadata.anchor_name) &&

@@ -1,11 +1,11 @@
 /* The first reading of an image: see trace.h. */
-#include <err.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <sys/param.h>
 
 #include "common/base/buffer.h"
 #include "common/base/progress.h"
+#include "common/base/report.h"
 #include "trace.h"
 
 #define READ_AHEAD (256U << 10)
@@ -14,8 +14,6 @@
 
 #define RING_INFO(chunk, member) \
     LOAD_MEMBER((chunk)->payload, struct ktrace_ring_info, member, (chunk)->big_endian)
-#define HEADER(chunk, member) \
-    LOAD_MEMBER((chunk)->payload, struct ktrace_header, member, (chunk)->big_endian)
 
 struct indexer {
     struct trace *trace;
@@ -26,19 +24,12 @@ struct indexer {
 static void take_header(struct indexer *indexer, const struct chunk *chunk)
 {
     struct trace *const trace = indexer->trace;
-    const struct ktrace_header header = {
-        .version = (uint32_t)HEADER(chunk, version),
-        .boot_id = (uint32_t)HEADER(chunk, boot_id),
-        .block_size = (uint32_t)HEADER(chunk, block_size),
-        .cpus = (uint16_t)HEADER(chunk, cpus),
-        .word_bytes = (uint8_t)HEADER(chunk, word_bytes),
-        .clock_bits = (uint8_t)HEADER(chunk, clock_bits),
-        .clock_zero = HEADER(chunk, clock_zero),
-    };
+    struct ktrace_header header;
 
+    chunk_holds(chunk, KTRACE_CHUNK_HEADER, &header);
     if (header.version != KTRACE_FORMAT_VERSION) {
-        warnx("%s: the trace has format version %u, and this tool reads version %u", trace->name,
-              header.version, KTRACE_FORMAT_VERSION);
+        report("%s: the trace has format version %u, and this tool reads version %u", trace->name,
+               header.version, KTRACE_FORMAT_VERSION);
         indexer->refused = true;
         return;
     }
@@ -47,9 +38,9 @@ static void take_header(struct indexer *indexer, const struct chunk *chunk)
         trace_restart(trace);
         trace->start = chunk->offset;
         if (chunk->offset != 0) {
-            trace_note(trace,
-                       "the first %" PRIu64 " bytes are of an earlier boot, and are left out",
-                       chunk->offset);
+            notes_add(&trace->notes,
+                      "the first %" PRIu64 " bytes are of an earlier boot, and are left out",
+                      chunk->offset);
         }
     }
     trace->header = header;
@@ -83,8 +74,8 @@ static struct trace_ring *find_ring(struct indexer *indexer, uint32_t buffer, ui
         return ring;
     }
     if (cpu >= TRACE_CPU_LIMIT || trace->rings.count == TRACE_RING_LIMIT) {
-        warnx("%s: the trace has more than %u CPUs or %u rings", trace->name, TRACE_CPU_LIMIT,
-              TRACE_RING_LIMIT);
+        report("%s: the trace has more than %u CPUs or %u rings", trace->name, TRACE_CPU_LIMIT,
+               TRACE_RING_LIMIT);
         indexer->refused = true;
         return NULL;
     }
@@ -160,7 +151,7 @@ static void take_records(struct indexer *indexer, struct trace_ring *ring,
     if (!chunk->cut && (records.at != records.end ||
                         events != LOAD_MEMBER(chunk->payload, struct ktrace_block_info, events,
                                               chunk->big_endian))) {
-        trace_damage(trace,
+        notes_damage(&trace->notes,
                      "the block at offset %" PRIu64 " has a bad record after %" PRIu64 " events",
                      chunk->offset, events);
         indexer->skips++;
@@ -186,7 +177,7 @@ static void take_ring_chunk(struct indexer *indexer, struct trace_ring *ring,
     }
     ring->position.after_damage = after_damage;
     if (!position_reach(&ring->position, chunk, ring->lost)) {
-        trace_damage(indexer->trace,
+        notes_damage(&indexer->trace->notes,
                      "the counts of CPU %u go backwards at offset %" PRIu64
                      ": events may be repeated",
                      ring->cpu, chunk->offset);
@@ -217,27 +208,14 @@ static void take_histogram_chunk(struct trace *trace, const struct chunk *chunk)
     histogram->row_offsets.count = 0;
 }
 
-static size_t least_length(uint32_t type)
-{
-    static const size_t lengths[] = {
-        [KTRACE_CHUNK_HEADER] = sizeof(struct ktrace_header),
-        [KTRACE_CHUNK_RING] = sizeof(struct ktrace_ring_info),
-        [KTRACE_CHUNK_BLOCK] = sizeof(struct ktrace_block_info),
-        [KTRACE_CHUNK_HISTOGRAM] = sizeof(struct ktrace_histogram_info),
-        [KTRACE_CHUNK_ROWS] = sizeof(struct ktrace_rows_info),
-    };
-
-    return type < COUNT_OF(lengths) ? lengths[type] : 0;
-}
-
 static void take_chunk(struct indexer *indexer, const struct chunk *chunk)
 {
     struct trace *const trace = indexer->trace;
     uint32_t buffer;
     uint32_t cpu;
 
-    if (chunk->length < least_length(chunk->type)) {
-        trace_damage(trace, "the chunk at offset %" PRIu64 " is too short", chunk->offset);
+    if (chunk->length < chunk_info_size(chunk->type)) {
+        notes_damage(&trace->notes, "the chunk at offset %" PRIu64 " is too short", chunk->offset);
         indexer->skips++;
     } else if (chunk_ring(chunk, &buffer, &cpu)) {
         struct trace_ring *const ring = find_ring(indexer, buffer, cpu);
@@ -251,7 +229,8 @@ static void take_chunk(struct indexer *indexer, const struct chunk *chunk)
         take_histogram_chunk(trace, chunk);
     } else if (chunk->type == KTRACE_CHUNK_METADATA &&
                metadata_add(&trace->metadata, chunk->payload, chunk->length, chunk->offset) != 0) {
-        trace_damage(trace, "the metadata at offset %" PRIu64 " has a bad line", chunk->offset);
+        notes_damage(&trace->notes, "the metadata at offset %" PRIu64 " has a bad line",
+                     chunk->offset);
     }
     trace->complete = chunk->type == KTRACE_CHUNK_END;
 }
@@ -263,19 +242,20 @@ static void take_tail(struct indexer *indexer, struct window *window, uint64_t o
     struct chunk chunk;
     const bool is_chunk = chunk_at(window, offset, &chunk);
 
-    if (is_chunk && chunk.cut && chunk.type == KTRACE_CHUNK_BLOCK && !trace->spliced &&
+    if (is_chunk && chunk.cut && chunk.type == KTRACE_CHUNK_BLOCK && !trace->notes.spliced &&
         chunk.length >= sizeof(struct ktrace_block_info)) {
         take_chunk(indexer, &chunk);
     }
     if (offset < trace->size && (trace->complete || (is_chunk && !chunk.cut))) {
-        trace_damage(trace, "skipped the last %" PRIu64 " bytes, from offset %" PRIu64,
+        notes_damage(&trace->notes, "skipped the last %" PRIu64 " bytes, from offset %" PRIu64,
                      trace->size - offset, offset);
     }
     if (!trace->has_header && offset != 0) {
-        trace_damage(trace, "the header is missing, so times count from the clock's own zero");
+        notes_damage(&trace->notes,
+                     "the header is missing, so times count from the clock's own zero");
     }
     if (!trace->complete) {
-        trace_damage(trace,
+        notes_damage(&trace->notes,
                      "the trace is cut short at offset %" PRIu64 ": whatever followed is "
                      "missing",
                      trace->size);
@@ -288,11 +268,12 @@ static void check_schemas(struct trace *trace)
         const struct schema *const schema = trace->metadata.by_id[id];
 
         if (trace->id_counts[id] != 0 && schema == NULL) {
-            trace_damage(trace, "event %u has no schema, so only its words show", id);
+            notes_damage(&trace->notes, "event %u has no schema, so only its words show", id);
             metadata_add_unknown(&trace->metadata, id);
         } else if (trace->id_counts[id] != 0 && schema->unknown_type != NULL) {
-            trace_note(trace, "%s has a field of the unknown type %s, so not all its fields show",
-                       schema->name, schema->unknown_type);
+            notes_add(&trace->notes,
+                      "%s has a field of the unknown type %s, so not all its fields show",
+                      schema->name, schema->unknown_type);
         }
     }
 }
@@ -324,7 +305,7 @@ bool trace_index(struct trace *trace)
     struct window window = window_on(trace->fd, trace->size, READ_AHEAD);
     for (; !indexer.refused && chunk_search(&window, offset, &chunk); offset = chunk.end) {
         if (chunk.offset != offset) {
-            trace_damage(trace, "skipped %" PRIu64 " bytes at offset %" PRIu64,
+            notes_damage(&trace->notes, "skipped %" PRIu64 " bytes at offset %" PRIu64,
                          chunk.offset - offset, offset);
             indexer.skips++;
         }

@@ -2,7 +2,7 @@
 #ifndef TOOLS_READ_POSITION_H
 #define TOOLS_READ_POSITION_H
 
-#include "chunk.h"
+#include "common/image/chunk.h"
 
 enum loss_cause {
     LOSS_OVERWRITTEN,

@@ -1,11 +1,11 @@
 #include "trace.h"
 
-#include <stdarg.h>
-#include <stdio.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-#define NOTE_LIMIT 20U
+#include "common/base/report.h"
+#include "common/image/input.h"
 
 struct trace *trace_create(const char *name)
 {
@@ -46,20 +46,10 @@ void trace_restart(struct trace *trace)
         .fd = trace->fd,
         .size = trace->size,
         .owns_fd = trace->owns_fd,
-        .spliced = trace->spliced,
         .notes = trace->notes,
         .earliest_ticks = UINT64_MAX,
     };
     metadata_init(&trace->metadata);
-}
-
-void trace_forget_notes(struct trace *trace)
-{
-    ARRAY_FOR (line, trace->notes.lines) {
-        free(*line);
-    }
-    free(trace->notes.lines.items);
-    trace->notes = (struct trace_notes){0};
 }
 
 void trace_destroy(struct trace *trace)
@@ -70,43 +60,37 @@ void trace_destroy(struct trace *trace)
     if (trace->owns_fd) {
         close(trace->fd);
     }
-    trace_forget_notes(trace);
+    notes_clear(&trace->notes);
     free_contents(trace);
     free(trace);
 }
 
-static void add_note(struct trace *trace, const char *prefix, const char *format, va_list arguments)
+struct trace *trace_open(int fd, const char *name)
 {
-    char line[400];
-    const size_t skip = (size_t)snprintf(line, sizeof(line), "%s", prefix);
+    struct trace *const trace = trace_create(name);
 
-    if (trace->notes.lines.count < NOTE_LIMIT) {
-        vsnprintf(line + skip, sizeof(line) - skip, format, arguments);
-    } else if (trace->notes.lines.count == NOTE_LIMIT) {
-        snprintf(line, sizeof(line), "further notes are left out");
-    } else {
-        return;
+    trace->fd = image_of_input(fd, name, &trace->notes);
+    trace->owns_fd = trace->fd >= 0;
+    if (trace->fd >= 0 && trace_index(trace)) {
+        return trace;
     }
-    ARRAY_PUSH(trace->notes.lines, alloc_text(line, sizeof(line)));
+    trace_destroy(trace);
+    return NULL;
 }
 
-void trace_note(struct trace *trace, const char *format, ...)
+struct trace *trace_open_path(const char *path)
 {
-    va_list arguments;
-
-    va_start(arguments, format);
-    add_note(trace, "", format, arguments);
-    va_end(arguments);
-}
-
-void trace_damage(struct trace *trace, const char *format, ...)
-{
-    va_list arguments;
-
-    trace->notes.damage++;
-    va_start(arguments, format);
-    add_note(trace, "damaged: ", format, arguments);
-    va_end(arguments);
+    if (strcmp(path, "-") == 0) {
+        return trace_open(STDIN_FILENO, "standard input");
+    }
+    const int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0) {
+        report("cannot read %s: %m", path);
+        return NULL;
+    }
+    struct trace *const trace = trace_open(fd, path);
+    close(fd);
+    return trace;
 }
 
 uint64_t trace_kept(const struct trace *trace)

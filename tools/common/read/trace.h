@@ -6,6 +6,7 @@
 #ifndef TOOLS_READ_TRACE_H
 #define TOOLS_READ_TRACE_H
 
+#include "common/image/notes.h"
 #include "metadata.h"
 #include "position.h"
 
@@ -65,19 +66,12 @@ struct trace_histogram {
     ARRAY(uint64_t) row_offsets;
 };
 
-/* Remarks on the input, for stderr and `info`. */
-struct trace_notes {
-    ARRAY(char *) lines;
-    uint64_t damage; /* how many told of damage, the omitted ones included */
-};
-
 struct trace {
     const char *name;
     int fd; /* the image, whatever the input was */
     uint64_t start;
     uint64_t size;
     bool owns_fd;
-    bool spliced; /* bytes are missing in the middle, so an unchecked chunk cannot be trusted */
     bool has_header;
     bool complete;
     bool has_threads;
@@ -96,7 +90,7 @@ struct trace {
     uint64_t latest_ticks;
     uint64_t longest_standstill; /* events in a row with one time */
     uint64_t backward_steps;
-    struct trace_notes notes;
+    struct notes notes;
 };
 
 struct trace *trace_create(const char *name);
@@ -114,11 +108,6 @@ struct trace *trace_open_path(const char *path);
  * metadata and the rings' positions. Says why on stderr if it returns false.
  */
 bool trace_index(struct trace *trace);
-
-void trace_note(struct trace *trace, const char *format, ...) __attribute__((format(printf, 2, 3)));
-void trace_damage(struct trace *trace, const char *format, ...)
-    __attribute__((format(printf, 2, 3)));
-void trace_forget_notes(struct trace *trace);
 
 /* 0 if it is not known. */
 static inline uint64_t trace_clock_hz(const struct trace *trace)

@@ -31,14 +31,14 @@ enum trace_status capture_open(struct capture *capture, const char *path, const 
     return TRACE_DONE;
 }
 
-static void spool_chunk(void *context, const struct image_chunk *chunk)
+static void spool_chunk(void *context, const struct chunk *chunk)
 {
     struct capture *capture = context;
     struct ktrace_block_info block;
 
-    fwrite(chunk->bytes, 1, chunk->size, capture->spool);
-    capture->bytes += chunk->size;
-    if (image_chunk_holds(chunk, KTRACE_CHUNK_BLOCK, &block, sizeof block)) {
+    fwrite(chunk_bytes(chunk), 1, chunk_size(chunk), capture->spool);
+    capture->bytes += chunk_size(chunk);
+    if (chunk_holds(chunk, KTRACE_CHUNK_BLOCK, &block)) {
         capture->events += block.events;
     }
 }
@@ -84,7 +84,7 @@ enum trace_status capture_write(struct capture *capture)
     enum trace_status status = TRACE_FAILED;
 
     if (fflush(capture->spool) != 0 || ferror(capture->spool)) {
-        report("cannot spool the trace for %s: %s", capture->path, strerror(errno));
+        report("cannot spool the trace for %s: %m", capture->path);
     } else {
         progress_enable();
         status = trace_convert(&conversion, &summary);

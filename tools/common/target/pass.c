@@ -1,6 +1,5 @@
 #include "pass.h"
 
-#include <byteswap.h>
 #include <string.h>
 
 #include "common/base/user_input.h"
@@ -12,10 +11,12 @@
 static int32_t read_chunks(struct target *target, uint32_t flags, struct chunk_sink sink)
 {
     struct buffer pending = {0};
-    struct image_chunk chunk = {0};
+    struct chunk chunk;
+    uint32_t last_type = 0;
+    bool big_endian = false;
     int32_t status = KTRACE_OK;
 
-    while (chunk.type != KTRACE_CHUNK_END) {
+    while (last_type != KTRACE_CHUNK_END) {
         status = target_request(target, KTRACE_FRAME_READ, (int32_t)target->facts.max_reply, NULL);
         if (status >= 0 && (target->reply_size == 0 ||
                             pending.size > sizeof(struct ktrace_chunk) + KTRACE_CHUNK_LIMIT)) {
@@ -27,7 +28,10 @@ static int32_t read_chunks(struct target *target, uint32_t flags, struct chunk_s
         }
         put_bytes(&pending, target->reply, target->reply_size);
         size_t offset = 0;
-        while (image_next_chunk(pending.data, pending.size, &offset, &chunk)) {
+        for (; chunk_in(pending.data, pending.size, offset, &chunk) && !chunk.cut;
+             offset = chunk.end) {
+            last_type = chunk.type;
+            big_endian = chunk.big_endian;
             if (flags & KTRACE_READ_CONSUME) {
                 resume_note(&target->reached, &chunk);
             }
@@ -35,8 +39,8 @@ static int32_t read_chunks(struct target *target, uint32_t flags, struct chunk_s
         }
         buffer_drop(&pending, offset);
     }
-    if (status < 0 && chunk.size > 0) {
-        sink_make_chunk(sink, KTRACE_CHUNK_END, "", 0);
+    if (status < 0 && last_type != 0) {
+        sink_new_chunk(sink, KTRACE_CHUNK_END, "", 0, big_endian);
     }
     buffer_free(&pending);
     return status < 0 ? status : KTRACE_OK;
@@ -56,18 +60,18 @@ struct instance_filter {
     bool wanted;
 };
 
-static void filter_instance(void *context, const struct image_chunk *chunk)
+static void filter_instance(void *context, const struct chunk *chunk)
 {
     struct instance_filter *filter = context;
     struct ktrace_ring_info ring;
 
-    if (image_chunk_holds(chunk, KTRACE_CHUNK_RING, &ring, sizeof ring)) {
+    if (chunk_holds(chunk, KTRACE_CHUNK_RING, &ring)) {
         filter->wanted =
             strncmp(ring.info.instance, filter->instance, KTRACE_INSTANCE_NAME_SIZE) == 0;
     } else if (chunk->type == KTRACE_CHUNK_HISTOGRAM) {
         struct buffer line = {0};
         put_format(&line, "instance %s\n", filter->instance);
-        filter->wanted = memmem(chunk->bytes, chunk->size, line.data, line.size) != NULL;
+        filter->wanted = memmem(chunk->payload, chunk->length, line.data, line.size) != NULL;
         buffer_free(&line);
     } else if (chunk->type != KTRACE_CHUNK_BLOCK && chunk->type != KTRACE_CHUNK_ROWS) {
         filter->wanted = true;
@@ -120,24 +124,35 @@ bool target_salvage_pass(struct target *target, const char *instance, struct chu
     return recovered;
 }
 
+static void add_to_live_text(void *context, const struct chunk *chunk)
+{
+    live_text_add(context, chunk_bytes(chunk), chunk_size(chunk));
+}
+
+struct chunk_sink sink_to_live_text(struct live_text *live)
+{
+    return (struct chunk_sink){add_to_live_text, live};
+}
+
+void write_live_text(struct live_text *live)
+{
+    if (!live_text_pass(live, "", 0)) {
+        report("warning: part of the trace was damaged");
+    }
+}
+
 uint32_t target_cpus(struct target *target)
 {
     struct ktrace_header header = {0};
-    struct image_chunk chunk;
-    size_t offset = 0;
+    struct chunk chunk;
 
     if (target_call(target, KTRACE_FRAME_READ_BEGIN, 0, NULL) < 0 ||
         target_call(target, KTRACE_FRAME_READ, sizeof(struct ktrace_chunk) + sizeof header, NULL) <
             0) {
         return 0;
     }
-    if (image_next_chunk(target->reply, target->reply_size, &offset, &chunk)) {
-        const bool swapped = chunk.swapped;
-        chunk.swapped = false;
-        image_chunk_holds(&chunk, KTRACE_CHUNK_HEADER, &header, sizeof header);
-        header.cpus = swapped ? bswap_16(header.cpus) : header.cpus;
-    }
-    if (header.cpus == 0) {
+    if (!chunk_in(target->reply, target->reply_size, 0, &chunk) ||
+        !chunk_holds(&chunk, KTRACE_CHUNK_HEADER, &header) || header.cpus == 0) {
         report("the target's trace does not start with a header");
     }
     return header.cpus;

@@ -2,7 +2,7 @@
 #ifndef TOOLS_TARGET_PASS_H
 #define TOOLS_TARGET_PASS_H
 
-#include "chunks.h"
+#include "common/export/live_text.h"
 #include "target.h"
 
 /* The flags of a pass in the middle of a stream. */
@@ -25,6 +25,10 @@ int32_t target_recover_pass(struct target *target, const char *instance, uint32_
  * reported.
  */
 bool target_salvage_pass(struct target *target, const char *instance, struct chunk_sink sink);
+
+/* After each pass, write_live_text() gives its lines, and warns of any damage. */
+struct chunk_sink sink_to_live_text(struct live_text *live);
+void write_live_text(struct live_text *live);
 
 /* Returns 0 after reporting a failure. */
 uint32_t target_cpus(struct target *target);

@@ -3,8 +3,6 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "ktrace/ring/ring.h"
-
 static struct ring_reached *find_ring(struct stream_reached *reached, uint32_t buffer, uint16_t cpu)
 {
     ARRAY_FOR (ring, reached->rings) {
@@ -26,32 +24,31 @@ static void note_place(struct stream_reached *reached, struct ring_reached place
     }
 }
 
-static void note_boot(struct stream_reached *reached, const struct image_chunk *chunk)
+static void note_boot(struct stream_reached *reached, const struct chunk *chunk)
 {
     struct ktrace_header header;
 
-    if (image_chunk_holds(chunk, KTRACE_CHUNK_HEADER, &header, sizeof header) &&
-        header.boot_id != reached->boot_id) {
+    if (chunk_holds(chunk, KTRACE_CHUNK_HEADER, &header) && header.boot_id != reached->boot_id) {
         reached->boot_id = header.boot_id;
         reached->rings.count = 0;
     }
 }
 
-void resume_note(struct stream_reached *reached, const struct image_chunk *chunk)
+void resume_note(struct stream_reached *reached, const struct chunk *chunk)
 {
     struct ktrace_ring_info ring;
     struct ktrace_block_info block;
 
     note_boot(reached, chunk);
-    if (image_chunk_holds(chunk, KTRACE_CHUNK_RING, &ring, sizeof ring)) {
+    if (chunk_holds(chunk, KTRACE_CHUNK_RING, &ring)) {
         note_place(reached, (struct ring_reached){ring.buffer, ring.cpu, ring.at});
-    } else if (image_chunk_holds(chunk, KTRACE_CHUNK_BLOCK, &block, sizeof block)) {
+    } else if (chunk_holds(chunk, KTRACE_CHUNK_BLOCK, &block)) {
         block.at.events += block.events;
         note_place(reached, (struct ring_reached){block.buffer, block.cpu, block.at});
     }
 }
 
-static void open_ring(struct resumed_pass *pass, struct ktrace_ring_info ring)
+static void open_ring(struct resumed_pass *pass, struct ktrace_ring_info ring, bool big_endian)
 {
     const struct ring_reached *const known = find_ring(pass->reached, ring.buffer, ring.cpu);
 
@@ -64,56 +61,49 @@ static void open_ring(struct resumed_pass *pass, struct ktrace_ring_info ring)
         }
     }
     pass->from = ring.at;
-    sink_make_chunk(pass->sink, KTRACE_CHUNK_RING, &ring, sizeof ring);
+    sink_new_chunk(pass->sink, KTRACE_CHUNK_RING, &ring, sizeof ring, big_endian);
 }
 
 /* Leaves out the events before `from`, but for the thread record in force. */
-static void take_block(const struct resumed_pass *pass, const struct image_chunk *chunk,
+static void take_block(const struct resumed_pass *pass, const struct chunk *chunk,
                        struct ktrace_block_info block)
 {
-    const char *const end = chunk->bytes + chunk->size;
-    const char *at = chunk->bytes + sizeof(struct ktrace_chunk) + sizeof block;
+    struct records records = chunk_records(chunk);
+    struct record record;
     struct buffer payload = {0};
 
     if (block.at.events + block.events <= pass->from.events) {
         return;
     }
     put_bytes(&payload, &block, sizeof block);
-    while (block.at.events < pass->from.events && at < end) {
-        uint64_t record[2] = {0};
-        size_t header_words = 0;
-
-        memcpy(record, at, MIN(sizeof record, (size_t)(end - at)));
-        const size_t words = MIN(ktrace_record_words(record, &header_words), KTRACE_CHUNK_LIMIT);
-        const size_t size = MIN(8 * (words + header_words), (size_t)(end - at));
-        if ((record[0] & KTRACE_RECORD_ID_MASK) != KTRACE_RECORD_THREAD) {
+    for (const uint8_t *at = records.at;
+         block.at.events < pass->from.events && records_next(&records, &record); at = records.at) {
+        if (record.id != KTRACE_RECORD_THREAD) {
             block.at.events++;
             block.events--;
-        } else if (words > 0) {
+        } else if (record.size > 0) {
             payload.size = sizeof block;
-            put_bytes(&payload, at, size);
+            put_bytes(&payload, at, (size_t)(records.at - at));
         }
-        at += size;
     }
-    put_bytes(&payload, at, (size_t)(end - at));
+    put_bytes(&payload, records.at, (size_t)(records.end - records.at));
     block.at.full = MAX(block.at.full, pass->from.full);
     block.at.nested = MAX(block.at.nested, pass->from.nested);
     memcpy(payload.data, &block, sizeof block);
-    sink_make_chunk(pass->sink, KTRACE_CHUNK_BLOCK, payload.data, payload.size);
+    sink_new_chunk(pass->sink, KTRACE_CHUNK_BLOCK, payload.data, payload.size, chunk->big_endian);
     buffer_free(&payload);
 }
 
-static void take_chunk(void *context, const struct image_chunk *chunk)
+static void take_chunk(void *context, const struct chunk *chunk)
 {
     struct resumed_pass *const pass = context;
     struct ktrace_ring_info ring;
     struct ktrace_block_info block;
 
     note_boot(pass->reached, chunk);
-    if (image_chunk_holds(chunk, KTRACE_CHUNK_RING, &ring, sizeof ring) &&
-        !(ring.flags & KTRACE_RING_END)) {
-        open_ring(pass, ring);
-    } else if (image_chunk_holds(chunk, KTRACE_CHUNK_BLOCK, &block, sizeof block)) {
+    if (chunk_holds(chunk, KTRACE_CHUNK_RING, &ring) && !(ring.flags & KTRACE_RING_END)) {
+        open_ring(pass, ring, chunk->big_endian);
+    } else if (chunk_holds(chunk, KTRACE_CHUNK_BLOCK, &block)) {
         take_block(pass, chunk, block);
     } else {
         pass->sink.take(pass->sink.context, chunk);

@@ -5,8 +5,8 @@
 #ifndef TOOLS_TARGET_RESUME_H
 #define TOOLS_TARGET_RESUME_H
 
-#include "chunks.h"
 #include "common/base/alloc.h"
+#include "common/image/chunk.h"
 
 struct ring_reached {
     uint32_t buffer;
@@ -25,7 +25,7 @@ struct resumed_pass {
     struct ktrace_counts from; /* in the open ring */
 };
 
-void resume_note(struct stream_reached *reached, const struct image_chunk *chunk);
+void resume_note(struct stream_reached *reached, const struct chunk *chunk);
 
 /* Passes on what the stream has not had. */
 struct chunk_sink resume_sink(struct resumed_pass *pass);

@@ -1,5 +1,4 @@
 /* Finds a trace's root in a dead machine's memory, and has the library's reader make an image. */
-#include <err.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -7,9 +6,10 @@
 #include <unistd.h>
 
 #include "common/base/progress.h"
+#include "common/base/report.h"
 #include "common/base/spool.h"
 #include "elf_file.h"
-#include "extract.h"
+#include "input.h"
 #include "ktrace/include/reader.h"
 
 #define PIECE (256U << 10)
@@ -181,7 +181,7 @@ static int write_image(struct ram *ram, uint32_t read_flags)
     ram->root_address = ram->best_address;
     if (ktrace_recover(&root, locate, ram) < 0 ||
         ktrace_read_begin(reader, &root, NULL, read_flags) < 0) {
-        errx(EXIT_FAILURE, "the memory changed while it was being read");
+        fatal("the memory changed while it was being read");
     }
     for (uint64_t done = PIECE; size == PIECE; done += PIECE) {
         size = ktrace_read(reader, piece, PIECE);
@@ -196,7 +196,7 @@ static int write_image(struct ram *ram, uint32_t read_flags)
     return image;
 }
 
-int extract_from_ram(struct trace *trace, int input, uint32_t read_flags)
+int image_of_ram(int input, uint32_t read_flags, struct notes *notes)
 {
     struct ram ram = {.window = window_on(input, file_size(input), PIECE)};
 
@@ -207,13 +207,13 @@ int extract_from_ram(struct trace *trace, int input, uint32_t read_flags)
     progress_clear();
     const int image = ram.found ? write_image(&ram, read_flags) : -1;
     if (ram.best_damage != 0) {
-        trace_damage(trace,
+        notes_damage(notes,
                      "%" PRId32 " buffers or histograms are not sound in this memory, and "
                      "are left out",
                      ram.best_damage);
     }
     if (!ram.found && ram.other_version) {
-        warnx("%s: the memory may hold a trace of another format version", trace->name);
+        notes_add(notes, "the memory may hold a trace of another format version");
     }
     window_free(&ram.window);
     free(ram.segments.items);

@@ -1,13 +1,14 @@
-/* Tells by its content what a file is, and indexes the image in it. */
-#include <err.h>
+#include "input.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "chunk.h"
+#include "common/base/report.h"
 #include "common/base/spool.h"
-#include "extract.h"
 
 #define PIECE (64U << 10)
 
@@ -41,7 +42,7 @@ static bool starts_like_image(struct window *window)
     return memcmp(start, &magics[0], size) == 0 || memcmp(start, &magics[1], size) == 0;
 }
 
-static void explain_refusal(struct trace *trace, struct window *window)
+static void explain_refusal(const char *name, struct window *window)
 {
     static const struct {
         const char *start;
@@ -64,59 +65,35 @@ static void explain_refusal(struct trace *trace, struct window *window)
             what = lookalikes[i].what;
         }
     }
-    warnx("%s: no trace found: %s", trace->name, window->limit == 0 ? "the file is empty" : what);
+    report("%s: no trace found: %s", name, window->limit == 0 ? "the file is empty" : what);
 }
 
-/* RAM comes before the rest, because it may hold stray chunks and console lines too. */
-static bool find_image(struct trace *trace)
+/* RAM is tried first, because it may hold stray chunks and console lines too. */
+int image_of_input(int input, const char *name, struct notes *notes)
 {
-    struct window window = window_on(trace->fd, file_size(trace->fd), PIECE);
-    bool found = window.limit != 0 && starts_like_image(&window);
-    struct chunk chunk;
-
-    if (!found) {
-        int image = extract_from_ram(trace, trace->fd, 0);
-
-        image = image >= 0 ? image : extract_from_console_log(trace, trace->fd);
-        found = image >= 0 || chunk_search(&window, 0, &chunk);
-        if (image >= 0) {
-            close(trace->fd);
-            trace->fd = image;
-        }
+    const int fd = seekable_copy(input);
+    if (fd < 0) {
+        report("cannot read %s: %m", name);
+        return -1;
     }
-    if (!found) {
-        explain_refusal(trace, &window);
+    struct window window = window_on(fd, file_size(fd), PIECE);
+    struct chunk chunk;
+    int image = fd;
+
+    if (window.limit == 0 || !starts_like_image(&window)) {
+        image = image_of_ram(fd, 0, notes);
+        image = image >= 0 ? image : image_of_console_log(fd, notes);
+        image = image < 0 && chunk_search(&window, 0, &chunk) ? fd : image;
+    }
+    if (image < 0) {
+        ARRAY_FOR (line, notes->lines) {
+            report("%s: %s", name, *line);
+        }
+        explain_refusal(name, &window);
+    }
+    if (image != fd) {
+        close(fd);
     }
     window_free(&window);
-    return found;
-}
-
-struct trace *trace_open(int fd, const char *name)
-{
-    struct trace *const trace = trace_create(name);
-
-    trace->fd = seekable_copy(fd);
-    trace->owns_fd = trace->fd >= 0;
-    if (trace->fd < 0) {
-        warn("cannot read %s", name);
-    } else if (find_image(trace) && trace_index(trace)) {
-        return trace;
-    }
-    trace_destroy(trace);
-    return NULL;
-}
-
-struct trace *trace_open_path(const char *path)
-{
-    if (strcmp(path, "-") == 0) {
-        return trace_open(STDIN_FILENO, "standard input");
-    }
-    const int fd = open(path, O_RDONLY | O_CLOEXEC);
-    if (fd < 0) {
-        warn("cannot read %s", path);
-        return NULL;
-    }
-    struct trace *const trace = trace_open(fd, path);
-    close(fd);
-    return trace;
+    return image;
 }

@@ -4,10 +4,11 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "chunk.h"
 #include "common/base/buffer.h"
 #include "common/base/spool.h"
 #include "common/base/words.h"
-#include "extract.h"
+#include "input.h"
 
 #define MARK "@KT1 "
 #define LINE_BYTES 72U
@@ -109,26 +110,26 @@ static void take_line(struct dump *dump, const struct line *line)
     }
 }
 
-static void report(struct trace *trace, const struct dump *dump)
+static void add_notes(struct notes *notes, const struct dump *dump)
 {
     if (dump->count > 1) {
-        trace_note(trace, "the log holds %" PRIu64 " dumps; this is the last", dump->count);
+        notes_add(notes, "the log holds %" PRIu64 " dumps; this is the last", dump->count);
     }
     if (dump->late_lines != 0) {
-        trace_damage(trace,
+        notes_damage(notes,
                      "the log lacks the dump's first %" PRIu64 " lines (about %" PRIu64 " bytes)",
                      dump->late_lines, dump->late_lines * LINE_BYTES);
     }
     if (dump->missing_lines != 0) {
-        trace_damage(trace,
+        notes_damage(notes,
                      "skipped %" PRIu64 " damaged lines of the dump, and %" PRIu64
                      " more are missing",
                      dump->damaged_lines, dump->missing_lines - dump->damaged_lines);
-        trace->spliced = true;
+        notes->spliced = true;
     }
 }
 
-int extract_from_console_log(struct trace *trace, int input)
+int image_of_console_log(int input, struct notes *notes)
 {
     struct window window = window_on(input, file_size(input), READ_AHEAD);
     struct dump dump = {.fd = -1};
@@ -149,7 +150,7 @@ int extract_from_console_log(struct trace *trace, int input)
     }
     if (dump.count != 0) {
         flush(&dump);
-        report(trace, &dump);
+        add_notes(notes, &dump);
     }
     buffer_free(&dump.pending);
     window_free(&window);

@@ -1,6 +1,6 @@
 /* An ELF file's header and tables, for either word size and byte order. */
-#ifndef TOOLS_READ_ELF_FILE_H
-#define TOOLS_READ_ELF_FILE_H
+#ifndef TOOLS_IMAGE_ELF_FILE_H
+#define TOOLS_IMAGE_ELF_FILE_H
 
 #include <elf.h>
 
