@@ -1,12 +1,12 @@
 # ktrace-dump and the reader that it shares.
 
 # Every inlined write may grow a buffer, and the analyzer would follow each choice for minutes.
-$(foreach folder,ktrace-dump common/base common/read common/export,tidy/tools/$(folder)/%): \
+$(foreach folder,ktrace-dump common/base common/read common/analysis common/export,tidy/tools/$(folder)/%): \
 	HOST_CPPFLAGS += -Xclang -analyzer-config -Xclang max-nodes=20000
 
 # The chart's page is built in.
-$(addsuffix /tools/ktrace-dump/chart_html.o,$(BUILD)/host $(BUILD)/sanitized): \
-	tools/ktrace-dump/chart.html
+$(addsuffix /tools/common/export/chart_html.o,$(BUILD)/host $(BUILD)/sanitized): \
+	tools/common/export/chart.html
 
 .PHONY: picture
 picture: all ## Redraw docs/boot.svg from a real boot

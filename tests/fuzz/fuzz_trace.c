@@ -8,9 +8,9 @@
 
 #include "common/base/spool.h"
 #include "common/export/live_text.h"
+#include "common/export/views.h"
 #include "common/read/elf_symbols.h"
 #include "fuzz.h"
-#include "ktrace-dump/views.h"
 
 static void mend_checksums(uint8_t *data, size_t size)
 {
@@ -40,35 +40,29 @@ static void ignore_line(void *context, const struct live_line *line)
     FUZZ_CHECK(line->size != 0 && line->text[line->size - 1] == '\n');
 }
 
-static void run_view(struct trace *trace, const struct selection *selection, export_fn *view,
-                     bool is_text)
+static void run_view(struct trace *trace, const struct selection *selection,
+                     const struct view *view)
 {
     char *output = NULL;
     size_t size = 0;
     struct export_job job = {.trace = trace,
                              .selection = selection,
                              .stream = open_memstream(&output, &size),
-                             .all_columns = true};
+                             .baseline = trace,
+                             .limit_percent = &(double){0},
+                             .all = true};
 
-    if (view != NULL) {
-        view(&job);
-    } else {
-        view_diff(&job, &job, true, &(double){0});
-    }
+    view->write(&job);
     FUZZ_CHECK(export_finish(&job) != TRACE_FAILED);
     fclose(job.stream);
-    FUZZ_CHECK(!is_text || (memchr(output, '\033', size) == NULL && strlen(output) == size));
+    FUZZ_CHECK((view->traits & IS_BINARY) != 0 ||
+               (memchr(output, '\033', size) == NULL && strlen(output) == size));
     free(output);
 }
 
 /* A few views for each input, so that more inputs get tried. */
 static void run_views(struct trace *trace, uint64_t choice)
 {
-    static export_fn *const text_views[] = {
-        export_text,   export_jsonl, export_graph,    export_ktracedump, export_sql,
-        export_folded, view_info,    view_info_json,  view_report,       view_report_json,
-        view_funcs,    view_hist,    view_chart_html, view_chart_svg,    NULL};
-    static export_fn *const binary_views[] = {export_pftrace, export_fxt, export_native};
     struct cpu_range cpu = {0, 0};
     struct selection selection = {0};
 
@@ -76,10 +70,11 @@ static void run_views(struct trace *trace, uint64_t choice)
         selection =
             (struct selection){.cpus = {&cpu, 1, 1}, .from = 500, .to = 1500, .has_end = true};
     }
-    for (size_t i = choice % 5; i < COUNT_OF(text_views); i += 5) {
-        run_view(trace, &selection, text_views[i], true);
+    for (size_t i = 0; views[i].command != NULL; i++) {
+        if (i % 5 == choice % 5) {
+            run_view(trace, &selection, &views[i]);
+        }
     }
-    run_view(trace, &selection, binary_views[choice % COUNT_OF(binary_views)], false);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

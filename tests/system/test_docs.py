@@ -68,6 +68,8 @@ def test_the_commands_of_a_page_work(installed, tmp_path, page):
             environment["KTRACE_TARGET"] = str(target.socket)
         run_script(script, tmp_path, environment)
 
-    for trace in tmp_path.glob("*.pftrace") if shutil.which("trace_processor_shell") else []:
+    for trace in tmp_path.glob("*.pftrace"):
+        if shutil.which("trace_processor_shell") is None:
+            pytest.skip(f"the commands ran, but {trace.name} needs trace_processor_shell")
         count = run("trace_processor_shell", "-Q", "select count(*) from slice", trace).stdout
         assert int(count.split()[-1]) > 0, f"{trace.name} opens with nothing in it"

@@ -172,7 +172,7 @@ def test_selection(trace, selection, times):
     ("--instance x", "no instance"), ("--cpu 2", "no CPU 2"), ("--cpu 1-0", "ranges"),
     ("--from 1h", "a time"), ("--from 99999999999s", "a time"), ("--from 2 --to 1", "before"),
     ("-f xml", "choices"), ("--json", "jsonl"), ("--clock-hz 0", "whole number"),
-    ("-f ktrace --cpu 0", "whole copy"), ("reprot", "commands"), ("diff", "two traces"),
+    ("-f ktrace --cpu 0", "takes no --cpu"), ("reprot", "command"), ("diff", "two traces"),
     ("-o t.ktrace", "overwritten"), ("-o out.doc", "extension"), ("--bogus", "--help")])
 def test_wrong_usage_is_explained(trace, words, complaint):
     result = dump(*words.split(), small_system().save(trace), status=2, cwd=trace.parent)

@@ -52,13 +52,18 @@ start status stop --help --version"
     esac
 }
 
+# Offers the first word of each line under the heading $2 in the help of the command $1.
+_ktrace_offer_section() {
+    _ktrace_offer "$("$1" --help | sed -n "/^$2/,/^\$/s/^  \([a-z]*\).*/\1/p")"
+}
+
 _ktrace_dump() {
     if [[ $3 == -f ]]; then
-        _ktrace_offer "text jsonl pftrace fxt graph ktracedump sql folded ktrace"
+        _ktrace_offer_section "$1" Formats
     elif [[ $2 == -* ]]; then
         _ktrace_offer_flags "$1"
     elif ((COMP_CWORD == 1)); then
-        _ktrace_offer "info report chart diff hist funcs"
+        _ktrace_offer_section "$1" Commands
         mapfile -t -O "${#COMPREPLY[@]}" COMPREPLY < <(compgen -f -- "$2")
     fi
 }

@@ -6,49 +6,6 @@
 #include <strings.h>
 
 #include "common/base/words.h"
-#include "views.h"
-
-static const char help[] =
-    "Usage: ktrace-dump [-f FORMAT] [-o FILE] [SELECTION] TRACE\n"
-    "       ktrace-dump info [--json] [--instance LIST] [--cpu LIST] TRACE\n"
-    "       ktrace-dump report [--json] [SELECTION] TRACE\n"
-    "       ktrace-dump chart -o FILE.html|FILE.svg [SELECTION] TRACE\n"
-    "       ktrace-dump diff [--fail-over PERCENT] [--all] [SELECTION] OLD NEW\n"
-    "       ktrace-dump funcs [--json] [SELECTION] TRACE\n"
-    "       ktrace-dump hist [--instance LIST] [--event LIST] TRACE\n"
-    "\n"
-    "TRACE is a .ktrace file, a console log, a raw RAM image, an ELF core, or - for stdin.\n"
-    "\n"
-    "  -f, --format FORMAT  text (default), jsonl, pftrace, fxt, graph, ktracedump, sql, folded\n"
-    "                       or ktrace. Without it, the extension of FILE picks the format\n"
-    "  -o, --output FILE    write there rather than to stdout\n"
-    "      --ns             text: show nanoseconds\n"
-    "      --all            ktracedump: every column; diff: every change\n"
-    "      --fail-over P    diff: exit 1 if anything grew by more than P percent\n"
-    "      --clock-hz N     the clock's ticks per second, whatever the trace says\n"
-    "      --elf FILE       take function names from this program\n"
-    "      --load-offset N  its run-time addresses less those in the file\n"
-    "  -h, --help, --version\n"
-    "\n"
-    "Selection. Lists are separated by commas, and names may be globs:\n"
-    "  -g, --group LIST     groups, such as sched\n"
-    "  -e, --event LIST     events, such as sched/sched_switch, sched_switch or sched\n"
-    "  -c, --cpu LIST       CPUs, such as 0,2-3\n"
-    "  -t, --thread LIST    thread ids or names\n"
-    "  -i, --instance LIST  instances; the top-level one is main\n"
-    "      --from TIME, --to TIME  seconds, or with ns, us, ms or s\n"
-    "\n"
-    "Examples:\n"
-    "  ktrace-dump boot.ktrace | head\n"
-    "  ktrace-dump -o boot.pftrace boot.ktrace\n"
-    "  ktrace-dump -f jsonl --group sched --cpu 1 --from 2ms --to 3ms boot.ktrace\n"
-    "  ktrace-dump chart -o boot.html boot.ktrace\n"
-    "  ktrace-dump diff --fail-over 5 old.ktrace new.ktrace\n"
-    "\n"
-    "Exit status: 0 done, 1 failed or slower, 2 wrong usage, 3 damaged trace.\n";
-
-static const char *const command_names[COMMANDS] = {NULL,   "info", "report", "chart",
-                                                    "diff", "hist", "funcs"};
 
 enum {
     OPTION_FROM = 256,
@@ -63,28 +20,66 @@ enum {
     OPTION_VERSION
 };
 
-static const struct option long_options[] = {
-    {"format", required_argument, NULL, 'f'},
-    {"output", required_argument, NULL, 'o'},
-    {"group", required_argument, NULL, 'g'},
-    {"event", required_argument, NULL, 'e'},
-    {"cpu", required_argument, NULL, 'c'},
-    {"thread", required_argument, NULL, 't'},
-    {"tid", required_argument, NULL, 't'},
-    {"instance", required_argument, NULL, 'i'},
-    {"from", required_argument, NULL, OPTION_FROM},
-    {"to", required_argument, NULL, OPTION_TO},
-    {"json", no_argument, NULL, OPTION_JSON},
-    {"ns", no_argument, NULL, OPTION_NS},
-    {"all", no_argument, NULL, OPTION_ALL},
-    {"fail-over", required_argument, NULL, OPTION_LIMIT},
-    {"clock-hz", required_argument, NULL, OPTION_CLOCK},
-    {"elf", required_argument, NULL, OPTION_ELF},
-    {"load-offset", required_argument, NULL, OPTION_OFFSET},
-    {"help", no_argument, NULL, 'h'},
-    {"version", no_argument, NULL, OPTION_VERSION},
-    {NULL, 0, NULL, 0},
+static const struct {
+    const char *name;
+    const char *value; /* empty if it takes none */
+    int code;
+    uint32_t trait; /* that a view must have to take it */
+    const char *help;
+} flags[] = {
+    {"format", "FORMAT", 'f', 0, "without it, the extension of FILE picks the format"},
+    {"output", "FILE", 'o', 0, "write there rather than to stdout"},
+    {"json", "", OPTION_JSON, 0, "info, report, funcs: every row, as JSON"},
+    {"ns", "", OPTION_NS, TAKES_NS, "text: show nanoseconds"},
+    {"all", "", OPTION_ALL, TAKES_ALL, "ktracedump: every column; diff: every change"},
+    {"fail-over", "PERCENT", OPTION_LIMIT, TAKES_BASELINE, "diff: exit 1 if anything grew by more"},
+    {"clock-hz", "N", OPTION_CLOCK, TAKES_CLOCK, "the clock's rate, whatever the trace says"},
+    {"elf", "FILE", OPTION_ELF, TAKES_ELF, "take function names from this program"},
+    {"load-offset", "N", OPTION_OFFSET, TAKES_ELF, "its run-time addresses less those in the file"},
+    {"group", "LIST", 'g', TAKES_GROUP, "select groups, such as sched"},
+    {"event", "LIST", 'e', TAKES_EVENT, "events, such as sched/sched_switch or sched_switch"},
+    {"cpu", "LIST", 'c', TAKES_CPU, "CPUs, such as 0,2-3"},
+    {"thread", "LIST", 't', TAKES_THREAD, "thread ids or names"},
+    {"tid", "LIST", 't', TAKES_THREAD, "the same"},
+    {"instance", "LIST", 'i', TAKES_INSTANCE, "instances; the top-level one is main"},
+    {"from", "TIME", OPTION_FROM, TAKES_TIME, "seconds, or with ns, us, ms or s"},
+    {"to", "TIME", OPTION_TO, TAKES_TIME, "the same"},
+    {"help", "", 'h', 0, "print this"},
+    {"version", "", OPTION_VERSION, 0, "print the version"},
 };
+
+static void print_views(bool commands)
+{
+    for (const struct view *view = views; view->command != NULL; view++) {
+        if (view->help != NULL && (*view->command != '\0') == commands) {
+            printf("  %-12s%s\n", commands ? view->command : view->format, view->help);
+        }
+    }
+}
+
+static void print_help(void)
+{
+    puts("Usage: ktrace-dump [COMMAND] [OPTIONS] TRACE\n"
+         "       ktrace-dump diff [OPTIONS] OLD NEW\n\n"
+         "TRACE is a .ktrace file, a console log, a raw RAM image, an ELF core, or - for stdin.\n"
+         "\nCommands:");
+    print_views(true);
+    puts("\nFormats, with no command:");
+    print_views(false);
+    puts("\nOptions. Lists are separated by commas, and names may be globs:");
+    for (size_t i = 0; i < COUNT_OF(flags); i++) {
+        printf(flags[i].code < OPTION_FROM ? "  -%c," : "     ", flags[i].code);
+        printf(" --%s %-*s%s\n", flags[i].name, 19 - (int)strlen(flags[i].name), flags[i].value,
+               flags[i].help);
+    }
+    puts("\nExamples:\n"
+         "  ktrace-dump boot.ktrace | head\n"
+         "  ktrace-dump -o boot.pftrace boot.ktrace\n"
+         "  ktrace-dump -f jsonl --group sched --cpu 1 --from 2ms --to 3ms boot.ktrace\n"
+         "  ktrace-dump chart -o boot.html boot.ktrace\n"
+         "  ktrace-dump diff --fail-over 5 old.ktrace new.ktrace\n\n"
+         "Exit status: 0 done, 1 failed or slower, 2 wrong usage, 3 damaged trace.");
+}
 
 static _Noreturn void refuse(const char *problem, const char *typed)
 {
@@ -148,15 +143,14 @@ static uint64_t parse_time(char *typed)
 
 static double parse_percent(char *typed)
 {
-    const uint64_t scale = 1000000;
     const char *const text = trim(typed);
-    const size_t size = strcspn(text, "%");
-    uint64_t scaled;
+    char *end;
+    const double percent = strtod(text, &end);
 
-    if (!parse_scaled(text, size, scale, &scaled) || strlen(text) > size + 1) {
+    if (end == text || end != text + strspn(text, "0123456789.") || end[*end == '%'] != '\0') {
         refuse("--fail-over takes a percentage such as 5 or 0.5", text);
     }
-    return (double)scaled / (double)scale;
+    return percent;
 }
 
 static void add_cpus(struct selection *selection, char *item)
@@ -247,17 +241,17 @@ static void take_option(struct options *options, int option, char *value)
         options->selection.has_end = true;
         break;
     case OPTION_JSON:
-        options->json = true;
+        options->format_name = "json";
         break;
     case OPTION_NS:
-        options->nanoseconds = true;
+        options->job.nanoseconds = true;
         break;
     case OPTION_ALL:
-        options->all = true;
+        options->job.all = true;
         break;
     case OPTION_LIMIT:
         options->limit_percent = parse_percent(value);
-        options->has_limit = true;
+        options->job.limit_percent = &options->limit_percent;
         break;
     case OPTION_CLOCK:
         if (!parse_whole_number(trim(value), &options->clock_hz) || options->clock_hz == 0 ||
@@ -272,7 +266,7 @@ static void take_option(struct options *options, int option, char *value)
         parse_load_offset(options, value);
         break;
     case 'h':
-        fputs(help, stdout);
+        print_help();
         exit(TRACE_DONE);
     case OPTION_VERSION:
         puts("ktrace-dump " KTRACE_VERSION);
@@ -282,103 +276,60 @@ static void take_option(struct options *options, int option, char *value)
     }
 }
 
-static void choose_chart(struct options *options)
+/* Returns the traits that the flags ask of the view. */
+static uint32_t take_options(struct options *options, int argc, char **argv)
 {
-    const char *const dot = strrchr(options->output, '.');
-    const char *const name = options->format_name != NULL              ? options->format_name
-                             : dot != NULL && strchr(dot, '/') == NULL ? dot + 1
-                                                                       : "html";
+    struct option known[COUNT_OF(flags) + 1] = {0};
+    uint32_t traits = 0;
+    int option;
 
-    if (strcasecmp(name, "svg") == 0) {
-        options->write = view_chart_svg;
-    } else if (strcasecmp(name, "html") == 0 || strcasecmp(name, "htm") == 0) {
-        options->write = view_chart_html;
-    } else {
-        refuse("a chart is html or svg", name);
+    for (size_t i = 0; i < COUNT_OF(flags); i++) {
+        known[i] = (struct option){flags[i].name, *flags[i].value != '\0', NULL, flags[i].code};
     }
-}
-
-static void choose_format(struct options *options)
-{
-    const struct trace_format *const format = options->format_name != NULL
-                                                  ? trace_format_named(options->format_name)
-                                                  : trace_format_for_path(options->output, "text");
-
-    if (format == NULL) {
-        refuse(NULL, NULL);
-    }
-    options->write = format->write;
-    options->binary = format->binary;
-    if (format->write == export_native && (!selection_is_everything(&options->selection) ||
-                                           options->elf != NULL || options->clock_hz != 0)) {
-        refuse("the ktrace format is a whole copy: it takes no selection, --elf or --clock-hz",
-               NULL);
-    }
-}
-
-static void check_combination(const struct options *options)
-{
-    const enum command command = options->command;
-    const struct selection *const selection = &options->selection;
-    const bool narrow = selection->groups.count != 0 || selection->thread_ids.count != 0 ||
-                        selection->thread_names.count != 0 || selection->from != 0 ||
-                        selection->has_end;
-    const struct {
-        bool wrong;
-        const char *problem;
-    } rules[] = {
-        {options->json && command != COMMAND_INFO && command != COMMAND_REPORT &&
-             command != COMMAND_FUNCS,
-         "--json is for info, report and funcs; events come as JSON with -f jsonl"},
-        {options->has_limit && command != COMMAND_DIFF, "--fail-over is for diff"},
-        {options->format_name != NULL && options->write == NULL, "this command takes no --format"},
-        {options->nanoseconds && options->write != export_text, "--ns is for the text format"},
-        {options->all && command != COMMAND_DIFF && options->write != export_ktracedump,
-         "--all is for diff and the ktracedump format"},
-        {options->has_load_offset && options->elf == NULL, "--load-offset needs --elf"},
-        {options->elf != NULL && command == COMMAND_DIFF,
-         "diff takes no --elf, since its traces may be of two builds"},
-        {command == COMMAND_INFO && (narrow || selection->events.count != 0),
-         "info selects only by --instance and --cpu"},
-        {command == COMMAND_HIST && (narrow || selection->cpus.count != 0),
-         "hist selects only by --instance and --event"},
-        {selection->has_end && selection->to < selection->from, "--to is before --from"},
-    };
-
-    for (size_t i = 0; i < COUNT_OF(rules); i++) {
-        if (rules[i].wrong) {
-            refuse(rules[i].problem, NULL);
+    while ((option = getopt_long(argc, argv, "f:o:g:e:c:t:i:h", known, NULL)) != -1) {
+        take_option(options, option, optarg);
+        for (size_t i = 0; i < COUNT_OF(flags); i++) {
+            traits |= flags[i].code == option ? flags[i].trait : 0;
         }
     }
+    return traits;
 }
 
 void options_parse(struct options *options, int argc, char **argv)
 {
-    int option;
+    *options = (struct options){.output = "-", .job.selection = &options->selection};
+    const uint32_t traits = take_options(options, argc, argv);
+    const struct view *view = optind < argc ? view_of_command(argv[optind]) : NULL;
 
-    *options = (struct options){.output = "-"};
-    while ((option = getopt_long(argc, argv, "f:o:g:e:c:t:i:h", long_options, NULL)) != -1) {
-        take_option(options, option, optarg);
-    }
-    if (optind < argc) {
-        options->command = find_word(argv[optind], command_names, COMMANDS) % COMMANDS;
-        optind += options->command != COMMAND_CONVERT;
-    }
-    const int given = argc - optind;
-    if (options->command == COMMAND_DIFF && given != 2) {
+    optind += view != NULL;
+    view = view != NULL ? view : views;
+    const bool compares = (view->traits & TAKES_BASELINE) != 0;
+    if (compares && argc - optind != 2) {
         refuse("diff takes two traces, OLD and NEW", NULL);
-    } else if (options->command == COMMAND_CONVERT && given > 1) {
-        refuse("give one trace; the commands are info, report, chart, diff, hist and funcs",
-               argv[optind]);
-    } else if (options->command != COMMAND_DIFF && given != 1) {
+    } else if (view == views && argc - optind > 1) {
+        refuse("give one trace, after a command if any", argv[optind]);
+    } else if (!compares && argc - optind != 1) {
         refuse("give one trace", NULL);
     }
-    options->inputs[0] = argv[optind];
-    options->inputs[1] = argv[optind + 1];
-    if (options->command == COMMAND_CONVERT) {
-        choose_format(options);
-    } else if (options->command == COMMAND_CHART) {
-        choose_chart(options);
+    options->baseline = compares ? argv[optind] : NULL;
+    options->input = argv[argc - 1];
+    options->view = view = options->format_name != NULL
+                               ? view_named(view->command, options->format_name)
+                               : view_for_path(view, options->output);
+    if (view == NULL) {
+        refuse(NULL, NULL);
     }
-    check_combination(options);
+    for (size_t i = 0; i < COUNT_OF(flags); i++) {
+        if ((flags[i].trait & traits & ~view->traits) != 0) {
+            report("%s takes no --%s", *view->command != '\0' ? view->command : view->format,
+                   flags[i].name);
+            refuse(NULL, NULL);
+        }
+    }
+    if (options->has_load_offset && options->elf == NULL) {
+        refuse("--load-offset needs --elf", NULL);
+    }
+    if (options->selection.has_end && options->selection.to < options->selection.from) {
+        refuse("--to is before --from", NULL);
+    }
 }

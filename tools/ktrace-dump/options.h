@@ -2,35 +2,20 @@
 #ifndef KTRACE_DUMP_OPTIONS_H
 #define KTRACE_DUMP_OPTIONS_H
 
-#include "common/export/export.h"
-
-enum command {
-    COMMAND_CONVERT,
-    COMMAND_INFO,
-    COMMAND_REPORT,
-    COMMAND_CHART,
-    COMMAND_DIFF,
-    COMMAND_HIST,
-    COMMAND_FUNCS,
-    COMMANDS,
-};
+#include "common/export/views.h"
 
 struct options {
-    enum command command;
-    const char *inputs[2];
-    const char *output; /* "-" by default */
+    const struct view *view;
+    struct export_job job;
+    const char *input;
+    const char *baseline; /* or NULL */
+    const char *output;   /* "-" by default */
     const char *format_name;
-    export_fn *write; /* for COMMAND_CONVERT and COMMAND_CHART */
-    bool binary;
     struct selection selection;
     const char *elf;
     bool has_load_offset;
     uint64_t load_offset;
     uint64_t clock_hz;
-    bool json;
-    bool nanoseconds;
-    bool all;
-    bool has_limit;
     double limit_percent;
 };
 

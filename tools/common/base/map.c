@@ -65,6 +65,47 @@ void map_clear(struct map *map, void (*release)(void *value))
     *map = (struct map){0};
 }
 
+/* Names with one hash take consecutive keys. */
+static void *find_named(const struct text_map *map, const char *name, uint64_t *key)
+{
+    char **item;
+
+    *key = hash_bytes(0, name, strlen(name));
+    while ((item = map_get(&map->by_hash, *key)) != NULL && strcmp(*item, name) != 0) {
+        ++*key;
+    }
+    return item;
+}
+
+void *text_map_find(const struct text_map *map, const char *name)
+{
+    return find_named(map, name, &(uint64_t){0});
+}
+
+void *text_map_item(struct text_map *map, const char *name, size_t size)
+{
+    uint64_t key;
+    char **item = find_named(map, name, &key);
+
+    if (item == NULL) {
+        item = alloc_zeroed(1, size);
+        *item = copy_text(name);
+        map_put(&map->by_hash, key, item);
+        ARRAY_PUSH(*map, item);
+    }
+    return item;
+}
+
+void text_map_clear(struct text_map *map)
+{
+    ARRAY_FOR (item, *map) {
+        free(*(char **)*item);
+    }
+    map_clear(&map->by_hash, free);
+    free(map->items);
+    *map = (struct text_map){0};
+}
+
 uint64_t hash_bytes(uint64_t seed, const void *data, size_t size)
 {
     const uint8_t *bytes = data;

@@ -1,4 +1,4 @@
-/* A hash table from 64-bit keys to pointers. A zeroed one is empty. */
+/* Hash tables: from 64-bit keys to pointers, and from strings to items. A zeroed one is empty. */
 #ifndef TOOLS_BASE_MAP_H
 #define TOOLS_BASE_MAP_H
 
@@ -21,6 +21,38 @@ void *map_get(const struct map *map, uint64_t key);
 void *map_put(struct map *map, uint64_t key, void *value);
 /* Empties the map, passing each value to `release` unless that is NULL. */
 void map_clear(struct map *map, void (*release)(void *value));
+
+struct text_map {
+    void **items; /* in the order in which they were added, unless sorted */
+    size_t count;
+    size_t capacity;
+    struct map by_hash;
+};
+
+/* Owns items of a type whose first member is `char *name`. Loop over it as over an ARRAY. */
+#define TEXT_MAP(type)       \
+    union {                  \
+        struct text_map map; \
+        struct {             \
+            type **items;    \
+            size_t count;    \
+        };                   \
+    }
+
+/* Finds the item of that name, or adds one that is zeroed but for its name. */
+#define TEXT_MAP_ITEM(table, name) \
+    ((__typeof__(*(table).items))text_map_item(&(table).map, name, sizeof(**(table).items)))
+
+/* The item of a map that is only a set of strings. */
+struct named {
+    char *name;
+};
+
+void *text_map_find(const struct text_map *map, const char *name);
+void *text_map_item(struct text_map *map, const char *name, size_t size)
+    __attribute__((returns_nonnull));
+/* Frees the items and their names. */
+void text_map_clear(struct text_map *map);
 
 uint64_t hash_bytes(uint64_t seed, const void *data, size_t size);
 

@@ -8,18 +8,18 @@
 
 #include "common/base/report.h"
 
-struct trace_format;
+struct view;
 
 /* Both return NULL, after listing the choices on stderr, if there is no such format. */
-const struct trace_format *trace_format_named(const char *name);
+const struct view *trace_format_named(const char *name);
 /* By the extension, in either case. A path with none, such as "-", gets the format `fallback`. */
-const struct trace_format *trace_format_for_path(const char *path, const char *fallback);
+const struct view *trace_format_for_path(const char *path, const char *fallback);
 
 struct conversion {
     /* An image, console log, raw RAM or ELF core. A regular file is read from its start. */
     int input;
     const char *input_name; /* for messages */
-    const struct trace_format *format;
+    const struct view *format;
     FILE *output;
     bool deterministic; /* records in the trace that a nanosecond is an instruction */
 };

@@ -1,11 +1,11 @@
-/* What every view of a trace is given, and the views that other tools can write too. */
+/* What every view of a trace is given. */
 #ifndef TOOLS_EXPORT_EXPORT_H
 #define TOOLS_EXPORT_EXPORT_H
 
 #include <stdio.h>
 
-#include "common/read/merge.h"
-#include "convert.h"
+#include "common/analysis/profile.h"
+#include "common/base/report.h"
 
 #define EXPORT_PIECE (64U << 10)
 
@@ -13,22 +13,18 @@ struct export_job {
     struct trace *trace;
     const struct selection *selection;
     FILE *stream;
-    bool nanoseconds;   /* text: nine decimals rather than ftrace's six */
-    bool all_columns;   /* ktracedump */
-    bool deterministic; /* native: add that line of metadata */
+    bool nanoseconds;            /* text: nine decimals rather than ftrace's six */
+    bool all;                    /* ktracedump: every column; diff: every change */
+    bool deterministic;          /* native: add that line of metadata */
+    struct trace *baseline;      /* diff: the old trace */
+    const double *limit_percent; /* diff: how much anything may grow, or NULL */
+    bool over_limit;
     struct buffer out;
     int error;       /* errno of the write that failed */
     uint64_t events; /* that the selection let through */
 };
 
 typedef void export_fn(struct export_job *job);
-
-struct trace_format {
-    const char *name;
-    const char *extensions[3];
-    export_fn *write;
-    bool binary;
-};
 
 void export_write_out(struct export_job *job);
 
@@ -53,14 +49,12 @@ static inline const struct trace_event *export_next(struct export_job *job, stru
 /* Writes what is left, and reports on stderr whatever is wrong with the trace or the output. */
 enum trace_status export_finish(struct export_job *job);
 
-void export_text(struct export_job *job);
-void export_jsonl(struct export_job *job);
-void export_pftrace(struct export_job *job);
-void export_fxt(struct export_job *job);
-void export_graph(struct export_job *job);
-void export_ktracedump(struct export_job *job);
-void export_sql(struct export_job *job);
-void export_folded(struct export_job *job);
-void export_native(struct export_job *job);
+/* Runs the selected events through `view`, unless the output fails first. */
+void export_timeline(struct export_job *job, struct timeline *timeline,
+                     const struct timeline_view *view, void *context);
+void export_profile(struct export_job *job, struct profile *profile);
+
+/* Says on stderr how to get calls, if the trace has none. */
+void explain_missing_calls(const struct export_job *job);
 
 #endif

@@ -1,5 +1,6 @@
 /* Flame graph input: a line per call path with its self time or, with no exits, its calls. */
-#include "call_tree.h"
+#include "common/analysis/call_tree.h"
+#include "views.h"
 
 struct folded {
     struct timeline timeline;
@@ -56,7 +57,7 @@ void export_folded(struct export_job *job)
         .counts_entries = !trace_has(job->trace, job->selection, ROLE_BEGIN, KIND_CALL),
     };
 
-    timeline_run(&folded.timeline, job, &view, &folded);
+    export_timeline(job, &folded.timeline, &view, &folded);
     ARRAY_FOR (node, folded.tree.nodes) {
         if ((*node)->self != 0 && export_flush(job)) {
             put_path(&job->out, *node);

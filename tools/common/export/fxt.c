@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "tracks.h"
+#include "views.h"
 
 enum record_type {
     RECORD_INITIALIZATION = 1,
@@ -374,8 +375,7 @@ static void put_names(struct fxt *writer, struct thread *thread)
         process->declared = true;
     }
     for (uint32_t track = 0; track < THREAD_TRACKS; track++) {
-        const char *const name =
-            track_name(writer->timeline.job->trace, thread, track, &writer->value);
+        const char *const name = track_name(writer->timeline.trace, thread, track, &writer->value);
         const bool qualify = track == LANE_SPANS || strcmp(name, "Funcgraph") == 0;
 
         writer->title.size = 0;
@@ -402,7 +402,7 @@ void export_fxt(struct export_job *job)
     put_word(&job->out, RECORD_INITIALIZATION | 2 << 4);
     put_word(&job->out, NANOSECONDS);
     put_object(&writer, OBJECT_PROCESS, 0, "kernel", 0);
-    timeline_run(&writer.timeline, job, &view, &writer);
+    export_timeline(job, &writer.timeline, &view, &writer);
     ARRAY_FOR (thread, writer.timeline.threads.all) {
         put_names(&writer, *thread);
         free((*thread)->view);

@@ -2,8 +2,8 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "call_tree.h"
 #include "text_line.h"
+#include "views.h"
 
 #define DURATION_WIDTH 14U
 
@@ -233,7 +233,7 @@ void export_graph(struct export_job *job)
     put_text(&job->out, "# tracer: function_graph\n#\n"
                         "# CPU  DURATION                  FUNCTION CALLS\n"
                         "# |     |   |                     |   |   |   |\n");
-    timeline_run(&graph.timeline, job, &view, &graph);
+    export_timeline(job, &graph.timeline, &view, &graph);
     for (uint32_t cpu = 0; cpu < cpus; cpu++) {
         buffer_free(&graph.cpus[cpu].call);
     }

@@ -1,4 +1,4 @@
-#include "export.h"
+#include "views.h"
 
 static void put_stack(struct buffer *out, const struct trace_event *event, struct buffer *scratch)
 {

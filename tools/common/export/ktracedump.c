@@ -3,8 +3,8 @@
 #include <stdlib.h>
 
 #include "common/read/cursor.h"
-#include "export.h"
 #include "text_line.h"
+#include "views.h"
 
 #define ARGUMENTS 6
 
@@ -177,7 +177,7 @@ static void put_line(struct export_job *job, const struct row *row, struct buffe
     for (size_t i = 0; i < COLUMNS; i++) {
         const size_t width = (size_t)abs(columns[i].width);
 
-        if (!columns[i].by_default && !job->all_columns) {
+        if (!columns[i].by_default && !job->all) {
             continue;
         }
         cell->size = 0;
@@ -245,7 +245,7 @@ static void put_section(struct export_job *job, const struct trace_ring *ring, u
     }
     put_text(out, "\nF  1 H        Line type (%c)\n");
     for (size_t i = 0; i < COLUMNS; i++) {
-        if (columns[i].by_default || job->all_columns) {
+        if (columns[i].by_default || job->all) {
             put_format(out, "F %2d %-8s %s (%%%ds)\n", columns[i].number, columns[i].name,
                        columns[i].description, columns[i].width);
         }

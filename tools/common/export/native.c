@@ -1,7 +1,7 @@
 /* The image itself, byte for byte, so that any damage stays visible. */
 #include <sys/param.h>
 
-#include "export.h"
+#include "views.h"
 
 void export_native(struct export_job *job)
 {

@@ -7,6 +7,7 @@
 #include "perfetto_fields.h"
 #include "protobuf.h"
 #include "tracks.h"
+#include "views.h"
 
 #define SEQUENCE 1U
 #define STATE_CLEARED 1U
@@ -19,13 +20,18 @@ struct interned {
     uint64_t first_field;
 };
 
+struct counter_track {
+    char *name;
+    uint64_t number;
+};
+
 struct pftrace {
     struct timeline timeline;
     struct buffer *out;
     struct buffer scratch;
     struct interned *interned; /* by schema */
     uint64_t interned_count;
-    struct map counters;
+    TEXT_MAP(struct counter_track) counters;
 };
 
 struct nesting {
@@ -79,7 +85,7 @@ static inline const struct interned *intern(struct pftrace *writer, const struct
 
 static void declare_track(struct pftrace *writer, const struct thread *thread, uint32_t track)
 {
-    const struct trace *const trace = writer->timeline.job->trace;
+    const struct trace *const trace = writer->timeline.trace;
     struct buffer *const out = writer->out;
     const size_t packet = open_packet(out);
     const size_t descriptor = proto_open(out, PACKET_TRACK);
@@ -287,19 +293,20 @@ static void put_counter(struct pftrace *writer, const struct trace_event *event)
 {
     struct buffer *const out = writer->out;
     const char *const name = event_label(event, &writer->scratch);
-    const uint64_t track = COUNTER_TRACKS | hash_bytes(0, name, strlen(name)) >> 2;
+    struct counter_track *const track = TEXT_MAP_ITEM(writer->counters, name);
 
-    if (map_put(&writer->counters, track, writer) == NULL) {
+    if (track->number == 0) {
+        track->number = COUNTER_TRACKS + writer->counters.count;
         const size_t packet = open_packet(out);
         const size_t descriptor = proto_open(out, PACKET_TRACK);
 
-        proto_number(out, TRACK_UUID, track);
+        proto_number(out, TRACK_UUID, track->number);
         proto_text(out, TRACK_NAME, name);
         proto_close(out, proto_open(out, TRACK_COUNTER));
         proto_close(out, descriptor);
         proto_close(out, packet);
     }
-    const struct nesting nesting = open_event(out, event->time, COUNTER, track);
+    const struct nesting nesting = open_event(out, event->time, COUNTER, track->number);
     proto_number(out, EVENT_COUNTER, event_attribute(event, ATTRIBUTE_VALUE));
     close_event(out, nesting);
 }
@@ -404,14 +411,14 @@ void export_pftrace(struct export_job *job)
     };
 
     put_system(&job->out, trace);
-    timeline_run(&writer.timeline, job, &view, &writer);
+    export_timeline(job, &writer.timeline, &view, &writer);
     ARRAY_FOR (thread, writer.timeline.threads.all) {
         if ((*thread)->tid != 0 && export_flush(job)) {
             put_names(&writer, *thread);
         }
     }
     timeline_free(&writer.timeline);
-    map_clear(&writer.counters, NULL);
+    text_map_clear(&writer.counters.map);
     buffer_free(&writer.scratch);
     free(writer.interned);
 }

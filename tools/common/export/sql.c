@@ -1,5 +1,6 @@
 /* A script for sqlite3 that fills tables with the names and columns of Perfetto's. */
 #include "tracks.h"
+#include "views.h"
 
 static const char schema_script[] =
     "BEGIN;\n"
@@ -139,7 +140,7 @@ static void on_handover(void *context, const struct handover *handover)
 
 static void put_thread(struct sql *writer, const struct thread *thread)
 {
-    const struct trace *const trace = writer->timeline.job->trace;
+    const struct trace *const trace = writer->timeline.trace;
     struct process *const process = thread->process;
     struct buffer *const out = writer->out;
 
@@ -178,7 +179,7 @@ void export_sql(struct export_job *job)
     };
 
     put_text(&job->out, schema_script);
-    timeline_run(&writer.timeline, job, &view, &writer);
+    export_timeline(job, &writer.timeline, &view, &writer);
     ARRAY_FOR (thread, writer.timeline.threads.all) {
         put_thread(&writer, *thread);
         export_flush(job);

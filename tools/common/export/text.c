@@ -1,8 +1,7 @@
 #include <inttypes.h>
 
-#include "export.h"
-#include "latency.h"
 #include "text_line.h"
+#include "views.h"
 
 static void put_header(struct export_job *job, const struct latencies *latencies)
 {

@@ -1,5 +1,7 @@
 #include "text_line.h"
 
+#include <inttypes.h>
+
 #define NAME_WIDTH 16U
 #define ID_WIDTH 7U
 
@@ -181,4 +183,25 @@ void put_event_line(struct buffer *out, struct text_style *style, const struct t
         put_event_body(out, event);
     }
     put_char(out, '\n');
+}
+
+void put_latency(struct buffer *out, const struct latency *latency)
+{
+    put_format(out, "%s latency: ", latency->schema->short_name);
+    put_duration(out, latency->duration);
+    put_format(out, " on CPU %u from ", latency->cpu);
+    put_seconds(out, latency->began);
+    put_text(out, " to ");
+    put_seconds(out, latency->ended);
+    put_format(out, ", %s", latency->details.data);
+}
+
+void put_timeline_summary(struct buffer *out, const struct timeline *timeline)
+{
+    const char *const arch = timeline->trace->metadata.arch;
+    const uint32_t cpus = timeline->cpu_count;
+
+    put_format(out, "%s%s%u CPU%s, %" PRIu64 " events in ", arch, *arch != '\0' ? ", " : "", cpus,
+               cpus != 1 ? "s" : "", timeline->events);
+    put_duration(out, timeline->last_time - timeline->first_time);
 }

@@ -2,7 +2,8 @@
 #ifndef TOOLS_EXPORT_TEXT_LINE_H
 #define TOOLS_EXPORT_TEXT_LINE_H
 
-#include "common/read/event.h"
+#include "common/analysis/latency.h"
+#include "common/analysis/timeline.h"
 
 #define TEXT_PREFIXES 64U
 
@@ -29,5 +30,9 @@ void put_event_line(struct buffer *out, struct text_style *style, const struct t
 void put_event_body(struct buffer *out, const struct trace_event *event);
 /* With nine decimals. */
 void put_seconds(struct buffer *out, uint64_t time);
+/* These two add no line feed. */
+void put_latency(struct buffer *out, const struct latency *latency);
+/* Such as "arm64, 4 CPUs, 1200 events in 3.500 ms". */
+void put_timeline_summary(struct buffer *out, const struct timeline *timeline);
 
 #endif

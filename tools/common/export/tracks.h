@@ -2,7 +2,7 @@
 #ifndef TOOLS_EXPORT_TRACKS_H
 #define TOOLS_EXPORT_TRACKS_H
 
-#include "timeline.h"
+#include "common/analysis/timeline.h"
 
 /* The first are the lanes. Points lie on LANE_KERNEL, which is the thread's own track. */
 enum {

@@ -7,33 +7,13 @@
 
 const char *const milestone_names[MILESTONES] = {"scheduler", "cpus_online", "user"};
 
-static uint64_t hash_text(const char *text)
-{
-    return hash_bytes(0, text, strlen(text));
-}
-
-bool text_set_has(const struct text_set *set, const char *text)
-{
-    return map_get(&set->by_hash, hash_text(text)) != NULL;
-}
-
-static bool text_set_add(struct text_set *set, const char *text)
+static bool add_text(struct text_map *set, const char *text)
 {
     char *const printable = alloc_printable(text, strlen(text));
 
-    if (text_set_has(set, printable)) {
-        free(printable);
-    } else {
-        map_put(&set->by_hash, hash_text(printable), printable);
-        ARRAY_PUSH(set->list, printable);
-    }
+    text_map_item(set, printable, sizeof(struct named));
+    free(printable);
     return true;
-}
-
-static void text_set_free(struct text_set *set)
-{
-    map_clear(&set->by_hash, free);
-    free(set->list.items);
 }
 
 static bool replace_text(char **place, const char *text)
@@ -43,20 +23,9 @@ static bool replace_text(char **place, const char *text)
     return true;
 }
 
-static struct map *name_table(struct metadata *metadata, const char *name)
+struct map *metadata_name_table(struct metadata *metadata, const char *table)
 {
-    struct map *table = map_get(&metadata->name_tables, hash_text(name));
-
-    if (table == NULL) {
-        table = alloc_zeroed(1, sizeof(*table));
-        map_put(&metadata->name_tables, hash_text(name), table);
-    }
-    return table;
-}
-
-const struct map *metadata_name_table(struct metadata *metadata, const char *table)
-{
-    return name_table(metadata, table);
+    return &TEXT_MAP_ITEM(metadata->name_tables, table)->values;
 }
 
 static struct schema *add_schema(struct metadata *metadata, const char *line)
@@ -67,7 +36,7 @@ static struct schema *add_schema(struct metadata *metadata, const char *line)
     ARRAY_PUSH(metadata->schemas, schema);
     ARRAY_FOR (field, schema->fields) {
         if (field->table_name != NULL) {
-            field->names = name_table(metadata, field->table_name);
+            field->names = metadata_name_table(metadata, field->table_name);
         }
     }
     return schema;
@@ -109,7 +78,7 @@ static bool parse_name(struct metadata *metadata, char *rest)
     if (!take_number(&rest, &value)) {
         return false;
     }
-    free(map_put(name_table(metadata, table), value, alloc_printable(rest, strlen(rest))));
+    free(map_put(metadata_name_table(metadata, table), value, alloc_printable(rest, strlen(rest))));
     return true;
 }
 
@@ -178,70 +147,32 @@ static bool parse_clock(struct metadata *metadata, char *rest)
 
 static bool parse_line(struct metadata *metadata, char *rest, uint64_t offset)
 {
-    enum {
-        SYMBOL,
-        EVENT,
-        NAME,
-        ARCH,
-        CMDLINE,
-        CLOCK,
-        WARNING,
-        GROUP,
-        ANCHOR,
-        MILESTONE,
-        COST,
-        TRACER_STAGE,
-        PANIC,
-        BACKTRACE,
-        LOST,
-        DETERMINISTIC
-    };
-    static const char *const keywords[] = {
-        "symbol",  "event",     "name",          "arch",         "cmdline",    "clock_hz",
-        "warning", "group",     "anchor",        "milestone",    "event_cost", "tracer_stage",
-        "panic",   "backtrace", "metadata_lost", "deterministic"};
+    const char *const keyword = take_word(&rest);
     struct panic *const panic = &metadata->panic;
 
-    switch (find_word(take_word(&rest), keywords, COUNT_OF(keywords))) {
-    case SYMBOL:
-        return parse_symbol(metadata, rest);
-    case EVENT:
-        return parse_event(metadata, rest, offset);
-    case NAME:
-        return parse_name(metadata, rest);
-    case ARCH:
-        return replace_text(&metadata->arch, rest);
-    case CMDLINE:
-        return replace_text(&metadata->cmdline, rest);
-    case CLOCK:
-        return parse_clock(metadata, rest);
-    case WARNING:
-        return text_set_add(&metadata->warnings, rest);
-    case GROUP:
-        return parse_group(metadata, rest);
-    case ANCHOR:
-        return take_number(&rest, &metadata->anchor_address) &&
-               replace_text(&metadata->anchor_name, rest);
-    case MILESTONE:
-        return parse_milestone(metadata, rest);
-    case COST:
-        return take_number(&rest, &metadata->cost_ticks) &&
-               take_number(&rest, &metadata->cost_events);
-    case TRACER_STAGE:
-        return text_set_add(&metadata->tracer_stages, rest);
-    case PANIC:
-        return take_number(&rest, &panic->ticks) && take_number(&rest, &panic->cpu) &&
-               take_number(&rest, &panic->thread) && replace_text(&panic->message, rest);
-    case BACKTRACE:
-        return parse_backtrace(panic, rest);
-    case LOST:
-        return take_number(&rest, &metadata->lines_lost);
-    case DETERMINISTIC:
-        metadata->deterministic = strcmp(rest, "1") == 0;
-        return true;
-    default:
-        return true;
-    }
+    /* False if the keyword matches and its values are malformed. */
+#define LINE(word, parsed) (strcmp(keyword, word) != 0 || (parsed))
+    metadata->deterministic |= strcmp(keyword, "deterministic") == 0 && strcmp(rest, "1") == 0;
+    return LINE("symbol", parse_symbol(metadata, rest)) &&
+           LINE("event", parse_event(metadata, rest, offset)) &&
+           LINE("name", parse_name(metadata, rest)) &&
+           LINE("arch", replace_text(&metadata->arch, rest)) &&
+           LINE("cmdline", replace_text(&metadata->cmdline, rest)) &&
+           LINE("clock_hz", parse_clock(metadata, rest)) &&
+           LINE("warning", add_text(&metadata->warnings.map, rest)) &&
+           LINE("group", parse_group(metadata, rest)) &&
+           LINE("anchor", take_number(&rest, &metadata->anchor_address) &&
+                              replace_text(&metadata->anchor_name, rest)) &&
+           LINE("milestone", parse_milestone(metadata, rest)) &&
+           LINE("event_cost", take_number(&rest, &metadata->cost_ticks) &&
+                                  take_number(&rest, &metadata->cost_events)) &&
+           LINE("tracer_stage", add_text(&metadata->tracer_stages.map, rest)) &&
+           LINE("panic", take_number(&rest, &panic->ticks) && take_number(&rest, &panic->cpu) &&
+                             take_number(&rest, &panic->thread) &&
+                             replace_text(&panic->message, rest)) &&
+           LINE("backtrace", parse_backtrace(panic, rest)) &&
+           LINE("metadata_lost", take_number(&rest, &metadata->lines_lost));
+#undef LINE
 }
 
 size_t metadata_add(struct metadata *metadata, const uint8_t *text, size_t size, uint64_t offset)
@@ -272,12 +203,6 @@ void metadata_init(struct metadata *metadata)
         add_schema(metadata, "ktrace ktrace/backtrace caller:stack role=stack");
 }
 
-static void free_name_table(void *table)
-{
-    map_clear(table, free);
-    free(table);
-}
-
 void metadata_free(struct metadata *metadata)
 {
     for (size_t i = 0; i < COUNT_OF(metadata->groups); i++) {
@@ -287,9 +212,12 @@ void metadata_free(struct metadata *metadata)
         schema_free(*schema);
     }
     free(metadata->schemas.items);
-    text_set_free(&metadata->warnings);
-    text_set_free(&metadata->tracer_stages);
-    map_clear(&metadata->name_tables, free_name_table);
+    text_map_clear(&metadata->warnings.map);
+    text_map_clear(&metadata->tracer_stages.map);
+    ARRAY_FOR (table, metadata->name_tables) {
+        map_clear(&(*table)->values, free);
+    }
+    text_map_clear(&metadata->name_tables.map);
     symbols_free(&metadata->symbols);
     free(metadata->arch);
     free(metadata->cmdline);

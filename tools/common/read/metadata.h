@@ -18,10 +18,9 @@ enum milestone {
 
 extern const char *const milestone_names[MILESTONES];
 
-/* Strings in the order in which they came, each once. */
-struct text_set {
-    ARRAY(char *) list;
-    struct map by_hash;
+struct name_table {
+    char *name;
+    struct map values;
 };
 
 struct group {
@@ -43,15 +42,15 @@ struct metadata {
     uint64_t clock_hz;
     bool deterministic;
     uint64_t lines_lost;
-    struct text_set warnings;
-    struct text_set tracer_stages;
+    TEXT_MAP(struct named) warnings;
+    TEXT_MAP(struct named) tracer_stages;
     struct group groups[64]; /* by the mask's lowest bit */
     ARRAY(struct schema *) schemas;
     const struct schema *by_id[EVENT_IDS];
     const struct schema *lost_schema;
     const struct schema *panic_schema;
     const struct schema *backtrace_schema;
-    struct map name_tables;
+    TEXT_MAP(struct name_table) name_tables;
     struct symbols symbols;
     char *anchor_name;
     uint64_t anchor_address;
@@ -72,8 +71,6 @@ size_t metadata_add(struct metadata *metadata, const uint8_t *text, size_t size,
 void metadata_add_unknown(struct metadata *metadata, uint32_t id);
 
 /* The names of a table's values; empty if there is no such table. */
-const struct map *metadata_name_table(struct metadata *metadata, const char *table);
-
-bool text_set_has(const struct text_set *set, const char *text);
+struct map *metadata_name_table(struct metadata *metadata, const char *table);
 
 #endif

@@ -11,7 +11,7 @@
 
 struct capture {
     const char *path;
-    const struct trace_format *format;
+    const struct view *format;
     struct output_file output; /* for a regular file, not open until the end */
     bool is_regular;
     FILE *spool;

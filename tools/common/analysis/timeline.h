@@ -3,10 +3,10 @@
  * CPU's unbroken schedule, and every other event as a point. An event that several instances hold
  * is given once. Whatever a loss may have touched is cut at the last moment that is certain.
  */
-#ifndef TOOLS_EXPORT_TIMELINE_H
-#define TOOLS_EXPORT_TIMELINE_H
+#ifndef TOOLS_ANALYSIS_TIMELINE_H
+#define TOOLS_ANALYSIS_TIMELINE_H
 
-#include "export.h"
+#include "common/read/merge.h"
 #include "threads.h"
 
 #define UNMATCHED_POINT "its other end is not in the trace"
@@ -61,7 +61,9 @@ struct timeline_cpu {
 };
 
 struct timeline {
-    struct export_job *job;
+    struct trace *trace;
+    const struct selection *selection;
+    struct merge *merge;
     const struct timeline_view *view;
     void *context;
     struct threads threads;
@@ -83,13 +85,14 @@ struct timeline {
     struct buffer scratch;
 };
 
-/* Runs the whole trace through `view`. The threads last until timeline_free(). */
-void timeline_run(struct timeline *timeline, struct export_job *job,
-                  const struct timeline_view *view, void *context);
+/* Start, step until that gives false or enough has been seen, then finish. */
+void timeline_start(struct timeline *timeline, struct trace *trace,
+                    const struct selection *selection, const struct timeline_view *view,
+                    void *context);
+bool timeline_step(struct timeline *timeline);
+/* Ends what is still open. The threads last until timeline_free(). */
+void timeline_finish(struct timeline *timeline);
 void timeline_free(struct timeline *timeline);
-
-/* Such as "arm64, 4 CPUs, 1200 events in 3.500 ms". */
-void put_timeline_summary(struct buffer *out, const struct timeline *timeline);
 
 static inline enum lane span_lane(const struct schema *schema)
 {

@@ -2,13 +2,14 @@
  * What a chart draws: rows of boxes. However long the trace, the number of boxes stays bounded,
  * because neighbours that are shorter than the chart's grain are merged, and the grain grows.
  */
-#ifndef KTRACE_DUMP_CHART_H
-#define KTRACE_DUMP_CHART_H
+#ifndef TOOLS_EXPORT_CHART_H
+#define TOOLS_EXPORT_CHART_H
 
-#include "common/export/call_tree.h"
+#include "common/analysis/call_tree.h"
+#include "views.h"
 
 struct chart_name {
-    char *text;
+    char *name;
     uint32_t index;
     uint32_t hue;
     bool used;
@@ -55,8 +56,7 @@ struct chart {
     struct section sections[SECTIONS];
     struct buffer title;
     struct buffer remarks;
-    ARRAY(struct chart_name *) names;
-    struct map names_by_text;
+    TEXT_MAP(struct chart_name) names;
     ARRAY(struct row *) all_rows;
     uint64_t grain;
 };

@@ -1,13 +1,14 @@
 /* Time by call path: what a flame graph shows. Paths start with the thread's name. */
-#ifndef TOOLS_EXPORT_CALL_TREE_H
-#define TOOLS_EXPORT_CALL_TREE_H
+#ifndef TOOLS_ANALYSIS_CALL_TREE_H
+#define TOOLS_ANALYSIS_CALL_TREE_H
 
 #include "timeline.h"
 
 struct call_node {
     char *name;
     struct call_node *parent; /* NULL for a thread */
-    uint32_t depth;
+    struct text_map children;
+    uint32_t depth; /* from 1 */
     uint64_t self;
     uint64_t total;  /* set by call_tree_lay_out(), like `offset` */
     uint64_t offset; /* where a flame graph puts it */
@@ -16,7 +17,7 @@ struct call_node {
 
 struct call_tree {
     ARRAY(struct call_node *) nodes; /* each after its parent */
-    struct map by_path;
+    struct text_map roots;
 };
 
 struct call_node *call_tree_child(struct call_tree *tree, struct call_node *parent,
@@ -27,8 +28,5 @@ void call_tree_end(const struct span *span, const struct span_end *end);
 /* Returns the time of all the threads together. */
 uint64_t call_tree_lay_out(struct call_tree *tree);
 void call_tree_free(struct call_tree *tree);
-
-/* Says on stderr how to get calls, if the trace has none. */
-void explain_missing_calls(const struct export_job *job);
 
 #endif

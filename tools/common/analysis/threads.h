@@ -2,8 +2,8 @@
  * The threads and processes of a timeline. A target's ids may be 64 bits wide and may be reused, so
  * each lifetime also gets a small number of its own, which is the id itself wherever that will do.
  */
-#ifndef TOOLS_EXPORT_THREADS_H
-#define TOOLS_EXPORT_THREADS_H
+#ifndef TOOLS_ANALYSIS_THREADS_H
+#define TOOLS_ANALYSIS_THREADS_H
 
 #include "common/read/event.h"
 

@@ -1,16 +1,15 @@
 #include <inttypes.h>
 
-#include "common/export/call_tree.h"
-#include "profile.h"
+#include "json.h"
 #include "views.h"
 
-void view_funcs(struct export_job *job)
+void export_funcs(struct export_job *job)
 {
     const bool timed = trace_has(job->trace, job->selection, ROLE_BEGIN, KIND_CALL);
     struct buffer *const out = &job->out;
     struct profile profile;
 
-    profile_build(&profile, job);
+    export_profile(job, &profile);
     const struct tallies *const functions = &profile.spans[KIND_CALL];
     put_format(out, "%-32s %10s", "function", "calls");
     if (timed) {
@@ -31,12 +30,12 @@ void view_funcs(struct export_job *job)
     profile_free(&profile);
 }
 
-void view_funcs_json(struct export_job *job)
+void export_funcs_json(struct export_job *job)
 {
     struct json json = {.out = &job->out};
     struct profile profile;
 
-    profile_build(&profile, job);
+    export_profile(job, &profile);
     json_open(&json, NULL, '{');
     tallies_put_json(&json, "functions", &profile.spans[KIND_CALL]);
     json_close(&json, '}');

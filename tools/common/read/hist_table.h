@@ -1,6 +1,6 @@
 /* A histogram from an image: its description, and its used rows in the order that it asks for. */
-#ifndef KTRACE_DUMP_HIST_TABLE_H
-#define KTRACE_DUMP_HIST_TABLE_H
+#ifndef TOOLS_READ_HIST_TABLE_H
+#define TOOLS_READ_HIST_TABLE_H
 
 #include "common/read/trace.h"
 

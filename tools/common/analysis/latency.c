@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "common/read/merge.h"
-#include "text_line.h"
 
 #define LATENCY_LIMIT 64U
 
@@ -68,15 +67,4 @@ void latencies_free(struct latencies *latencies)
         buffer_free(&latency->details);
     }
     free(latencies->items);
-}
-
-void put_latency(struct buffer *out, const struct latency *latency)
-{
-    put_format(out, "%s latency: ", latency->schema->short_name);
-    put_duration(out, latency->duration);
-    put_format(out, " on CPU %u from ", latency->cpu);
-    put_seconds(out, latency->began);
-    put_text(out, " to ");
-    put_seconds(out, latency->ended);
-    put_format(out, ", %s", latency->details.data);
 }

@@ -4,7 +4,7 @@
 #include <sys/param.h>
 
 #include "common/base/report.h"
-#include "hist_table.h"
+#include "common/read/hist_table.h"
 #include "views.h"
 
 #define BAR_WIDTH 40U
@@ -248,7 +248,7 @@ static void put_table(struct export_job *job, const struct hist_table *table)
     free(printer.sums);
 }
 
-void view_hist(struct export_job *job)
+void export_hist(struct export_job *job)
 {
     ARRAY_FOR (histogram, job->trace->histograms) {
         struct hist_table table;

@@ -1,6 +1,6 @@
 /* The worst case that each latency tracer found. */
-#ifndef TOOLS_EXPORT_LATENCY_H
-#define TOOLS_EXPORT_LATENCY_H
+#ifndef TOOLS_ANALYSIS_LATENCY_H
+#define TOOLS_ANALYSIS_LATENCY_H
 
 #include "common/read/selection.h"
 
@@ -22,7 +22,5 @@ struct latencies {
 
 struct latencies latencies_find(struct trace *trace, const struct selection *selection);
 void latencies_free(struct latencies *latencies);
-/* One line, with no line feed. */
-void put_latency(struct buffer *out, const struct latency *latency);
 
 #endif

@@ -61,7 +61,7 @@ static void put_instance(struct export_job *job, const struct trace_buffer *buff
     }
 }
 
-void view_info(struct export_job *job)
+void export_info(struct export_job *job)
 {
     const struct trace *const trace = job->trace;
     const struct metadata *const metadata = &trace->metadata;
@@ -81,8 +81,8 @@ void view_info(struct export_job *job)
     }
     put_format(out, "\nalso:     %zu symbols, %zu histograms\n", metadata->symbols.sorted.count,
                trace->histograms.count);
-    ARRAY_FOR (warning, metadata->warnings.list) {
-        put_format(out, "warning:  %s\n", *warning);
+    ARRAY_FOR (warning, metadata->warnings) {
+        put_format(out, "warning:  %s\n", (*warning)->name);
     }
     if (metadata->panic.message != NULL) {
         put_format(out, "panic:    %s\n", metadata->panic.message);
@@ -118,7 +118,7 @@ static void put_ring_json(struct json *json, const struct trace_ring *ring)
     json_close(json, '}');
 }
 
-void view_info_json(struct export_job *job)
+void export_info_json(struct export_job *job)
 {
     const struct trace *const trace = job->trace;
     const struct metadata *const metadata = &trace->metadata;
@@ -137,8 +137,8 @@ void view_info_json(struct export_job *job)
     json_number(&json, "symbols", metadata->symbols.sorted.count);
     json_number(&json, "histograms", trace->histograms.count);
     json_open(&json, "warnings", '[');
-    ARRAY_FOR (warning, metadata->warnings.list) {
-        json_text(&json, NULL, *warning);
+    ARRAY_FOR (warning, metadata->warnings) {
+        json_text(&json, NULL, (*warning)->name);
     }
     json_close(&json, ']');
     json_open(&json, "notes", '[');

@@ -5,38 +5,6 @@
 
 #include "common/base/words.h"
 
-static struct tally *find(const struct tallies *tallies, const char *name, uint64_t *key)
-{
-    struct tally *tally;
-
-    *key = hash_bytes(0, name, strlen(name));
-    while ((tally = map_get(&tallies->by_name, *key)) != NULL && strcmp(tally->name, name) != 0) {
-        ++*key;
-    }
-    return tally;
-}
-
-const struct tally *tallies_find(const struct tallies *tallies, const char *name)
-{
-    uint64_t key;
-
-    return find(tallies, name, &key);
-}
-
-static struct tally *tally_for(struct tallies *tallies, const char *name)
-{
-    uint64_t key;
-    struct tally *tally = find(tallies, name, &key);
-
-    if (tally == NULL) {
-        tally = alloc_zeroed(1, sizeof(*tally));
-        tally->name = copy_text(name);
-        map_put(&tallies->by_name, key, tally);
-        ARRAY_PUSH(tallies->list, tally);
-    }
-    return tally;
-}
-
 static struct thread_profile *profile_of(struct profile *profile, struct thread *thread)
 {
     if (thread->view == NULL) {
@@ -65,7 +33,7 @@ static void on_begin(void *context, struct span *span, const struct trace_event 
 {
     struct profile *const profile = context;
     struct tallies *const tallies = &profile->spans[span->schema->kind];
-    struct tally *const tally = tally_for(tallies, span->label);
+    struct tally *const tally = TEXT_MAP_ITEM(tallies->list, span->label);
 
     span->view = tally;
     tally->calls++;
@@ -212,7 +180,8 @@ static void on_point(void *context, const struct point *point)
         profile->faults++;
         break;
     case ROLE_FUNCTION:
-        tally_for(&profile->spans[KIND_CALL], event_label(event, &profile->scratch))->entries++;
+        TEXT_MAP_ITEM(profile->spans[KIND_CALL].list, event_label(event, &profile->scratch))
+            ->entries++;
         break;
     case ROLE_LOST:
         take_loss(profile, event);
@@ -253,10 +222,9 @@ static int by_value(const void *left, const void *right)
     return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
 }
 
-void profile_build(struct profile *profile, struct export_job *job)
+void profile_build(struct profile *profile, struct trace *trace, const struct selection *selection)
 {
     static const struct timeline_view view = {on_begin, on_end, on_handover, on_point};
-    const struct trace *const trace = job->trace;
     const bool reached_user = trace->metadata.has_milestone[MILESTONE_USER];
 
     *profile = (struct profile){
@@ -265,7 +233,10 @@ void profile_build(struct profile *profile, struct export_job *job)
         .boot_end =
             reached_user ? trace_time(trace, trace->metadata.milestone_ticks[MILESTONE_USER]) : 0,
     };
-    timeline_run(&profile->timeline, job, &view, profile);
+    timeline_start(&profile->timeline, trace, selection, &view, profile);
+    while (timeline_step(&profile->timeline)) {
+    }
+    timeline_finish(&profile->timeline);
     for (uint32_t cpu = 0; cpu < trace->cpus; cpu++) {
         account_idle(&profile->cpus[cpu], profile->timeline.last_time);
     }
@@ -282,11 +253,7 @@ void profile_build(struct profile *profile, struct export_job *job)
 void profile_free(struct profile *profile)
 {
     for (size_t kind = 0; kind < SPAN_KINDS; kind++) {
-        ARRAY_FOR (tally, profile->spans[kind].list) {
-            free((*tally)->name);
-        }
-        map_clear(&profile->spans[kind].by_name, free);
-        free(profile->spans[kind].list.items);
+        text_map_clear(&profile->spans[kind].list.map);
     }
     ARRAY_FOR (thread, profile->threads) {
         free(*thread);
@@ -326,7 +293,7 @@ const struct wake *profile_wake_chain(const struct profile *profile)
 
 struct tracer_share profile_tracer_share(const struct profile *profile)
 {
-    const struct trace *const trace = profile->timeline.job->trace;
+    const struct trace *const trace = profile->timeline.trace;
     const struct metadata *const metadata = &trace->metadata;
     struct tracer_share share = {.events =
                                      profile->timeline.events + profile->lost[LOSS_OVERWRITTEN]};
@@ -339,8 +306,9 @@ struct tracer_share profile_tracer_share(const struct profile *profile)
             MAX(share.out_of, profile->timeline.last_time - profile->timeline.first_time);
     }
     ARRAY_FOR (stage, profile->spans[KIND_STAGE].list) {
-        share.setup_time +=
-            text_set_has(&metadata->tracer_stages, (*stage)->name) ? (*stage)->total : 0;
+        share.setup_time += text_map_find(&metadata->tracer_stages.map, (*stage)->name) != NULL
+                                ? (*stage)->total
+                                : 0;
     }
     share.known = metadata->cost_events != 0 && share.out_of != 0;
     if (share.known) {
@@ -352,22 +320,4 @@ struct tracer_share profile_tracer_share(const struct profile *profile)
             100.0 * (double)(share.event_time + share.setup_time) / (double)share.out_of;
     }
     return share;
-}
-
-void tallies_put_json(struct json *json, const char *key, const struct tallies *tallies)
-{
-    json_open(json, key, '[');
-    ARRAY_FOR (item, tallies->list) {
-        const struct tally *const tally = *item;
-
-        json_open(json, NULL, '{');
-        json_text(json, "name", tally->name);
-        json_number(json, "calls", tally->calls);
-        json_number(json, "total_ns", tally->total);
-        json_number(json, "self_ns", tally->self);
-        json_number(json, "longest_ns", tally->longest);
-        json_number(json, "cut", tally->cut);
-        json_close(json, '}');
-    }
-    json_close(json, ']');
 }

@@ -3,7 +3,6 @@
 
 #include "chart.h"
 #include "common/base/words.h"
-#include "views.h"
 
 #define WIDTH 1100
 #define LEFT 190
@@ -67,12 +66,12 @@ static void put_box(struct buffer *out, const struct section *section, const str
         return;
     }
     put_text(out, "><title>");
-    put_xml(out, box->name->text);
+    put_xml(out, box->name->name);
     put_text(out, ": ");
     put_duration(out, box->longest);
     put_text(out, box->style == BOX_CUT ? ", cut</title></rect>\n" : "</title></rect>\n");
     if (box->count == 1) {
-        put_label(out, x + 3, y + height / 2 + 4, box->name->text, width - 5);
+        put_label(out, x + 3, y + height / 2 + 4, box->name->name, width - 5);
     }
 }
 
@@ -116,7 +115,7 @@ static int put_section(struct buffer *out, const struct section *section, int y)
     return y;
 }
 
-void view_chart_svg(struct export_job *job)
+void export_chart_svg(struct export_job *job)
 {
     struct buffer body = {0};
     struct chart chart;

@@ -1,6 +1,6 @@
 /* The timeline's pairing of begins and ends. */
-#ifndef TOOLS_EXPORT_SPANS_H
-#define TOOLS_EXPORT_SPANS_H
+#ifndef TOOLS_ANALYSIS_SPANS_H
+#define TOOLS_ANALYSIS_SPANS_H
 
 #include "timeline.h"
 

@@ -4,7 +4,7 @@
 #include <sys/param.h>
 
 #include "common/read/diagnosis.h"
-#include "profile.h"
+#include "text_line.h"
 
 #define STAGE_DEPTHS 3U
 #define FLAME_DEPTHS 48U
@@ -39,19 +39,11 @@ struct builder {
 
 static struct chart_name *name_for(struct chart *chart, const char *text)
 {
-    const uint64_t hash = hash_bytes(0, text, strlen(text));
-    struct chart_name *name = map_get(&chart->names_by_text, hash);
-
-    if (name == NULL && chart->names.count == NAME_LIMIT) {
+    if (chart->names.count == NAME_LIMIT && text_map_find(&chart->names.map, text) == NULL) {
         return chart->names.items[0];
     }
-    if (name == NULL) {
-        name = alloc_zeroed(1, sizeof(*name));
-        name->text = copy_text(text);
-        name->hue = 25 + (uint32_t)(hash % 300); /* red is kept for losses */
-        map_put(&chart->names_by_text, hash, name);
-        ARRAY_PUSH(chart->names, name);
-    }
+    struct chart_name *const name = TEXT_MAP_ITEM(chart->names, text);
+    name->hue = 25 + (uint32_t)(hash_bytes(0, text, strlen(text)) % 300); /* red is for losses */
     return name;
 }
 
@@ -229,7 +221,7 @@ static void choose_threads(struct builder *builder, struct export_job *job, size
     ARRAY(struct ranked_thread) ranked = {0};
     struct profile profile;
 
-    profile_build(&profile, job);
+    export_profile(job, &profile);
     ARRAY_FOR (thread, profile.timeline.threads.all) {
         const struct thread_profile *const sums = (*thread)->view;
 
@@ -278,8 +270,8 @@ static void add_flame_graph(struct builder *builder, size_t box_limit)
     ARRAY_FOR (item, builder->tree.nodes) {
         const struct call_node *const node = *item;
 
-        if (node->total >= least && node->depth < FLAME_DEPTHS) {
-            ARRAY_PUSH(rows[node->depth]->boxes,
+        if (node->total >= least && node->depth <= FLAME_DEPTHS) {
+            ARRAY_PUSH(rows[node->depth - 1]->boxes,
                        (struct box){node->offset, node->offset + node->total,
                                     name_for(builder->chart, node->name), node->total, node->total,
                                     1, BOX_PLAIN});
@@ -345,7 +337,7 @@ void chart_build(struct chart *chart, struct export_job *job, struct chart_limit
     name_for(chart, "(other)");
     choose_threads(&builder, job, limits.threads);
     make_rows(&builder, cpus);
-    timeline_run(&builder.timeline, job, &view, &builder);
+    export_timeline(job, &builder.timeline, &view, &builder);
     arrange(&builder, cpus);
     add_flame_graph(&builder, limits.boxes / 4);
     put_timeline_summary(&chart->title, &builder.timeline);
@@ -369,15 +361,11 @@ void chart_free(struct chart *chart)
         free((*row)->label);
         free(*row);
     }
-    ARRAY_FOR (name, chart->names) {
-        free((*name)->text);
-    }
     for (size_t i = 0; i < SECTIONS; i++) {
         free(chart->sections[i].rows.items);
     }
-    map_clear(&chart->names_by_text, free);
+    text_map_clear(&chart->names.map);
     free(chart->all_rows.items);
-    free(chart->names.items);
     buffer_free(&chart->title);
     buffer_free(&chart->remarks);
 }

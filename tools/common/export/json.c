@@ -62,3 +62,21 @@ void json_bool(struct json *json, const char *key, bool value)
     json_key(json, key);
     put_text(json->out, value ? "true" : "false");
 }
+
+void tallies_put_json(struct json *json, const char *key, const struct tallies *tallies)
+{
+    json_open(json, key, '[');
+    ARRAY_FOR (item, tallies->list) {
+        const struct tally *const tally = *item;
+
+        json_open(json, NULL, '{');
+        json_text(json, "name", tally->name);
+        json_number(json, "calls", tally->calls);
+        json_number(json, "total_ns", tally->total);
+        json_number(json, "self_ns", tally->self);
+        json_number(json, "longest_ns", tally->longest);
+        json_number(json, "cut", tally->cut);
+        json_close(json, '}');
+    }
+    json_close(json, ']');
+}

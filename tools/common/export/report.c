@@ -2,9 +2,7 @@
 #include <inttypes.h>
 #include <sys/param.h>
 
-#include "common/export/latency.h"
-#include "common/export/text_line.h"
-#include "profile.h"
+#include "text_line.h"
 #include "views.h"
 
 #define TOP_STAGES 12U
@@ -361,11 +359,11 @@ static void put_costs(struct report *report)
     }
 }
 
-void view_report(struct export_job *job)
+void export_report(struct export_job *job)
 {
     struct report report = {.job = job, .out = &job->out};
 
-    profile_build(&report.profile, job);
+    export_profile(job, &report.profile);
     put_summary(&report);
     put_tallies(&report, "Init stages", KIND_STAGE, TOP_STAGES);
     put_cpus(&report);

@@ -1,17 +1,15 @@
 /* The chart as one page: chart.html, with the boxes as JSON where its marker stands. */
 #include "chart.h"
-#include "views.h"
 
 #define MARKER "CHART_DATA"
 
 __asm__(".pushsection .rodata\n"
-        "chart_page: .incbin \"tools/ktrace-dump/chart.html\"\n"
+        "chart_page: .incbin \"tools/common/export/chart.html\"\n"
         ".byte 0\n"
         ".popsection");
 extern const char chart_page[] __attribute__((visibility("hidden")));
 
-/* Five numbers a box: the step from the last start, length, name, count and style, and percent
- * empty. */
+/* A box is its distance from the last start, length, name, count and style, and percent empty. */
 static void put_row(struct buffer *out, const struct row *row, uint64_t origin)
 {
     put_text(out, "{\"label\":");
@@ -47,7 +45,7 @@ static void put_names(struct buffer *out, const struct chart *chart)
                 box->name->used = true;
                 box->name->index = count++;
                 put_text(out, count > 1 ? ",[" : "[");
-                put_json_text(out, box->name->text);
+                put_json_text(out, box->name->name);
                 put_format(out, ",%u]", box->name->hue);
             }
         }
@@ -55,7 +53,7 @@ static void put_names(struct buffer *out, const struct chart *chart)
     put_text(out, "]\n");
 }
 
-void view_chart_html(struct export_job *job)
+void export_chart_html(struct export_job *job)
 {
     const char *const marker = strstr(chart_page, MARKER);
     struct buffer *const out = &job->out;

@@ -2,26 +2,17 @@
 
 #include <stdlib.h>
 
-#include "common/base/report.h"
-
 struct call_node *call_tree_child(struct call_tree *tree, struct call_node *parent,
                                   const char *name)
 {
-    const size_t size = strlen(name);
-    uint64_t key = hash_bytes((uintptr_t)parent, name, size);
-    struct call_node *node;
+    struct call_node *const node =
+        text_map_item(parent != NULL ? &parent->children : &tree->roots, name, sizeof(*node));
 
-    for (; (node = map_get(&tree->by_path, key)) != NULL; key++) {
-        if (node->parent == parent && strcmp(node->name, name) == 0) {
-            return node;
-        }
+    if (node->depth == 0) {
+        node->parent = parent;
+        node->depth = parent != NULL ? parent->depth + 1 : 1;
+        ARRAY_PUSH(tree->nodes, node);
     }
-    node = alloc_zeroed(1, sizeof(*node));
-    node->name = alloc_text(name, size);
-    node->parent = parent;
-    node->depth = parent != NULL ? parent->depth + 1 : 0;
-    map_put(&tree->by_path, key, node);
-    ARRAY_PUSH(tree->nodes, node);
     return node;
 }
 
@@ -67,18 +58,9 @@ uint64_t call_tree_lay_out(struct call_tree *tree)
 
 void call_tree_free(struct call_tree *tree)
 {
-    ARRAY_FOR (node, tree->nodes) {
-        free((*node)->name);
+    for (size_t i = tree->nodes.count; i-- > 0;) {
+        text_map_clear(&tree->nodes.items[i]->children);
     }
-    map_clear(&tree->by_path, free);
+    text_map_clear(&tree->roots);
     free(tree->nodes.items);
-}
-
-void explain_missing_calls(const struct export_job *job)
-{
-    if (!trace_has(job->trace, job->selection, ROLE_BEGIN, KIND_CALL) &&
-        !trace_has(job->trace, job->selection, ROLE_FUNCTION, 0)) {
-        report("%s: there are no function calls; record them with ftrace=function_graph",
-               job->trace->name);
-    }
 }

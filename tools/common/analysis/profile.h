@@ -1,9 +1,8 @@
 /* The sums behind `report`, `funcs` and `diff`. Times are in nanoseconds. */
-#ifndef KTRACE_DUMP_PROFILE_H
-#define KTRACE_DUMP_PROFILE_H
+#ifndef TOOLS_ANALYSIS_PROFILE_H
+#define TOOLS_ANALYSIS_PROFILE_H
 
-#include "common/export/timeline.h"
-#include "json.h"
+#include "timeline.h"
 
 /* The spans of one name. Those that were cut are counted, but have no known time to add. */
 struct tally {
@@ -17,8 +16,7 @@ struct tally {
 };
 
 struct tallies {
-    ARRAY(struct tally *) list; /* the most time first */
-    struct map by_name;
+    TEXT_MAP(struct tally) list; /* the most time first */
     struct tally sum;
 };
 
@@ -69,11 +67,8 @@ struct profile {
     struct buffer scratch;
 };
 
-void profile_build(struct profile *profile, struct export_job *job);
+void profile_build(struct profile *profile, struct trace *trace, const struct selection *selection);
 void profile_free(struct profile *profile);
-
-const struct tally *tallies_find(const struct tallies *tallies, const char *name);
-void tallies_put_json(struct json *json, const char *key, const struct tallies *tallies);
 
 /* By the nearest rank. There must be at least one latency. */
 uint64_t profile_wake_percentile(const struct profile *profile, uint32_t percent);

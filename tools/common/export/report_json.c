@@ -1,6 +1,6 @@
 /* The report in full: every row, and times in nanoseconds. */
-#include "common/export/latency.h"
-#include "profile.h"
+#include "common/analysis/latency.h"
+#include "json.h"
 #include "views.h"
 
 static void put_thread(struct json *json, const struct thread *thread)
@@ -11,7 +11,7 @@ static void put_thread(struct json *json, const struct thread *thread)
 
 static void put_summary(struct json *json, const struct profile *profile)
 {
-    const struct trace *const trace = profile->timeline.job->trace;
+    const struct trace *const trace = profile->timeline.trace;
     const struct metadata *const metadata = &trace->metadata;
 
     json_text(json, "arch", metadata->arch);
@@ -32,7 +32,7 @@ static void put_summary(struct json *json, const struct profile *profile)
 static void put_cpus_and_threads(struct json *json, const struct profile *profile)
 {
     json_open(json, "cpus", '[');
-    for (uint32_t i = 0; i < profile->timeline.job->trace->cpus; i++) {
+    for (uint32_t i = 0; i < profile->timeline.trace->cpus; i++) {
         json_open(json, NULL, '{');
         json_number(json, "cpu", i);
         if (profile->knows_cpus) {
@@ -126,7 +126,7 @@ static void put_costs(struct json *json, const struct profile *profile)
     }
 }
 
-void view_report_json(struct export_job *job)
+void export_report_json(struct export_job *job)
 {
     static const char *const keys[SPAN_KINDS] = {
         [KIND_SPAN] = "spans",       [KIND_STAGE] = "stages",    [KIND_INTERRUPT] = "interrupts",
@@ -134,7 +134,7 @@ void view_report_json(struct export_job *job)
     struct json json = {.out = &job->out};
     struct profile profile;
 
-    profile_build(&profile, job);
+    export_profile(job, &profile);
     json_open(&json, NULL, '{');
     put_summary(&json, &profile);
     for (size_t kind = 0; kind < SPAN_KINDS; kind++) {

@@ -1,10 +1,10 @@
 /* Writes one JSON document, with its commas and indentation. A key is NULL inside an array. */
-#ifndef KTRACE_DUMP_JSON_H
-#define KTRACE_DUMP_JSON_H
+#ifndef TOOLS_EXPORT_JSON_H
+#define TOOLS_EXPORT_JSON_H
 
 #include <stdbool.h>
 
-#include "common/base/buffer.h"
+#include "common/analysis/profile.h"
 
 struct json {
     struct buffer *out;
@@ -21,5 +21,7 @@ void json_text(struct json *json, const char *key, const char *text);
 void json_bool(struct json *json, const char *key, bool value);
 /* Starts a member whose value the caller writes. */
 void json_key(struct json *json, const char *key);
+
+void tallies_put_json(struct json *json, const char *key, const struct tallies *tallies);
 
 #endif

@@ -2,7 +2,6 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "profile.h"
 #include "views.h"
 
 #define TOP 15U
@@ -58,18 +57,18 @@ static void judge(struct diff *diff, const char *what, const char *name, uint64_
 
 static uint32_t recorded_groups(const struct profile *profile)
 {
-    const struct export_job *const job = profile->timeline.job;
+    const struct timeline *const timeline = &profile->timeline;
     uint32_t groups = 0;
 
-    ARRAY_FOR (buffer, job->trace->buffers) {
-        groups |= selection_has_buffer(job->selection, *buffer) ? (*buffer)->groups : 0;
+    ARRAY_FOR (buffer, timeline->trace->buffers) {
+        groups |= selection_has_buffer(timeline->selection, *buffer) ? (*buffer)->groups : 0;
     }
     return groups;
 }
 
 static void put_doubts(struct buffer *out, const char *which, const struct profile *profile)
 {
-    const struct trace *const trace = profile->timeline.job->trace;
+    const struct trace *const trace = profile->timeline.trace;
 
     if (profile->lost_total != 0) {
         put_format(out, "note: the %s trace lost %" PRIu64 " records, so its sums are too low\n",
@@ -91,8 +90,8 @@ static void put_doubts(struct buffer *out, const char *which, const struct profi
 
 static void put_notes(struct diff *diff)
 {
-    const struct trace *const before = diff->before.timeline.job->trace;
-    const struct trace *const after = diff->after.timeline.job->trace;
+    const struct trace *const before = diff->before.timeline.trace;
+    const struct trace *const after = diff->after.timeline.trace;
     const uint32_t groups[] = {recorded_groups(&diff->before), recorded_groups(&diff->after)};
     struct buffer *const out = diff->out;
 
@@ -160,7 +159,7 @@ static void put_section(struct diff *diff, const char *title, const char *what, 
     size_t hidden = 0;
 
     ARRAY_FOR (tally, after->list) {
-        const struct tally *const old = tallies_find(before, (*tally)->name);
+        const struct tally *const old = text_map_find(&before->list.map, (*tally)->name);
         const uint64_t size = distance(ranked_time(old, kind), ranked_time(*tally, kind));
 
         if (old == NULL || size != 0 || old->calls != (*tally)->calls) {
@@ -171,7 +170,7 @@ static void put_section(struct diff *diff, const char *title, const char *what, 
         }
     }
     ARRAY_FOR (tally, before->list) {
-        if (tallies_find(after, (*tally)->name) == NULL) {
+        if (text_map_find(&after->list.map, (*tally)->name) == NULL) {
             ARRAY_PUSH(changes,
                        (struct change){(*tally)->name, *tally, NULL, ranked_time(*tally, kind)});
         }
@@ -209,13 +208,13 @@ static void put_boot(struct diff *diff)
     diff->differs |= before != after;
 }
 
-bool view_diff(struct export_job *before, struct export_job *after, bool all,
-               const double *limit_percent)
+void export_diff(struct export_job *job)
 {
-    struct diff diff = {.out = &after->out, .top = all ? SIZE_MAX : TOP, .limit = limit_percent};
+    const double *const limit_percent = job->limit_percent;
+    struct diff diff = {.out = &job->out, .top = job->all ? SIZE_MAX : TOP, .limit = limit_percent};
 
-    profile_build(&diff.before, before);
-    profile_build(&diff.after, after);
+    profile_build(&diff.before, job->baseline, job->selection);
+    export_profile(job, &diff.after);
     put_notes(&diff);
     put_boot(&diff);
     put_section(&diff, "Init stages, by total time", "stage ", KIND_STAGE);
@@ -236,5 +235,5 @@ bool view_diff(struct export_job *before, struct export_job *after, bool all,
     profile_free(&diff.before);
     profile_free(&diff.after);
     /* A gate that could compare nothing has not been passed. */
-    return diff.regression_count == 0 && (limit_percent == NULL || diff.compared != 0);
+    job->over_limit = limit_percent != NULL && (diff.regression_count != 0 || diff.compared == 0);
 }

@@ -5,7 +5,6 @@
  */
 #include "timeline.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 #include <sys/param.h>
 
@@ -362,11 +361,13 @@ static bool is_whole(const struct trace_ring *ring)
     return ring->closed && ring->stretches.count != 0 && !ring->stretches.items[0].after_damage;
 }
 
-static void start(struct timeline *timeline, const struct merge *merge)
+void timeline_start(struct timeline *timeline, struct trace *trace,
+                    const struct selection *selection, const struct timeline_view *view,
+                    void *context)
 {
-    const struct trace *const trace = timeline->job->trace;
-    const struct selection *const selection = timeline->job->selection;
+    struct merge *const merge = merge_create(trace, selection);
 
+    *timeline = (struct timeline){trace, selection, merge, view, context, .first_time = UINT64_MAX};
     timeline->cpu_count = MAX(trace->cpus, 1);
     timeline->cpus = alloc_zeroed(timeline->cpu_count, sizeof(*timeline->cpus));
     for (uint32_t cpu = 0; cpu < timeline->cpu_count; cpu++) {
@@ -389,10 +390,22 @@ static void start(struct timeline *timeline, const struct merge *merge)
     timeline->has_waking = trace_has(trace, selection, ROLE_WAKING, 0);
 }
 
-static void finish(struct timeline *timeline)
+bool timeline_step(struct timeline *timeline)
 {
-    const struct trace *const trace = timeline->job->trace;
+    const struct trace_event *const event = merge_next(timeline->merge);
 
+    if (event != NULL) {
+        take_event(timeline, event);
+    }
+    return event != NULL;
+}
+
+void timeline_finish(struct timeline *timeline)
+{
+    const struct trace *const trace = timeline->trace;
+
+    merge_destroy(timeline->merge);
+    timeline->first_time = MIN(timeline->first_time, timeline->last_time);
     for (uint32_t index = 0; timeline->has_switches && index < timeline->cpu_count; index++) {
         const struct timeline_cpu *const cpu = &timeline->cpus[index];
 
@@ -405,25 +418,7 @@ static void finish(struct timeline *timeline)
     }
     ARRAY_FOR (thread, timeline->threads.all) {
         close_thread(timeline, *thread, (*thread)->exited || (*thread)->dead);
-        export_flush(timeline->job);
     }
-}
-
-void timeline_run(struct timeline *timeline, struct export_job *job,
-                  const struct timeline_view *view, void *context)
-{
-    struct merge *const merge = merge_create(job->trace, job->selection);
-    const struct trace_event *event;
-
-    *timeline =
-        (struct timeline){.job = job, .view = view, .context = context, .first_time = UINT64_MAX};
-    start(timeline, merge);
-    while ((event = export_next(job, merge)) != NULL) {
-        take_event(timeline, event);
-    }
-    merge_destroy(merge);
-    timeline->first_time = MIN(timeline->first_time, timeline->last_time);
-    finish(timeline);
 }
 
 void timeline_free(struct timeline *timeline)
@@ -434,14 +429,4 @@ void timeline_free(struct timeline *timeline)
     map_clear(&timeline->flows[1], NULL);
     buffer_free(&timeline->scratch);
     free(timeline->cpus);
-}
-
-void put_timeline_summary(struct buffer *out, const struct timeline *timeline)
-{
-    const char *const arch = timeline->job->trace->metadata.arch;
-    const uint32_t cpus = timeline->cpu_count;
-
-    put_format(out, "%s%s%u CPU%s, %" PRIu64 " events in ", arch, *arch != '\0' ? ", " : "", cpus,
-               cpus != 1 ? "s" : "", timeline->events);
-    put_duration(out, timeline->last_time - timeline->first_time);
 }
