@@ -22,6 +22,7 @@
 #define DIRECT_MAP 0xffff800000000000UL
 #define PHYSICAL_LIMIT 0x100000000UL /* RAM above this is left alone */
 #define KERNEL_SPACE 0x200000UL      /* the image's room; the recovery area follows it */
+#define RECOVERY_AREA_SIZE 0x80000UL
 #define USER_TOP 0x00007f0000000000UL
 
 #include "arch_inline.h"

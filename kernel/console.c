@@ -2,9 +2,10 @@
 
 #include "abi.h"
 #include "cpu.h"
-#include "trace.h"
 
 #define LINE_SIZE (MAX_CONSOLE_LINE + 64)
+
+void (*on_warning)(const char *message);
 
 static struct spinlock console_lock;
 
@@ -40,8 +41,8 @@ static __attribute__((format(printf, 2, 0))) void console_line(bool warning, con
     }
     KTRACE(console, line);
     console_write_line(line);
-    if (warning) {
-        trace_note_warning(message);
+    if (warning && on_warning != NULL && !panicking) {
+        on_warning(message);
     }
 }
 

@@ -12,4 +12,9 @@ void console_put_dump(void *unused, char byte);
 
 _Noreturn void panic(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
+/* Hooks for kernel/trace/. on_panic runs once the other CPUs have stopped, and prints the message.
+ */
+extern void (*on_warning)(const char *message);
+extern void (*on_panic)(const char *message);
+
 #endif

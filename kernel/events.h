@@ -2,6 +2,7 @@
 #ifndef KERNEL_EVENTS_H
 #define KERNEL_EVENTS_H
 
+#include "arch.h"
 #include "ktrace/include/ktrace.h"
 
 /* clang-format off */
@@ -54,5 +55,19 @@ enum tlb_reason {
     TLB_REMOTE_SHOOTDOWN,
     TLB_LOCAL_SHOOTDOWN,
 };
+
+INLINE void trace_milestone(const char *name)
+{
+    ktrace_describe("milestone %s %llu", name, (unsigned long long)arch_clock());
+}
+
+/* The running function's caller, even while the graph tracer has hooked its return. */
+INLINE uintptr_t trace_caller(void)
+{
+    uintptr_t address = (uintptr_t)__builtin_return_address(0);
+
+    ktrace_unhook_backtrace(&address, 1);
+    return address;
+}
 
 #endif

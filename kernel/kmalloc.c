@@ -2,7 +2,6 @@
 #include "cpu.h"
 #include "page.h"
 #include "string.h"
-#include "trace.h"
 
 #define SMALLEST 32UL
 #define CLASSES 7

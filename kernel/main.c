@@ -5,7 +5,7 @@
 #include "process.h"
 #include "smp.h"
 #include "string.h"
-#include "trace.h"
+#include "trace/trace.h"
 
 struct boot_info boot_info;
 struct bootopts boot_options;
@@ -73,7 +73,7 @@ static void irq_init(void)
 
 static void user_init(void)
 {
-    if (process_prepare_init(init_arguments, init_arguments_size) != OK) {
+    if (process_prepare_init(init_arguments, init_arguments_size, tracer_type.clone()) != OK) {
         panic("there is not enough memory to start init");
     }
 }

@@ -4,7 +4,6 @@
 
 #include "boot.h"
 #include "cpu.h"
-#include "trace.h"
 
 #define PAGE_LIMIT (PHYSICAL_LIMIT / PAGE_SIZE)
 

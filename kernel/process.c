@@ -3,7 +3,6 @@
 #include "console.h"
 #include "page.h"
 #include "string.h"
-#include "trace.h"
 
 #define USER_STACK_SIZE 0x40000UL
 #define MAX_THREADS 64
@@ -68,17 +67,17 @@ static struct process *process_create(const struct program *program, struct thre
     return process;
 }
 
-enum status process_prepare_init(const char *arguments, size_t size)
+enum status process_prepare_init(const char *arguments, size_t size, struct object *tracer)
 {
     struct thread *thread = current_thread();
     struct process *process = process_create(find_program(arguments), thread, arguments, size);
-    const int64_t tracer =
-        process != NULL ? handle_add(&process->handles, tracer_type.clone(), RIGHT_TRACE) : -1;
+    const int64_t handle =
+        process != NULL ? handle_add(&process->handles, tracer, RIGHT_TRACE) : -1;
 
-    if (tracer < 0) {
+    if (handle < 0) {
         return ERR_NO_MEMORY;
     }
-    handle_move(&process->handles, tracer, HANDLE_TRACER);
+    handle_move(&process->handles, handle, HANDLE_TRACER);
     thread_rename(process->program->name);
     const uintptr_t saved = sched_lock();
     thread->pinned = false;

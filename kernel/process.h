@@ -34,7 +34,7 @@ extern const struct program programs[];
 int64_t elf_load(struct address_space *space, const struct program *program);
 
 /* `arguments` are the program's name and its arguments, each ended by a zero byte. */
-enum status process_prepare_init(const char *arguments, size_t size);
+enum status process_prepare_init(const char *arguments, size_t size, struct object *tracer);
 _Noreturn void process_enter(void);
 
 /* These two return a handle to wait on, or an enum status. */

@@ -4,7 +4,6 @@
 #include "console.h"
 #include "process.h"
 #include "smp.h"
-#include "trace.h"
 
 #define SLICE_MILLISECONDS 4
 #define TICK_MILLISECONDS 1
@@ -14,6 +13,7 @@ struct cpu cpus[MAX_CPUS];
 struct spinlock scheduler_lock;
 
 static uint64_t ticking_until;
+static bool (*on_tick)(void);
 
 uint64_t deadline_after(uint64_t milliseconds)
 {
@@ -273,7 +273,7 @@ void sched_timer_interrupt(void)
     while (cpu->sleepers != NULL && cpu->sleepers->deadline <= now) {
         sched_wake(cpu->sleepers);
     }
-    if (now < ticking_until && trace_check_backlog()) {
+    if (now < ticking_until && on_tick()) {
         ticking_until = 0;
     }
     if (cpu->ready.length > 0 && now >= cpu->slice_end) {
@@ -294,12 +294,13 @@ void sched_ipi_interrupt(void)
     }
 }
 
-void sched_keep_ticking(uint64_t until)
+void sched_keep_ticking(uint64_t until, bool (*tick)(void))
 {
     const uintptr_t saved = sched_lock();
     const bool ticking = arch_clock() < ticking_until;
 
     ticking_until = until;
+    on_tick = tick;
     EACH_CPU (index, ticking ? 0 : online_cpus) {
         if (cpus[index].current != cpus[index].idle) {
             nudge(index);

@@ -90,8 +90,8 @@ void sched_leave_idle(void);
 void sched_yield(enum ktrace_thread_state state); /* runnable or preempted */
 void sched_timer_interrupt(void);
 void sched_ipi_interrupt(void);
-/* Until then, CPUs that run a thread tick even if no other wants to run. */
-void sched_keep_ticking(uint64_t until);
+/* Busy CPUs call `tick` each millisecond, with the lock held, until then or until it is true. */
+void sched_keep_ticking(uint64_t until, bool (*tick)(void));
 _Noreturn void sched_first_run(void);
 _Noreturn void sched_exit(void);
 uint64_t deadline_after(uint64_t milliseconds);

@@ -4,7 +4,6 @@
 #include "boot.h"
 #include "console.h"
 #include "sched.h"
-#include "trace.h"
 
 #define START_TIMEOUT_MILLISECONDS 10000
 #define FIRST_STEPS_PER_SECOND 100000

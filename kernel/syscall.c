@@ -10,7 +10,7 @@
 #include "process.h"
 #include "smp.h"
 #include "string.h"
-#include "trace.h"
+#include "trace/trace.h"
 
 #define MAX_SLEEP_MILLISECONDS UINT32_MAX
 

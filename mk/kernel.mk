@@ -27,11 +27,11 @@ TRACER_CFLAGS := -momit-leaf-frame-pointer \
 	$(if $(CLANG),,-fno-reorder-blocks-and-partition -fno-section-anchors)
 
 # Objects named *.tracer.o and *.untraced.o have no function sites; backtraces leave out the former.
-tracer_sources = $(LIBRARY_SOURCES) kernel/events.c kernel/trace_inspect.c \
-	kernel/trace_patch.c arch/$(1)/patch.c arch/$(1)/trampolines.S
+tracer_sources = $(LIBRARY_SOURCES) kernel/events.c $(addprefix kernel/trace/,inspect.c panic.c patch.c) \
+	arch/$(1)/patch.c arch/$(1)/trampolines.S
 untraced_sources = kernel/entry.c kernel/panic.c kernel/string.c kernel/programs.S \
 	arch/$(1)/cpu.c arch/$(1)/boot.S arch/$(1)/entry.S
-kernel_sources = $(sort $(wildcard kernel/*.c arch/$(1)/*.c bootopts/*.c) \
+kernel_sources = $(sort $(wildcard kernel/*.c kernel/trace/*.c arch/$(1)/*.c bootopts/*.c) \
 	$(call tracer_sources,$(1)) $(call untraced_sources,$(1)))
 kernel_object = $(BUILD)/$(1)/$(basename $(2))$(if $(filter $(2),$(call tracer_sources,$(1))),.tracer)$(if \
 	$(filter $(2),$(call untraced_sources,$(1))),.untraced).o
@@ -120,7 +120,7 @@ all: kernels
 kernels: $(KERNEL_x86_64) $(KERNEL_arm64)
 
 # Portable code is checked once, as x86_64.
-x86_64_TIDY += $(addprefix tidy/,$(LIBRARY_SOURCES) $(wildcard kernel/*.c user/*.c user/lib/*.c))
+x86_64_TIDY += $(addprefix tidy/,$(LIBRARY_SOURCES) $(wildcard kernel/*.c kernel/trace/*.c user/*.c user/lib/*.c))
 .PHONY: $(x86_64_TIDY) $(arm64_TIDY)
 lint-all: $(x86_64_TIDY) $(arm64_TIDY)
 tidy_target = $(call tidy,$*,--target=$(TRIPLE_$(1)) $(TARGET_CFLAGS) $(TARGET_CFLAGS_$(1)) \

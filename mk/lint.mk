@@ -8,15 +8,27 @@ HOST_TIDY := $(addprefix tidy/,$(call find_files,bootopts tools tests/unit tests
 PORT_TIDY := $(addprefix tidy/,$(wildcard examples/*/*.c tests/portable/*.c tests/bench/port/*.c \
 	tests/bench/peers/linux_init.c))
 
-.PHONY: lint lint-all lint-scripts lint-format format $(HOST_TIDY) $(PORT_TIDY)
+.PHONY: lint lint-all lint-scripts lint-format lint-layers format $(HOST_TIDY) $(PORT_TIDY)
 lint: ## Install what is missing, then check C, Python and shell
 	@scripts/need-packages.sh build test lint
 	@$(MAKE) -j$(shell nproc) lint-all
 
-lint-all: lint-format lint-scripts $(HOST_TIDY) $(PORT_TIDY)
+lint-all: lint-format lint-layers lint-scripts $(HOST_TIDY) $(PORT_TIDY)
 
 lint-format:
 	$(Q)clang-format --dry-run --Werror $(C_FILES)
+
+TOOL_LAYERS := base image read analysis export target
+# The boot and the table of syscalls use kernel/trace/, which uses the rest of the kernel.
+KERNEL_TOP := kernel/main.c kernel/entry.c kernel/syscall.c
+commas = $(subst $(space),$(comma),$(strip $(1)))
+
+lint-layers: $(KERNEL_x86_64) $(BUILD)/host/common.a
+	$(Q)scripts/check-layers.sh $(BUILD)/x86_64 $(LIBRARY_LAYERS:%=lib/ktrace/%) bootopts
+	$(Q)scripts/check-layers.sh $(BUILD)/host $(TOOL_LAYERS:%=tools/common/%)
+	$(Q)scripts/check-layers.sh $(BUILD)/x86_64 \
+		$(call commas,$(filter-out $(KERNEL_TOP),$(wildcard kernel/*.[ch]))) \
+		kernel/trace
 
 lint-scripts:
 	$(Q)flake8 $(PYTHON_FILES)

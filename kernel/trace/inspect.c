@@ -1,8 +1,8 @@
 /* What the tracer may learn about the running code. Events call these, so they have no sites. */
-#include "boot.h"
-#include "string.h"
+#include "kernel/boot.h"
+#include "kernel/string.h"
+#include "kernel/vm.h"
 #include "trace.h"
-#include "vm.h"
 
 /* From the linker script. */
 extern const uint8_t kernel_start[];

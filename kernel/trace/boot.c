@@ -1,8 +1,8 @@
 /* What the boot tells the tracer: about the kernel, its options, its warnings and its end. */
-#include "boot.h"
-#include "console.h"
-#include "page.h"
-#include "string.h"
+#include "kernel/boot.h"
+#include "kernel/console.h"
+#include "kernel/page.h"
+#include "kernel/string.h"
 #include "trace.h"
 
 #define BOOT_MESSAGES_SIZE 0x10000UL
@@ -14,6 +14,18 @@ extern const size_t kernel_symbol_count;
 static bool booting = true;
 static bool settings_applied;
 
+static void note_warning(const char *message)
+{
+    if (booting) {
+        ktrace_describe("warning %s", message);
+    }
+    if (settings_applied && boot_options.stop_on_warning) {
+        mutex_lock(&trace_mutex);
+        ktrace_stop();
+        mutex_unlock(&trace_mutex);
+    }
+}
+
 #define SYSCALL_NAME(name) #name,
 
 void trace_describe_kernel(void)
@@ -21,6 +33,7 @@ void trace_describe_kernel(void)
     static const char *const syscalls[] = {SYSCALL_LIST(SYSCALL_NAME)};
     static const char *const tlb_reasons[] = {"task_switch", "remote_shootdown", "local_shootdown"};
 
+    on_warning = note_warning;
     ktrace_describe_events();
     ktrace_describe("arch " ARCH_NAME);
     for (uint32_t i = 0; i < SYSCALL_COUNT; i++) {
@@ -82,26 +95,6 @@ void trace_init(void)
     settings_applied = true;
     trace_heap_end_boot();
     page_free(messages.data, pages_for(BOOT_MESSAGES_SIZE));
-}
-
-void trace_milestone(const char *name)
-{
-    ktrace_describe("milestone %s %llu", name, (unsigned long long)arch_clock());
-}
-
-void trace_note_warning(const char *message)
-{
-    if (panicking) {
-        return;
-    }
-    if (booting) {
-        ktrace_describe("warning %s", message);
-    }
-    if (settings_applied && boot_options.stop_on_warning) {
-        mutex_lock(&trace_mutex);
-        ktrace_stop();
-        mutex_unlock(&trace_mutex);
-    }
 }
 
 void trace_end_boot(void)

@@ -1,6 +1,6 @@
 /* The tracer's memory, and how much of RAM it may take. */
-#include "page.h"
-#include "smp.h"
+#include "kernel/page.h"
+#include "kernel/smp.h"
 #include "trace.h"
 
 #define SMALL_OBJECT 2048U

@@ -1,7 +1,7 @@
 /* Rewrites function sites while the CPUs run. This file has no sites of its own. */
-#include "console.h"
-#include "smp.h"
-#include "string.h"
+#include "kernel/console.h"
+#include "kernel/smp.h"
+#include "kernel/string.h"
 #include "trace.h"
 
 /* From the linker script. */

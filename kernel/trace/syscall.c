@@ -1,11 +1,11 @@
 /* ktrace_control, ktrace_read and ktrace_write. */
 #include "trace.h"
 
-#include "boot.h"
-#include "page.h"
-#include "string.h"
-#include "syscall.h"
-#include "vm.h"
+#include "kernel/boot.h"
+#include "kernel/page.h"
+#include "kernel/string.h"
+#include "kernel/syscall.h"
+#include "kernel/vm.h"
 
 /* How long after a consuming read the busy CPUs watch for rings that fill. */
 #define WATCH_MILLISECONDS 2000
@@ -54,7 +54,7 @@ enum status trace_check_right(uint64_t handle)
     return status;
 }
 
-bool trace_check_backlog(void)
+static bool wake_for_backlog(void)
 {
     if (!ktrace_backlog()) {
         return false;
@@ -255,7 +255,7 @@ static int64_t read_at(struct tracer *tracer, uintptr_t data, uint64_t offset, u
         return read_on(tracer, 0, UINT64_MAX);
     }
     if (consuming) {
-        sched_keep_ticking(deadline_after(WATCH_MILLISECONDS));
+        sched_keep_ticking(deadline_after(WATCH_MILLISECONDS), wake_for_backlog);
     }
     read_on(tracer, 0, offset - tracer->position);
     return read_on(tracer, data, size);

@@ -1,8 +1,12 @@
-/* The two slots of trace.h: this boot's first events, and what the boot before left. */
-#include "console.h"
-#include "page.h"
+/*
+ * The recovery area has two slots, which boots use in turn, so that a boot's first event does not
+ * overwrite the trace of the boot before. Each holds a root, the metadata and the early ring.
+ */
+#include "kernel/console.h"
+#include "kernel/page.h"
 #include "trace.h"
 
+#define RECOVERY_SLOT_SIZE (RECOVERY_AREA_SIZE / 2)
 #define EARLY_RING_SIZE 0x8000UL
 
 static uint32_t boot_id;
@@ -39,6 +43,7 @@ void trace_start_early(uint64_t first_tick)
         .pin_boot = true,
     };
     ktrace_init_rings(&config);
+    on_panic = trace_panic;
 }
 
 uint32_t trace_boot_id(void)
