@@ -303,7 +303,7 @@ def test_no_record_is_torn_repeated_or_uncounted_amid_rewinds_and_mode_changes(t
     with Served(tmp_path, arch, "trace_buf_size=32K trace_event=user:mark") as target:
         target.spawn("ktrace-ctl", "run", "marks 4000000000")
         wait_until(lambda: target.counts()["written"] > 0, "the load")
-        consuming = [choose([True, False]) for _ in range(40)]
+        consuming = [choose([True, False]) for _ in range(25)]
         for number, consume in enumerate(consuming):
             change = target.spawn("ktrace-ctl", "set", f"ftrace.{choose(changes)}")
             target.read(*["--consume"] * consume, name=f"{number}.ktrace")

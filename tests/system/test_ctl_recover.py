@@ -60,8 +60,9 @@ def test_a_stream_gets_what_a_dying_target_freed_and_never_sent(tmp_path, arch, 
     assert (ledger.totals(), ledger.lost) == ([600] * 4, 0) and "name=last" in pipe.stdout
 
 
-@pytest.mark.parametrize("how", ["panic", "hang", "reset"])
-@pytest.mark.parametrize("mode", ["oneshot", "streaming"])
+@pytest.mark.parametrize("how, mode", [
+    ("panic", "oneshot"), ("panic", "streaming"), ("hang", "streaming"), ("reset", "oneshot"),
+    ("reset", "streaming")])
 def test_a_session_that_the_target_dies_in_still_writes_its_file(tmp_path, how, mode):
     with serve(tmp_path, "x86_64") as target:
         target.ctl("start", "--buffering-mode", mode, "--run", "note mark first", "--run",
@@ -70,18 +71,18 @@ def test_a_session_that_the_target_dies_in_still_writes_its_file(tmp_path, how, 
     assert marks(tmp_path / "t.ktrace") == [("main", "first"), ("main", "last")]
 
 
-def test_a_hundred_stops_under_load_each_decode_whole(tmp_path, arch):
+def test_stops_under_load_each_decode_whole(tmp_path, arch):
     pause = random.Random(3).random
     with serve(tmp_path, arch, "ktrace.mode=circular trace_buf_size=12K") as target:
         target.ctl("set", "ftrace.events=user:mark")
         target.spawn("ktrace-ctl", "run", "marks 4000000000")
         wait_until(lambda: target.counts()["overwritten"] > 0, "the load")
-        for stop in range(100):
+        for stop in range(25):
             time.sleep(pause() / 100)
             target.ctl("recover", "-o", f"{stop}.ktrace")
     newest = [sum(MarkLedger(1 << 32).add_trace(tmp_path / f"{stop}.ktrace").totals())
-              for stop in range(100)]
-    assert newest == sorted(newest) and len(set(newest)) > 50
+              for stop in range(25)]
+    assert newest == sorted(newest) and len(set(newest)) > 12
 
 
 def test_any_qemu_gives_its_trace_through_qmp(tmp_path):

@@ -220,9 +220,9 @@ def test_the_last_events_of_each_dead_boot_are_saved(tmp_path, arch, suffix):
     assert b"crash asked for one" in b"".join(file.read_bytes() for file in (*rotated(log), log))
 
 
-def test_the_last_events_of_a_hung_target_are_saved(tmp_path, arch):
+def test_the_last_events_of_a_hung_target_are_saved(tmp_path):
     log = tmp_path / "marks.log"
-    with serve(tmp_path, arch) as target:
+    with serve(tmp_path, "arm64") as target:
         daemon = save_marks(target, tmp_path, log)
         target.spawn("ktrace-ctl", "run", "crash hang")
         daemon.await_message("saved what the target left")

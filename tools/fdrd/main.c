@@ -30,7 +30,6 @@ struct arguments {
     const char *logrotate_folder;
     const char *target;
     bool check;
-    bool answered; /* by --help or --version */
 };
 
 static volatile sig_atomic_t reopen_wanted;
@@ -67,8 +66,7 @@ static enum trace_status parse(struct arguments *arguments, int argc, char **arg
             arguments->check = true;
         } else if (flag == 'h' || flag == VERSION) {
             fputs(flag == 'h' ? help : "fdrd " KTRACE_VERSION "\n", stdout);
-            arguments->answered = true;
-            return TRACE_DONE;
+            exit(program_finish(TRACE_DONE));
         } else {
             return flag_error("fdrd", flag, argv);
         }
@@ -104,9 +102,10 @@ static void await_work(const struct recorder *recorders, size_t count)
     for (size_t i = 0; i < count; i++) {
         const struct target *target = &recorders[i].target;
         const bool attached = recorders[i].state != RECORDER_DETACHED;
-        const bool has_news = attached && (target->activity || target->stream.unparsed_size > 0);
+        const bool has_news =
+            attached && (target->activity || target->connection.unparsed_size > 0);
         const int64_t due = has_news ? 0 : recorders[i].next_turn;
-        links[i] = (struct pollfd){.fd = target->stream.fd, .events = POLLIN};
+        links[i] = (struct pollfd){.fd = target->connection.fd, .events = POLLIN};
         deadline = due < deadline ? due : deadline;
     }
     poll(links, count, wait_ms(deadline));
@@ -139,8 +138,6 @@ static bool run(const struct config *config, const struct arguments *arguments, 
 
     catch_interrupts(0);
     signal(SIGHUP, note_hangup);
-    signal(SIGPIPE, SIG_IGN);
-    signal(SIGXFSZ, SIG_IGN); /* a limit on file size is a full disk like any other */
     for (; well && opened < count; opened++) {
         well = recorder_open(&recorders[opened], &config->instances.items[opened], path,
                              arguments->logrotate_folder);
@@ -155,12 +152,13 @@ static bool run(const struct config *config, const struct arguments *arguments, 
 
 int main(int argc, char **argv)
 {
-    struct arguments arguments = {"/etc/fdr.d", "/etc/logrotate.d", NULL, false, false};
+    struct arguments arguments = {"/etc/fdr.d", "/etc/logrotate.d", NULL, false};
     struct config config = {0};
+    program_start();
     const enum trace_status parsed = parse(&arguments, argc, argv);
     const char *path = target_path(arguments.target);
 
-    if (parsed != TRACE_DONE || arguments.answered) {
+    if (parsed != TRACE_DONE) {
         return parsed;
     }
     const bool well = config_load_folder(&config, arguments.config_folder) &&

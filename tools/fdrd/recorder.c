@@ -120,7 +120,7 @@ static void log_cause(struct recorder *recorder, const char *cause)
 }
 
 /* The last events are the ones that matter, so they are saved even below minfree. */
-static void mourn(struct recorder *recorder)
+static void salvage(struct recorder *recorder)
 {
     struct target *target = &recorder->target;
     const char *name = recorder->config->name;
@@ -135,13 +135,13 @@ static void mourn(struct recorder *recorder)
     if (saved) {
         report("%s: saved what the target left", name);
     }
-    recorder->state = RECORDER_BEREAVED;
+    recorder->state = RECORDER_SALVAGED;
     if (target->fault != HOST_ERR_HALTED && target->fault != HOST_ERR_SILENT) {
         detach(recorder);
     }
 }
 
-static void await_revival(struct recorder *recorder)
+static void await_return(struct recorder *recorder)
 {
     struct target *target = &recorder->target;
 
@@ -163,7 +163,7 @@ static void await_revival(struct recorder *recorder)
 }
 
 /* An instance that cannot be saved goes on recording, for whoever comes next. */
-static bool wind_up(struct recorder *recorder)
+static bool drain_and_remove(struct recorder *recorder)
 {
     const struct instance_config *config = recorder->config;
     struct target *target = &recorder->target;
@@ -183,7 +183,7 @@ static void record(struct recorder *recorder)
     struct target *target = &recorder->target;
 
     if (target->fault == 0 && target->closing) {
-        wind_up(recorder);
+        drain_and_remove(recorder);
         report("%s: the target is powering off", recorder->config->name);
         detach(recorder);
         return;
@@ -193,7 +193,7 @@ static void record(struct recorder *recorder)
         report("%s: %s", recorder->config->name, target->reply); /* someone removed it */
         detach(recorder);
     } else if (target->fault != 0) {
-        mourn(recorder);
+        salvage(recorder);
     }
 }
 
@@ -213,8 +213,8 @@ bool recorder_turn(struct recorder *recorder)
     target->activity = false;
     if (recorder->state == RECORDER_RECORDING) {
         record(recorder);
-    } else if (recorder->state == RECORDER_BEREAVED) {
-        await_revival(recorder);
+    } else if (recorder->state == RECORDER_SALVAGED) {
+        await_return(recorder);
     } else {
         well = attach(recorder);
     }
@@ -230,7 +230,7 @@ bool recorder_open(struct recorder *recorder, const struct instance_config *conf
                    const char *target_path, const char *logrotate_folder)
 {
     *recorder = (struct recorder){
-        .config = config, .target_path = target_path, .target.stream.fd = -1, .log.fd = -1};
+        .config = config, .target_path = target_path, .target.connection.fd = -1, .log.fd = -1};
     recorder->native.log = &recorder->log;
     if (config->saveto == NULL) {
         return true;
@@ -245,9 +245,9 @@ bool recorder_close(struct recorder *recorder)
 
     if (recorder->state == RECORDER_RECORDING) {
         target_take_notices(&recorder->target);
-        whole = recorder->target.fault != 0 || wind_up(recorder);
+        whole = recorder->target.fault != 0 || drain_and_remove(recorder);
         if (recorder->target.fault != 0) {
-            mourn(recorder);
+            salvage(recorder);
         }
     }
     if (!log_flush(&recorder->log)) {

@@ -7,7 +7,7 @@
 enum recorder_state {
     RECORDER_DETACHED,
     RECORDER_RECORDING,
-    RECORDER_BEREAVED, /* the target stopped answering, and what it held has been saved */
+    RECORDER_SALVAGED, /* the target stopped answering, and what it held has been saved */
 };
 
 struct recorder {

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "common/base/user_input.h"
 #include "common/target/control.h"
@@ -37,8 +38,8 @@ static void check_module(struct setup *setup, const struct directive *directive)
     struct buffer start = {0};
 
     put_format(&start, "\n%s/", directive->subsystem);
-    if (strstr(buffer_text(&setup->events), start.data) == NULL &&
-        strncmp(setup->events.data, start.data + 1, start.size - 1) != 0) {
+    if (strstr(setup->events.data, start.data) == NULL &&
+        !starts_with(setup->events.data, start.data + 1)) {
         report("%s:%u: warning: cannot load '%s': the target has no modules, and no such built-in "
                "subsystem",
                setup->config->file, directive->line, directive->subsystem);
@@ -72,8 +73,7 @@ bool setup_instance(struct target *target, const struct instance_config *config,
     add_setting(&setup.accepted, config->name, "tracing_on=1");
     if (good && config->ring_bytes > 0) {
         add_setting(&setup.line, config->name, "buffer_size=%" PRIu64,
-                    config->ring_bytes > SMALLEST_RING_BYTES ? config->ring_bytes
-                                                             : SMALLEST_RING_BYTES);
+                    MAX(config->ring_bytes, SMALLEST_RING_BYTES));
         try_line(&setup, config->line);
     }
     for (size_t i = 0; good && i < config->directives.count; i++) {

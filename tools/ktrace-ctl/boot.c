@@ -15,7 +15,7 @@ static bool build_initrd(const struct options *options, struct buffer *initrd)
         put_format(initrd, "#ktrace-init\n");
     }
     for (size_t i = 0; i < options->runs.count; i++) {
-        put_format(initrd, "run=%s\n", options->runs.words[i]);
+        put_format(initrd, "run=%s\n", options->runs.items[i]);
     }
     if (options->output != NULL) {
         put_format(initrd, "freeze\n");

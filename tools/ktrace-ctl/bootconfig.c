@@ -93,20 +93,10 @@ static bool list_config(const char *path)
     return good;
 }
 
-static bool replace_file(const char *path, struct buffer *contents)
-{
-    struct output_file output;
-
-    if (!output_file_open(&output, path)) {
-        return false;
-    }
-    fwrite(contents->data, 1, contents->size, output.stream);
-    return output_file_commit(&output);
-}
-
 /* A NULL `config` only removes the one that is there. */
 static bool replace_config(const char *path, const char *config)
 {
+    struct output_file output;
     struct buffer initrd = {0};
     struct bootconfig_attached found;
     bool good = load_initrd(path, &initrd, &found);
@@ -115,8 +105,12 @@ static bool replace_config(const char *path, const char *config)
         report("note: %s has no bootconfig", path);
     } else if (good) {
         initrd.size = found.initrd_size;
-        good =
-            (config == NULL || attach_bootconfig(config, &initrd)) && replace_file(path, &initrd);
+        good = (config == NULL || attach_bootconfig(config, &initrd)) &&
+               output_file_open(&output, path);
+        if (good) {
+            fwrite(initrd.data, 1, initrd.size, output.stream);
+            good = output_file_commit(&output);
+        }
     }
     buffer_free(&initrd);
     return good;
@@ -124,7 +118,7 @@ static bool replace_config(const char *path, const char *config)
 
 enum trace_status command_bootconfig(const struct options *options)
 {
-    const char *const *words = options->operands.words;
+    const char *const *words = options->operands.items;
     const size_t count = options->operands.count;
     const int actions = (options->attach != NULL) + options->remove;
 

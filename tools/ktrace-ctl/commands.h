@@ -3,7 +3,11 @@
 #define KTRACE_CTL_COMMANDS_H
 
 #include "common/base/buffer.h"
+#include "common/target/target.h"
 #include "options.h"
+
+/* Connects to the command's target, which main() closes. Returns NULL after reporting a failure. */
+struct target *open_target(const struct options *options);
 
 enum trace_status command_boot(const struct options *options);
 enum trace_status command_bootconfig(const struct options *options);

@@ -11,11 +11,8 @@
 
 static bool ask(const struct options *options, enum ktrace_query query, struct buffer *answer)
 {
-    struct target target;
-    const bool answered = target_open(&target, options->target, options->timeout_ms) &&
-                          target_query(&target, query, answer);
-    target_close(&target);
-    return answered;
+    struct target *target = open_target(options);
+    return target != NULL && target_query(target, query, answer);
 }
 
 static bool add_settings_file(const char *path, struct buffer *settings, struct origins *origins)
@@ -40,23 +37,21 @@ enum trace_status command_set(const struct options *options)
         (options->lenient ? KTRACE_SET_LENIENT : 0U) | (options->check ? KTRACE_SET_CHECK : 0U);
     struct buffer settings = {0};
     struct origins origins = {0};
-    struct target target = {.stream.fd = -1};
 
     if (options->file == NULL && options->operands.count == 0) {
         return usage_error("set needs KEY=VALUE, -f FILE, or - for standard input");
     }
     bool good = options->file == NULL || add_settings_file(options->file, &settings, &origins);
     for (size_t i = 0; good && i < options->operands.count; i++) {
-        const char *word = options->operands.words[i];
+        const char *word = options->operands.items[i];
         if (strcmp(word, "-") == 0) {
             good = add_settings_file(word, &settings, &origins);
         } else {
             put_format(&settings, "%s\n", word);
         }
     }
-    good = good && target_open(&target, options->target, options->timeout_ms) &&
-           target_set_from(&target, settings.data, flags, &origins);
-    target_close(&target);
+    struct target *target = good ? open_target(options) : NULL;
+    good = target != NULL && target_set_from(target, settings.data, flags, &origins);
     origins_free(&origins);
     buffer_free(&settings);
     return status_of(good);
@@ -64,11 +59,8 @@ enum trace_status command_set(const struct options *options)
 
 enum trace_status command_rewind(const struct options *options)
 {
-    struct target target;
-    const bool done = target_open(&target, options->target, options->timeout_ms) &&
-                      target_change(&target, options->instance, "rewind");
-    target_close(&target);
-    return status_of(done);
+    struct target *target = open_target(options);
+    return status_of(target != NULL && target_change(target, options->instance, "rewind"));
 }
 
 static void print_counts(char *counts)
@@ -108,7 +100,7 @@ enum trace_status command_list(const struct options *options)
                                            [KTRACE_QUERY_FUNCTIONS] = "functions",
                                            [KTRACE_QUERY_GROUPS] = "categories",
                                            [KTRACE_QUERY_TRACERS] = "tracers"};
-    const char *subject = options->operands.count > 0 ? options->operands.words[0] : "events";
+    const char *subject = options->operands.count > 0 ? options->operands.items[0] : "events";
     enum ktrace_query query = KTRACE_QUERY_EVENTS;
     struct buffer text = {0};
 
@@ -136,26 +128,21 @@ enum trace_status command_list(const struct options *options)
 enum trace_status command_run(const struct options *options)
 {
     struct buffer command = {0};
-    struct target target;
 
     if (options->operands.count == 0) {
         return usage_error("run needs 'PROGRAM ARGS'");
     }
     for (size_t i = 0; i < options->operands.count; i++) {
-        put_format(&command, "%s%s", i > 0 ? " " : "", options->operands.words[i]);
+        put_format(&command, "%s%s", i > 0 ? " " : "", options->operands.items[i]);
     }
-    const bool done = target_open(&target, options->target, options->timeout_ms) &&
-                      target_run(&target, command.data);
-    target_close(&target);
+    struct target *target = open_target(options);
+    const bool done = target != NULL && target_run(target, command.data);
     buffer_free(&command);
     return status_of(done);
 }
 
 enum trace_status command_poweroff(const struct options *options)
 {
-    struct target target;
-    const bool done = target_open(&target, options->target, options->timeout_ms) &&
-                      target_call(&target, KTRACE_FRAME_POWEROFF, 0, NULL) >= 0;
-    target_close(&target);
-    return status_of(done);
+    struct target *target = open_target(options);
+    return status_of(target != NULL && target_call(target, KTRACE_FRAME_POWEROFF, 0, NULL) >= 0);
 }

@@ -86,23 +86,23 @@ bool guest_start(struct guest *guest, const struct options *options, struct buff
     guest->messages.fd = guest->qemu.messages;
     fcntl(guest->console.fd, F_SETFL, O_NONBLOCK);
     fcntl(guest->messages.fd, F_SETFL, O_NONBLOCK);
-    stream_open(&guest->link, guest->qemu.link, TARGET_LONGEST_REPLY);
+    connection_open(&guest->link, guest->qemu.link, TARGET_LONGEST_REPLY);
     expect_boot(guest);
     return true;
 }
 
 void guest_poll_fds(const struct guest *guest, struct pollfd fds[GUEST_POLL_FDS])
 {
-    fds[0] = (struct pollfd){.fd = guest->link.fd, .events = stream_events(&guest->link)};
+    fds[0] = (struct pollfd){.fd = guest->link.fd, .events = connection_events(&guest->link)};
     fds[1] = (struct pollfd){.fd = guest->console.fd, .events = POLLIN};
     fds[2] = (struct pollfd){.fd = guest->messages.fd, .events = POLLIN};
 }
 
 void guest_pump(struct guest *guest)
 {
-    stream_send(&guest->link);
-    if (guest->link.fd >= 0 && !stream_receive(&guest->link)) {
-        stream_close(&guest->link);
+    connection_send(&guest->link);
+    if (guest->link.fd >= 0 && !connection_receive(&guest->link)) {
+        connection_close(&guest->link);
     }
     /* After the link, so that a boot's first line is always seen before its ready notice. */
     read_lines(guest, &guest->console, take_console_line);
@@ -114,7 +114,7 @@ void guest_pump(struct guest *guest)
 
 bool guest_next_frame(struct guest *guest, struct ktrace_frame *frame)
 {
-    while (stream_next(&guest->link, frame)) {
+    while (connection_next(&guest->link, frame)) {
         if (frame->type == KTRACE_FRAME_NOTICE && frame->argument == KTRACE_NOTICE_READY &&
             guest->state == GUEST_BOOTING) {
             guest->state = GUEST_READY;
@@ -155,9 +155,9 @@ void guest_show_last_lines(const struct guest *guest)
     } else if (!guest->verbose) {
         report("the console's last lines:");
         for (size_t i = count > GUEST_LINES_KEPT ? count - GUEST_LINES_KEPT : 0; i < count; i++) {
-            fputs("    ", stderr);
-            print_plain(stderr, guest->last_lines[i % GUEST_LINES_KEPT]);
-            fputc('\n', stderr);
+            char line[GUEST_LINE_SIZE + 4];
+            snprintf(line, sizeof line, "    %s", guest->last_lines[i % GUEST_LINES_KEPT]);
+            report_line(line);
         }
     }
 }
@@ -180,7 +180,7 @@ void guest_end(struct guest *guest)
     const int64_t deadline = now_ms() + POWEROFF_TIMEOUT_MS;
 
     if (guest->state == GUEST_READY && guest->link.fd >= 0) {
-        stream_queue(&guest->link, &(struct ktrace_frame){.type = KTRACE_FRAME_POWEROFF});
+        connection_queue(&guest->link, &(struct ktrace_frame){.type = KTRACE_FRAME_POWEROFF});
         while (guest->state == GUEST_READY && now_ms() < deadline) {
             await_change(guest, deadline);
         }
@@ -189,5 +189,5 @@ void guest_end(struct guest *guest)
     while (waitpid(guest->qemu.pid, NULL, 0) < 0 && errno == EINTR) {
     }
     guest->state = GUEST_GONE;
-    stream_close(&guest->link);
+    connection_close(&guest->link);
 }

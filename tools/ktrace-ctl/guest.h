@@ -4,7 +4,7 @@
 
 #include <poll.h>
 
-#include "common/target/stream.h"
+#include "common/target/connection.h"
 #include "qemu.h"
 #include "qmp.h"
 
@@ -28,7 +28,7 @@ struct line_reader {
 struct guest {
     struct qemu qemu;
     struct qmp qmp;
-    struct frame_stream link;
+    struct connection link;
     enum guest_state state;
     bool verbose;
     struct line_reader console;

@@ -9,8 +9,7 @@
 #include <unistd.h>
 
 #include "common/base/user_input.h"
-#include "common/target/stream.h"
-#include "common/target/unix_socket.h"
+#include "common/target/connection.h"
 
 /* It listens under this name first, so that a client that sees the real one is never refused. */
 static bool staging_address(const char *path, struct sockaddr_un *address)

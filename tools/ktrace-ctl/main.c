@@ -72,10 +72,6 @@ static const struct command commands[] = {
      "    Show or change the bootconfig of an initrd. Linux's -l, -a and -d work too.\n"},
 };
 
-enum {
-    COMMAND_COUNT = sizeof commands / sizeof *commands
-};
-
 static const char general_help[] =
     "A command finds its target by --target or $KTRACE_TARGET: the socket of `boot --serve`, or a\n"
     "serial device. It waits --timeout SECONDS (20) for each reply. FILE's extension picks its\n"
@@ -88,10 +84,18 @@ static const char general_help[] =
     "  ktrace-ctl start --categories kernel,kernel:retain --duration 1\n"
     "  ktrace-ctl record --graph 'sys_*' -e 'sched/*' --run 'pingpong 100' -o calls.pftrace\n";
 
+static struct target target = {.connection.fd = -1};
+
+struct target *open_target(const struct options *options)
+{
+    return target_open(&target, options->target, options->timeout_ms) ? &target : NULL;
+}
+
 static void print_help(FILE *stream, const struct command *only)
 {
     fputs(only != NULL ? "Usage: ktrace-ctl " : "Usage: ktrace-ctl COMMAND [FLAG...]\n\n", stream);
-    for (const struct command *command = commands; command < commands + COMMAND_COUNT; command++) {
+    for (const struct command *command = commands; command < commands + COUNT_OF(commands);
+         command++) {
         if (only == NULL || only == command) {
             fputs(command->help, stream);
         }
@@ -101,7 +105,8 @@ static void print_help(FILE *stream, const struct command *only)
 
 static const struct command *command_named(const char *name)
 {
-    for (const struct command *command = commands; command < commands + COMMAND_COUNT; command++) {
+    for (const struct command *command = commands; command < commands + COUNT_OF(commands);
+         command++) {
         if (strcmp(command->name, name) == 0) {
             return command;
         }
@@ -121,10 +126,11 @@ static enum trace_status run_command(const struct command *command, int argc, ch
         print_help(stdout, command);
     } else if (options.operands.count > command->most_operands) {
         status = usage_error("%s does not take '%s'", command->name,
-                             options.operands.words[command->most_operands]);
+                             options.operands.items[command->most_operands]);
     } else {
         status = command->run(&options);
     }
+    target_close(&target);
     options_free(&options);
     return status;
 }
@@ -168,9 +174,6 @@ static enum trace_status dispatch(int argc, char **argv)
 
 int main(int argc, char **argv)
 {
-    const enum trace_status status = dispatch(argc, argv);
-    if ((fflush(stdout) != 0 || ferror(stdout)) && status == TRACE_DONE && errno != EPIPE) {
-        return status_of(report("cannot write the output: %m"));
-    }
-    return status;
+    program_start();
+    return program_finish(dispatch(argc, argv));
 }

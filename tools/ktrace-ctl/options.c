@@ -79,12 +79,6 @@ enum {
     FIRST_LONG_CODE = 256
 };
 
-static void add_word(struct word_list *list, const char *word)
-{
-    list->words = alloc_resized(list->words, list->count + 1, sizeof *list->words);
-    list->words[list->count++] = word;
-}
-
 /* ffx also takes a mode's first letter. */
 static const char *mode_named(const char *name)
 {
@@ -120,10 +114,10 @@ static const char *take_flag(const struct flag *flag, void *field, const char *v
         *(const char **)field = value;
         return *value != '\0' ? NULL : "a value";
     case LIST:
-        add_word(field, value);
+        ARRAY_PUSH(*(struct word_list *)field, value);
         return NULL;
     case PROGRAM:
-        add_word(field, value);
+        ARRAY_PUSH(*(struct word_list *)field, value);
         return value[strspn(value, " \t")] != '\0' && strpbrk(value, "\r\n") == NULL
                    ? NULL
                    : "a program and its arguments on one line";
@@ -203,17 +197,17 @@ bool options_parse(struct options *options, const char *accepted, int argc, char
     }
     buffer_free(&letters);
     while (optind < argc) {
-        add_word(&options->operands, argv[optind++]);
+        ARRAY_PUSH(options->operands, argv[optind++]);
     }
     return good;
 }
 
 void options_free(struct options *options)
 {
-    free(options->operands.words);
+    free(options->operands.items);
     for (const struct flag *flag = flags; flag < flags + FLAG_COUNT; flag++) {
         if (flag->kind == LIST || flag->kind == PROGRAM) {
-            free(((struct word_list *)((char *)options + flag->field))->words);
+            free(((struct word_list *)((char *)options + flag->field))->items);
         }
     }
 }

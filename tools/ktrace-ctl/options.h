@@ -9,8 +9,9 @@
 #include "common/base/user_input.h"
 
 struct word_list {
-    const char **words;
+    const char **items;
     size_t count;
+    size_t capacity;
 };
 
 /* A flag that was not given leaves its field zero, unless a default is named here. */

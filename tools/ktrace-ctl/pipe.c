@@ -41,15 +41,11 @@ static bool pipe_events(struct target *target, const char *instance, int64_t dea
 
 enum trace_status command_pipe(const struct options *options)
 {
-    struct target target;
+    struct target *target = open_target(options);
 
-    if (!target_open(&target, options->target, options->timeout_ms)) {
-        return TRACE_FAILED;
-    }
     catch_interrupts(PIPE_GRACE_SECONDS);
-    const bool done =
-        pipe_events(&target, options->instance != NULL ? options->instance : "main",
-                    options->duration_ms < 0 ? NEVER : now_ms() + options->duration_ms);
-    target_close(&target);
-    return status_of(done);
+    return status_of(
+        target != NULL &&
+        pipe_events(target, options->instance != NULL ? options->instance : "main",
+                    options->duration_ms < 0 ? NEVER : now_ms() + options->duration_ms));
 }

@@ -38,7 +38,7 @@ enum {
     OURS,
     THEIRS
 };
-enum connection {
+enum {
     CONSOLE,
     MESSAGES,
     LINK,
@@ -59,7 +59,7 @@ struct launch {
 
 static const struct machine *machine_for(const char *arch)
 {
-    for (size_t i = 0; i < sizeof machines / sizeof *machines; i++) {
+    for (size_t i = 0; i < COUNT_OF(machines); i++) {
         if (strcmp(arch, machines[i].arch) == 0 || strcmp(arch, machines[i].alias) == 0) {
             return &machines[i];
         }
@@ -135,7 +135,7 @@ static void build_arguments(struct launch *launch, const struct options *options
         *next++ = strsep(&rest, " ");
     }
     for (size_t i = 0; i < options->append.count; i++) {
-        put_format(&launch->cmdline, "%s%s", i > 0 ? " " : "", options->append.words[i]);
+        put_format(&launch->cmdline, "%s%s", i > 0 ? " " : "", options->append.items[i]);
     }
     *next++ = "-kernel";
     *next++ = launch->kernel.data;

@@ -1,14 +1,11 @@
 /* `read` and `recover`: fetch what the rings hold. */
-#include <errno.h>
 #include <poll.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "commands.h"
 #include "common/base/user_input.h"
 #include "common/base/waiting.h"
 #include "common/target/capture.h"
-#include "common/target/unix_socket.h"
 #include "qmp.h"
 
 #define PROBE_TIMEOUT_MS 5000
@@ -29,49 +26,42 @@ static bool is_qmp(const char *path)
 {
     const int fd = path != NULL ? unix_connect(path) : -1;
     struct pollfd answer = {.fd = fd, .events = POLLIN};
-    struct frame_stream stream;
+    struct connection connection;
     char first = 0;
 
     if (fd < 0) {
         return false;
     }
-    stream_open(&stream, fd, 0);
-    stream_queue(&stream, &(struct ktrace_frame){.type = KTRACE_FRAME_HELLO});
-    const bool answered =
-        stream_send(&stream) && poll(&answer, 1, PROBE_TIMEOUT_MS) > 0 && read(fd, &first, 1) == 1;
-    stream_close(&stream);
+    connection_open(&connection, fd, 0);
+    connection_queue(&connection, &(struct ktrace_frame){.type = KTRACE_FRAME_HELLO});
+    const bool answered = connection_send(&connection) && poll(&answer, 1, PROBE_TIMEOUT_MS) > 0 &&
+                          read(fd, &first, 1) == 1;
+    connection_close(&connection);
     return answered && first == '{';
 }
 
 static bool fetch_recovered(const struct options *options, struct capture *capture)
 {
-    struct target target;
-
     if (options->qmp != NULL || is_qmp(target_path(options->target))) {
         return fetch_from_qmp(options->qmp ? options->qmp : target_path(options->target), capture);
     }
-    const bool fetched = target_open(&target, options->target, options->timeout_ms) &&
-                         (target_recover_pass(&target, NULL, 0, capture_sink(capture)) >= 0 ||
-                          target_report(&target));
-    target_close(&target);
-    return fetched;
+    struct target *target = open_target(options);
+    return target != NULL && (target_recover_pass(target, NULL, 0, capture_sink(capture)) >= 0 ||
+                              target_report(target));
 }
 
 static bool fetch_pass(const struct options *options, struct capture *capture)
 {
     const uint32_t flags = (options->previous ? KTRACE_READ_PREVIOUS : 0U) |
                            (options->consume ? KTRACE_READ_CONSUME : 0U);
-    struct target target;
 
     if (options->consume) {
         catch_interrupts(0); /* what was taken must reach the file */
     }
-    const bool fetched =
-        target_open(&target, options->target, options->timeout_ms) &&
-        (target_read_pass(&target, options->instance, flags, capture_sink(capture)) >= 0 ||
-         target_report(&target));
-    target_close(&target);
-    return fetched;
+    struct target *target = open_target(options);
+    return target != NULL &&
+           (target_read_pass(target, options->instance, flags, capture_sink(capture)) >= 0 ||
+            target_report(target));
 }
 
 static enum trace_status fetch_to_file(const struct options *options,

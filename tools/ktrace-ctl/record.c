@@ -15,7 +15,7 @@
 #define SMALLEST_RING_KB 8
 
 struct recording {
-    struct target target;
+    struct target *target;
     struct recording_plan plan;  /* the config's and the flags' together */
     struct recording_plan typed; /* the flags' alone, in which a wrong name is an error */
     char instance[KTRACE_INSTANCE_NAME_SIZE];
@@ -29,7 +29,7 @@ static bool add_typed(struct word_list lists, struct buffer *plan_list, struct b
     bool good = true;
 
     for (size_t i = 0; good && i < lists.count; i++) {
-        char *const copy = copy_text(lists.words[i]);
+        char *const copy = copy_text(lists.items[i]);
         char *rest = NULL;
         const char *item = strtok_r(copy, ", ", &rest);
         for (good = item != NULL; good && item != NULL; item = strtok_r(NULL, ", ", &rest)) {
@@ -38,7 +38,7 @@ static bool add_typed(struct word_list lists, struct buffer *plan_list, struct b
             put_format(typed_list, "%s ", item);
         }
         if (!good) {
-            usage_error("'%s' is not a list of names or globs", lists.words[i]);
+            usage_error("'%s' is not a list of names or globs", lists.items[i]);
         }
         free(copy);
     }
@@ -125,7 +125,7 @@ static bool check_typed(struct recording *recording, const struct options *optio
 
     add_setting(&settings, recording->instance, "bufsize=%" PRIu64, options->buffer_mb);
     add_selection(&settings, recording->instance, &recording->typed);
-    const bool good = target_set(&recording->target, buffer_text(&settings), KTRACE_SET_CHECK);
+    const bool good = target_set(recording->target, buffer_text(&settings), KTRACE_SET_CHECK);
     buffer_free(&settings);
     return good;
 }
@@ -137,7 +137,7 @@ static bool check_typed(struct recording *recording, const struct options *optio
 static bool add_buffer(struct recording *recording)
 {
     const struct recording_plan *plan = &recording->plan;
-    const uint32_t cpus = target_cpus(&recording->target);
+    const uint32_t cpus = target_cpus(recording->target);
     if (cpus == 0) {
         return false;
     }
@@ -159,7 +159,7 @@ static bool would_apply(struct recording *recording, const char *key, const char
     struct buffer setting = {0};
 
     add_setting(&setting, recording->instance, "%s=%s", key, value);
-    const int32_t result = target_request(&recording->target, KTRACE_FRAME_SET, KTRACE_SET_CHECK,
+    const int32_t result = target_request(recording->target, KTRACE_FRAME_SET, KTRACE_SET_CHECK,
                                           buffer_text(&setting));
     buffer_free(&setting);
     return result >= 0;
@@ -231,7 +231,7 @@ static void add_named(struct recording *recording, const char *path)
 
 static bool begin(struct recording *recording, const struct options *options)
 {
-    struct target *target = &recording->target;
+    struct target *target = recording->target;
 
     if (!check_typed(recording, options) || !add_buffer(recording)) {
         return false;
@@ -252,8 +252,8 @@ static bool record(struct recording *recording, const struct options *options,
 
     catch_interrupts(0);
     snprintf(recording->instance, sizeof recording->instance, "record-%d", (int)getpid());
-    if (!target_open(&recording->target, options->target, options->timeout_ms) ||
-        !begin(recording, options)) {
+    recording->target = open_target(options);
+    if (recording->target == NULL || !begin(recording, options)) {
         return false;
     }
     const struct session session = {
@@ -266,12 +266,12 @@ static bool record(struct recording *recording, const struct options *options,
         .streaming = plan->streaming,
         .stream_limit = plan->streaming ? plan->file_limit : 0,
     };
-    return session_run(&recording->target, &session, capture);
+    return session_run(recording->target, &session, capture);
 }
 
 enum trace_status command_record(const struct options *options)
 {
-    struct recording recording = {.target.stream.fd = -1};
+    struct recording recording = {0};
     struct capture capture;
 
     enum trace_status status = options->output == NULL ? usage_error("-o FILE is missing")
@@ -280,9 +280,7 @@ enum trace_status command_record(const struct options *options)
         status = capture_open(&capture, options->output, "pftrace");
     }
     if (status == TRACE_DONE) {
-        const bool well = record(&recording, options, &capture);
-        target_close(&recording.target);
-        status = capture_finish(&capture, well);
+        status = capture_finish(&capture, record(&recording, options, &capture));
     }
     recording_plan_free(&recording.plan);
     recording_plan_free(&recording.typed);

@@ -22,10 +22,10 @@ void server_notify(struct server *server, int32_t notice, const char *text)
     for (size_t i = 0; i < SERVER_CLIENTS; i++) {
         struct client *client = server->clients[i];
         /* The cap is for a stalled client, which by then has a notice or a reply to wake it. */
-        if (client != NULL && client->stream.fd >= 0 && client->greeted &&
+        if (client != NULL && client->connection.fd >= 0 && client->greeted &&
             (notice != KTRACE_NOTICE_ACTIVITY ||
-             client->stream.unsent.size < 2 * (size_t)server->facts.max_reply)) {
-            stream_queue(&client->stream, &frame);
+             client->connection.unsent.size < 2 * (size_t)server->facts.max_reply)) {
+            connection_queue(&client->connection, &frame);
         }
     }
 }
@@ -48,7 +48,7 @@ static void free_client(struct server *server, size_t slot)
     if (client->recovered != NULL) {
         fclose(client->recovered);
     }
-    stream_close(&client->stream);
+    connection_close(&client->connection);
     buffer_free(&client->payload);
     buffer_free(&client->claim);
     buffer_free(&client->cleanup);
@@ -62,28 +62,29 @@ static void disconnect(struct server *server, struct client *client)
     if (server->asker == client) {
         server->asker = NULL;
     }
-    stream_close(&client->stream);
+    connection_close(&client->connection);
     client->claim.size = 0;
     client->payload.size = 0;
     put_text(&client->payload, buffer_text(&client->cleanup));
     client->request = (struct ktrace_frame){.type = KTRACE_FRAME_SET,
                                             .argument = KTRACE_SET_LENIENT,
                                             .length = (uint32_t)client->payload.size};
-    client->has_request = client->cleanup.size > 0 && server->trouble.size == 0;
+    client->has_request = client->cleanup.size > 0 && server->failure.size == 0;
     client->awaits_poweroff = false;
     client->turn = 0;
 }
 
 static bool takes_requests(const struct client *client)
 {
-    return client->stream.fd >= 0 && !client->has_request && client->stream.unsent.size == 0;
+    return client->connection.fd >= 0 && !client->has_request &&
+           client->connection.unsent.size == 0;
 }
 
 static void take_requests(struct server *server, struct client *client)
 {
     struct ktrace_frame frame;
 
-    while (takes_requests(client) && stream_next(&client->stream, &frame)) {
+    while (takes_requests(client) && connection_next(&client->connection, &frame)) {
         if ((frame.type & KTRACE_FRAME_REPLY) == 0) {
             client->request = frame;
             client->has_request = true;
@@ -99,11 +100,11 @@ static void take_requests(struct server *server, struct client *client)
 
 static void move_bytes(struct server *server, struct client *client, short happened)
 {
-    struct frame_stream *stream = &client->stream;
+    struct connection *connection = &client->connection;
     const bool hung_up = happened & (POLLHUP | POLLERR);
 
-    if (!stream_send(stream) ||
-        (takes_requests(client) ? happened != 0 && !stream_receive(stream) : hung_up)) {
+    if (!connection_send(connection) ||
+        (takes_requests(client) ? happened != 0 && !connection_receive(connection) : hung_up)) {
         disconnect(server, client);
     }
 }
@@ -115,7 +116,7 @@ static void accept_client(struct server *server, int listener)
     for (size_t i = 0; fd >= 0 && i < SERVER_CLIENTS; i++) {
         if (server->clients[i] == NULL) {
             server->clients[i] = alloc_zeroed(1, sizeof(struct client));
-            stream_open(&server->clients[i]->stream, fd, server->facts.max_request);
+            connection_open(&server->clients[i]->connection, fd, server->facts.max_request);
             return;
         }
     }
@@ -130,7 +131,7 @@ static void ask_guest(struct server *server, struct client *asker, struct ktrace
     request.tag = ++server->tag;
     server->link_busy = true;
     server->asker = asker;
-    stream_queue(&server->guest->link, &request);
+    connection_queue(&server->guest->link, &request);
 }
 
 static bool is_for_guest(const struct client *client)
@@ -181,7 +182,7 @@ static void void_requests(struct server *server, int32_t status, const char *why
 static void take_hello(struct server *server, const struct ktrace_frame *reply)
 {
     put_bytes(&server->hello, reply->payload, reply->length);
-    server->trouble.size = 0;
+    server->failure.size = 0;
     target_parse_facts(buffer_text(&server->hello), &server->facts);
     if (server->facts.boot_id > 1) {
         report("the guest was reset, and is ready again");
@@ -213,19 +214,19 @@ static void take_guest_frame(struct server *server, const struct ktrace_frame *f
     }
 }
 
-static void declare_trouble(struct server *server, int64_t timeout_ms)
+static void declare_failure(struct server *server, int64_t timeout_ms)
 {
     const struct guest *guest = server->guest;
 
     guest_report(guest, timeout_ms);
     if (guest->state == GUEST_HALTED) {
-        put_format(&server->trouble, "the kernel panicked: %.300s", guest->panic);
+        put_format(&server->failure, "the kernel panicked: %.300s", guest->panic);
     } else {
-        put_format(&server->trouble, "the guest hangs after a reset");
+        put_format(&server->failure, "the guest hangs after a reset");
     }
-    put_format(&server->trouble, "; `ktrace-ctl recover -o FILE` takes its trace");
-    server_notify(server, HOST_NOTICE_HALTED, server->trouble.data);
-    void_requests(server, HOST_ERR_HALTED, server->trouble.data);
+    put_format(&server->failure, "; `ktrace-ctl recover -o FILE` takes its trace");
+    server_notify(server, HOST_NOTICE_HALTED, server->failure.data);
+    void_requests(server, HOST_ERR_HALTED, server->failure.data);
 }
 
 static void serve_once(struct server *server, int listener)
@@ -237,12 +238,13 @@ static void serve_once(struct server *server, int listener)
 
     for (size_t i = 0; i < SERVER_CLIENTS; i++) {
         const struct client *client = server->clients[i];
-        fds[i] = (struct pollfd){.fd = client != NULL ? client->stream.fd : -1};
+        fds[i] = (struct pollfd){.fd = client != NULL ? client->connection.fd : -1};
         if (client != NULL) {
             slots = i + 1;
             fds[i].events = (short)((takes_requests(client) ? POLLIN : 0) |
-                                    (stream_events(&client->stream) & POLLOUT));
-            deadline = takes_requests(client) && client->stream.unparsed_size > 0 ? 0 : deadline;
+                                    (connection_events(&client->connection) & POLLOUT));
+            deadline =
+                takes_requests(client) && client->connection.unparsed_size > 0 ? 0 : deadline;
         }
     }
     fds[slots] = (struct pollfd){.fd = listener, .events = POLLIN};
@@ -261,7 +263,7 @@ static void serve_once(struct server *server, int listener)
     }
     for (size_t i = 0; i < slots; i++) {
         struct client *client = server->clients[i];
-        if (client != NULL && client->stream.fd >= 0) {
+        if (client != NULL && client->connection.fd >= 0) {
             take_requests(server, client);
         } else if (client != NULL && !client->has_request) {
             free_client(server, i);
@@ -289,14 +291,14 @@ static void close_down(struct server *server)
         struct client *client = server->clients[i];
         if (client != NULL && client->awaits_poweroff) {
             client_reply(client, KTRACE_OK, NULL, 0);
-            stream_send(&client->stream);
+            connection_send(&client->connection);
         }
         if (client != NULL) {
             free_client(server, i);
         }
     }
     buffer_free(&server->hello);
-    buffer_free(&server->trouble);
+    buffer_free(&server->failure);
 }
 
 bool serve(struct guest *guest, const struct options *options)
@@ -315,8 +317,8 @@ bool serve(struct guest *guest, const struct options *options)
         if (server.hello.size > 0) {
             ready_by = now_ms() + options->timeout_ms;
         }
-        if (server.trouble.size == 0 && (guest->state == GUEST_HALTED || now_ms() > ready_by)) {
-            declare_trouble(&server, options->timeout_ms);
+        if (server.failure.size == 0 && (guest->state == GUEST_HALTED || now_ms() > ready_by)) {
+            declare_failure(&server, options->timeout_ms);
             well = false;
         }
         if (listener < 0 && server.hello.size > 0) {

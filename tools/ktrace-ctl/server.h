@@ -13,8 +13,8 @@
 #define NO_CHANNEL 0 /* the guest's channel 0 is for requests that need no reader */
 
 struct client {
-    struct frame_stream stream; /* closed, if only its cleanup remains */
-    bool greeted;               /* by this boot */
+    struct connection connection; /* closed, if only its cleanup remains */
+    bool greeted;                 /* by this boot */
     bool awaits_poweroff;
     uint16_t channel;
     FILE *recovered; /* the pass that the server itself is giving it */
@@ -33,7 +33,7 @@ struct server {
     struct client *clients[SERVER_CLIENTS];
     struct buffer hello; /* the guest's; empty while it is not known */
     struct target_facts facts;
-    struct buffer trouble; /* why the guest cannot answer, or empty */
+    struct buffer failure; /* why the guest cannot answer, or empty */
     uint64_t turns;
 
     bool link_busy;

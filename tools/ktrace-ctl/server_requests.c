@@ -1,6 +1,7 @@
 /* The requests that the server answers itself. */
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "common/base/spool.h"
@@ -16,8 +17,8 @@ void client_reply(struct client *client, int32_t argument, const void *payload, 
     reply.argument = argument;
     reply.payload = payload;
     reply.length = (uint32_t)size;
-    if (client->stream.fd >= 0) {
-        stream_queue(&client->stream, &reply);
+    if (client->connection.fd >= 0) {
+        connection_queue(&client->connection, &reply);
     }
     client->has_request = false;
 }
@@ -116,8 +117,7 @@ static void answer_recover(const struct server *server, struct client *client)
 
 static uint32_t read_size(const struct server *server, const struct client *client)
 {
-    const uint32_t wanted = (uint32_t)client->request.argument;
-    return wanted < server->facts.max_reply ? wanted : server->facts.max_reply;
+    return MIN((uint32_t)client->request.argument, server->facts.max_reply);
 }
 
 static void answer_recovered_read(const struct server *server, struct client *client)
@@ -153,8 +153,8 @@ static void ready_for_guest(const struct server *server, struct client *client)
     if (type == KTRACE_FRAME_READ_BEGIN) {
         forget_recovered(client);
     }
-    if (server->trouble.size > 0) {
-        client_refuse(client, HOST_ERR_HALTED, server->trouble.data);
+    if (server->failure.size > 0) {
+        client_refuse(client, HOST_ERR_HALTED, server->failure.data);
     } else if (type == KTRACE_FRAME_READ_BEGIN && !assign_channel(server, client)) {
         client_refuse(client, KTRACE_ERR_NO_MEMORY, "too many clients are reading the target");
     } else if (type == KTRACE_FRAME_READ && client->channel == NO_CHANNEL) {
@@ -173,7 +173,7 @@ void server_triage(struct server *server, struct client *client)
     } else if (request->length != client->payload.size) {
         client_refuse(client, KTRACE_ERR_INVALID_ARGS, "the request is longer than max_request");
     } else if (request->type == KTRACE_FRAME_HELLO) {
-        if (server->hello.size > 0 || server->trouble.size > 0) {
+        if (server->hello.size > 0 || server->failure.size > 0) {
             answer_hello(server, client); /* otherwise it waits for the boot */
         }
     } else if (request->type == HOST_FRAME_CLAIM) {

@@ -60,7 +60,7 @@ static bool await_end(struct target *target, const struct session *session, stru
     const bool timed = session->duration_ms >= 0;
     const bool by_hand = !timed && session->programs.count == 0;
     const int64_t deadline = timed ? now_ms() + session->duration_ms : NEVER;
-    struct program_queue programs = {.commands = session->programs.words,
+    struct program_queue programs = {.commands = session->programs.items,
                                      .count = session->programs.count};
     struct progress progress = {.began = now_ms()};
     /* The target sends notices only about rings that have been drained before. */

@@ -60,7 +60,7 @@ static bool read_categories(struct target *target, struct word_list lists,
 
     put_format(&names, "%s", lists.count == 0 ? "kernel" : "");
     for (size_t i = 0; i < lists.count; i++) {
-        put_format(&names, "%s,", lists.words[i]);
+        put_format(&names, "%s,", lists.items[i]);
     }
     const char *name = strtok_r(names.data, separators, &rest);
     good = good && (name != NULL || report("--categories names none"));
@@ -79,9 +79,9 @@ static bool read_categories(struct target *target, struct word_list lists,
 
 static bool has_buffer(struct target *target)
 {
-    struct instance_counts counts;
-    return target_counts(target, "main", &counts) &&
-           (counts.bytes > 0 ||
+    uint64_t bytes;
+    return target_ring_bytes(target, "main", &bytes) &&
+           (bytes > 0 ||
             report("tracing is disabled: the target has no buffer, as after ktrace.bufsize=0. "
                    "`ktrace-ctl set ktrace.bufsize=32` gives it one"));
 }
@@ -142,7 +142,7 @@ static bool trace_in_background(struct target *target, const struct options *opt
         report("note: nothing drains the rings until `ktrace-ctl pipe` or `read --consume` does");
     }
     for (size_t i = 0; well && i < options->runs.count; i++) {
-        well = target_run(target, options->runs.words[i]);
+        well = target_run(target, options->runs.items[i]);
     }
     return well;
 }
@@ -174,7 +174,6 @@ enum trace_status command_start(const struct options *options)
 {
     struct categories chosen = {0};
     struct capture capture;
-    struct target target;
 
     if (options->background && (options->duration_ms >= 0 || options->output != NULL)) {
         return usage_error("--background takes neither --duration nor -o; end it with "
@@ -187,12 +186,11 @@ enum trace_status command_start(const struct options *options)
     if (opened != TRACE_DONE) {
         return opened;
     }
-    const bool well = target_open(&target, options->target, options->timeout_ms) &&
-                      read_categories(&target, options->categories, &chosen) &&
-                      has_buffer(&target) &&
-                      (options->background ? trace_in_background(&target, options, &chosen)
-                                           : trace_to_capture(&target, options, &chosen, &capture));
-    target_close(&target);
+    struct target *target = open_target(options);
+    const bool well = target != NULL && read_categories(target, options->categories, &chosen) &&
+                      has_buffer(target) &&
+                      (options->background ? trace_in_background(target, options, &chosen)
+                                           : trace_to_capture(target, options, &chosen, &capture));
     buffer_free(&chosen.groups);
     return options->background ? status_of(well) : capture_finish(&capture, well);
 }
@@ -219,16 +217,14 @@ enum trace_status command_stop(const struct options *options)
 {
     const bool saving = options->output != NULL;
     struct capture capture;
-    struct target target;
 
     const enum trace_status opened =
         saving ? capture_open(&capture, options->output, "ktrace") : TRACE_DONE;
     if (opened != TRACE_DONE) {
         return opened;
     }
-    const bool well = target_open(&target, options->target, options->timeout_ms) &&
-                      target_change(&target, options->instance, "tracing_on=0") &&
-                      (!saving || fetch_stopped(&target, options, &capture));
-    target_close(&target);
+    struct target *target = open_target(options);
+    const bool well = target != NULL && target_change(target, options->instance, "tracing_on=0") &&
+                      (!saving || fetch_stopped(target, options, &capture));
     return saving ? capture_finish(&capture, well) : status_of(well);
 }

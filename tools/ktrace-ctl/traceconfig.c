@@ -232,11 +232,6 @@ static void read_ftrace(struct reading *reading, const struct proto_field *ftrac
 /* Checks every buffer, and takes the size and policy of the one numbered `wanted`. */
 static bool read_buffers(struct reading *reading, uint64_t wanted)
 {
-    enum {
-        UNSPECIFIED,
-        RING_BUFFER,
-        DISCARD
-    };
     static const char *const policies[] = {"UNSPECIFIED", "RING_BUFFER", "DISCARD"};
     uint64_t index = 0;
 
@@ -248,7 +243,7 @@ static bool read_buffers(struct reading *reading, uint64_t wanted)
         const size_t policy = choice(reading, buffer, "fill_policy", policies, COUNT_OF(policies));
         if (index++ == wanted) {
             reading->plan->total_kb = size;
-            reading->plan->discard = policy == DISCARD;
+            reading->plan->discard = strcmp(policies[policy], "DISCARD") == 0;
             warn_of_others(reading, buffer, " size_kb fill_policy name ");
         }
     }

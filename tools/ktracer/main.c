@@ -42,7 +42,6 @@ enum {
 struct command_line {
     const char *target;
     ARRAY(struct action) actions;
-    bool answered; /* by --help or --version */
 };
 
 static enum trace_status check_argument(struct action *action)
@@ -80,8 +79,7 @@ static enum trace_status parse(struct command_line *line, int argc, char **argv)
            (flag = getopt_long(argc, argv, ":a:r:S:m:l:p:A:g:w:o:zFIUbBRLhZft", longs, NULL)) > 0) {
         if (flag == FLAG_HELP || flag == FLAG_VERSION || (flag == '?' && optopt == '?')) {
             fputs(flag == FLAG_VERSION ? "ktracer " KTRACE_VERSION "\n" : help, stdout);
-            line->answered = true;
-            return TRACE_DONE;
+            exit(program_finish(TRACE_DONE));
         }
         if (flag == '?' || flag == ':') {
             status = flag_error("ktracer", flag, argv);
@@ -118,14 +116,15 @@ static enum trace_status perform(struct command_line *line)
 int main(int argc, char **argv)
 {
     struct command_line line = {0};
-    enum trace_status status = parse(&line, argc, argv);
 
-    if (status == TRACE_DONE && !line.answered) {
+    program_start();
+    enum trace_status status = parse(&line, argc, argv);
+    if (status == TRACE_DONE) {
         status = perform(&line);
     }
     ARRAY_FOR (action, line.actions) {
         buffer_free(&action->items);
     }
     free(line.actions.items);
-    return status;
+    return program_finish(status);
 }

@@ -8,14 +8,14 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "alloc.h"
 #include "report.h"
 
 static char *volatile unfinished;
-static pid_t owner; /* a forked child must not remove its parent's file */
 
 static void remove_unfinished(void)
 {
-    if (unfinished != NULL && getpid() == owner) {
+    if (unfinished != NULL) {
         unlink(unfinished);
     }
 }
@@ -29,18 +29,15 @@ static void die_cleanly(int number)
 
 static void guard(char *temporary)
 {
-    static const int fatal[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGPIPE, SIGXFSZ};
+    static const int endings[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 
-    if (owner == 0) {
-        atexit(remove_unfinished);
-    }
-    owner = getpid();
+    atexit(remove_unfinished);
     unfinished = temporary;
-    for (size_t i = 0; i < sizeof(fatal) / sizeof(fatal[0]); i++) {
+    for (size_t i = 0; i < COUNT_OF(endings); i++) {
         struct sigaction action;
 
-        if (sigaction(fatal[i], NULL, &action) == 0 && action.sa_handler == SIG_DFL) {
-            signal(fatal[i], die_cleanly);
+        if (sigaction(endings[i], NULL, &action) == 0 && action.sa_handler == SIG_DFL) {
+            signal(endings[i], die_cleanly);
         }
     }
 }

@@ -1,12 +1,34 @@
 #include "report.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <getopt.h>
 #include <limits.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "buffer.h"
+
+void program_start(void)
+{
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+    /* Read-only, so that writing to a closed descriptor still fails. */
+    for (int fd = 0; fd <= 2; fd++) {
+        if (fcntl(fd, F_GETFD) < 0) {
+            open("/dev/null", O_RDONLY);
+        }
+    }
+}
+
+enum trace_status program_finish(enum trace_status status)
+{
+    const bool failed = (fflush(stdout) != 0 || ferror(stdout)) && errno != EPIPE;
+
+    return failed && status == TRACE_DONE ? status_of(report("cannot write the output: %m"))
+                                          : status;
+}
 
 static void put_plain(struct buffer *plain, const char *text)
 {

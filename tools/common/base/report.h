@@ -15,6 +15,13 @@ enum trace_status {
     TRACE_DAMAGED = 3, /* all that could be read was written */
 };
 
+/*
+ * Every main() starts and ends with these. In between, a closed pipe or a limit on file size is a
+ * failed write and no signal, and no file can take the place of a closed standard descriptor.
+ */
+void program_start(void);
+enum trace_status program_finish(enum trace_status status);
+
 /* Writes text from elsewhere with its control characters, but for tabs and line feeds, escaped. */
 void print_plain(FILE *stream, const char *text);
 

@@ -25,14 +25,12 @@ bool load_file(const char *path, size_t limit, struct buffer *contents)
         put_bytes(contents, piece, size);
         total += size;
     } while (size == sizeof piece && total <= limit);
-    const int error = ferror(file) ? errno : 0;
+    const bool whole = !ferror(file) || report("%s: %m", path);
     if (file != stdin) {
         fclose(file);
     }
-    if (error != 0) {
-        return report("%s: %s", path, strerror(error));
-    }
-    return total <= limit || report("%s: larger than the limit of %zu bytes", path, limit);
+    return whole &&
+           (total <= limit || report("%s: larger than the limit of %zu bytes", path, limit));
 }
 
 bool load_text(const char *path, struct buffer *text)

@@ -36,16 +36,11 @@ struct dump {
 
 static bool parse_hex(const char *text, size_t digits, uint32_t *value)
 {
-    char prefixed[11] = "0x";
-    uint64_t number;
+    char copy[9] = "";
+    char *end;
 
-    if (digits > 8 || strnlen(text, digits) != digits) {
-        return false;
-    }
-    memcpy(prefixed + 2, text, digits);
-    const bool valid = parse_whole_number(prefixed, &number);
-    *value = (uint32_t)number;
-    return valid;
+    *value = (uint32_t)strtoul(strncat(copy, text, MIN(digits, 8)), &end, 16);
+    return digits > 0 && end == copy + digits;
 }
 
 static bool parse_line(char *rest, struct line *line)

@@ -103,34 +103,19 @@ bool target_change(struct target *target, const char *instance, const char *sett
     return changed;
 }
 
-bool target_counts(struct target *target, const char *instance, struct instance_counts *counts)
+bool target_ring_bytes(struct target *target, const char *instance, uint64_t *bytes)
 {
-    enum {
-        CPU,
-        BYTES,
-        WRITTEN,
-        KEPT,
-        OVERWRITTEN,
-        DROPPED,
-        COLUMNS
-    };
     struct buffer text = {0};
     const bool answered = target_query(target, KTRACE_QUERY_COUNTS, &text);
     char *cursor = text.data;
 
-    *counts = (struct instance_counts){0};
+    *bytes = 0;
     for (char *line; (line = next_line(&cursor)) != NULL;) {
         if (strcmp(strsep(&line, " "), instance) != 0 || line == NULL) {
             continue;
         }
-        uint64_t column[COLUMNS];
-        for (size_t i = 0; i < COLUMNS; i++) {
-            column[i] = strtoull(line, &line, 10);
-        }
-        counts->bytes += column[BYTES];
-        counts->written += column[WRITTEN];
-        counts->kept += column[KEPT];
-        counts->lost += column[OVERWRITTEN] + column[DROPPED];
+        strtoull(line, &line, 10); /* the CPU */
+        *bytes += strtoull(line, NULL, 10);
     }
     buffer_free(&text);
     return answered;

@@ -23,15 +23,8 @@ char *setting_value(struct buffer *settings, const char *instance, const char *k
 /* Applies one setting to `main`, for NULL, or to an instance that must already exist. */
 bool target_change(struct target *target, const char *instance, const char *setting);
 
-/* One instance's line of the counts query, summed over its CPUs. */
-struct instance_counts {
-    uint64_t bytes;
-    uint64_t written;
-    uint64_t kept;
-    uint64_t lost;
-};
-
-bool target_counts(struct target *target, const char *instance, struct instance_counts *counts);
+/* The size of an instance's rings, over all CPUs. */
+bool target_ring_bytes(struct target *target, const char *instance, uint64_t *bytes);
 
 /*
  * Keeps other claimants off an instance, and has the server apply `cleanup` if this client vanishes

@@ -7,13 +7,13 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <termios.h>
 #include <unistd.h>
 
 #include "common/base/user_input.h"
 #include "common/base/waiting.h"
-#include "unix_socket.h"
 
 #define HELLO_RETRY_MS 300
 #define POLL_WITHOUT_NOTICES_MS 50
@@ -48,7 +48,7 @@ static void take_notice(struct target *target, const struct ktrace_frame *notice
 /* Returns true at the reply to the latest request. Replies to earlier clients are passed over. */
 static bool take_frames(struct target *target, struct ktrace_frame *frame)
 {
-    while (stream_next(&target->stream, frame)) {
+    while (connection_next(&target->connection, frame)) {
         if (frame->payload == NULL) {
             continue;
         }
@@ -63,11 +63,11 @@ static bool take_frames(struct target *target, struct ktrace_frame *frame)
 
 static void exchange(struct target *target, int64_t deadline)
 {
-    struct frame_stream *stream = &target->stream;
-    const bool sent = stream_send(stream);
-    struct pollfd link = {.fd = stream->fd, .events = stream_events(stream)};
+    struct connection *connection = &target->connection;
+    const bool sent = connection_send(connection);
+    struct pollfd link = {.fd = connection->fd, .events = connection_events(connection)};
     const bool ready = poll(&link, 1, wait_ms(deadline)) > 0;
-    if (ready ? !stream_receive(stream) : !sent) {
+    if (ready ? !connection_receive(connection) : !sent) {
         fail(target, HOST_ERR_CLOSED, "the target closed the link");
     }
 }
@@ -78,7 +78,7 @@ static int32_t await_reply(struct target *target, int64_t timeout_ms)
     int64_t deadline = now_ms() + timeout_ms;
 
     while (target->fault == 0) {
-        const size_t had = target->stream.parser.have;
+        const size_t had = target->connection.parser.have;
         exchange(target, deadline);
         if (take_frames(target, &frame)) {
             target->reply = (const char *)frame.payload;
@@ -87,7 +87,7 @@ static int32_t await_reply(struct target *target, int64_t timeout_ms)
                        ? frame.argument
                        : fail(target, frame.argument, "%s", target->reply);
         }
-        const size_t have = target->stream.parser.have;
+        const size_t have = target->connection.parser.have;
         if (have > KTRACE_FRAME_HEADER_SIZE && have != had) {
             deadline = now_ms() + timeout_ms; /* a slow line, not a dead one */
         } else if (target->fault == 0 && now_ms() >= deadline) {
@@ -107,7 +107,7 @@ static void queue_request(struct target *target, uint8_t type, int32_t argument,
                                        .argument = argument,
                                        .length = (uint32_t)strlen(text),
                                        .payload = (const uint8_t *)text};
-    stream_queue(&target->stream, &frame);
+    connection_queue(&target->connection, &frame);
 }
 
 int32_t target_request(struct target *target, uint8_t type, int32_t argument, const char *text)
@@ -152,10 +152,9 @@ static uint32_t fact(const char *hello, const char *key)
 
 void target_parse_facts(const char *hello, struct target_facts *facts)
 {
-    const uint32_t max_reply = fact(hello, "max_reply");
     *facts = (struct target_facts){
         .max_request = fact(hello, "max_request"),
-        .max_reply = max_reply < TARGET_LONGEST_REPLY ? max_reply : TARGET_LONGEST_REPLY,
+        .max_reply = MIN(fact(hello, "max_reply"), TARGET_LONGEST_REPLY),
         .channels = fact(hello, "channels"),
         .notices = fact(hello, "notices"),
         .boot_id = fact(hello, "boot_id"),
@@ -175,13 +174,13 @@ bool target_hello(struct target *target)
         const int64_t left = deadline - now_ms();
         target->fault = 0;
         queue_request(target, KTRACE_FRAME_HELLO, 0, "");
-        result = await_reply(target, patience < left ? patience : left);
+        result = await_reply(target, MIN(patience, left));
         if (result != HOST_ERR_SILENT || now_ms() >= deadline || interrupted()) {
             break;
         }
         /* Either end may be waiting for the rest of a frame that a dead client left. */
-        target->stream.parser.have = 0;
-        put_bytes(&target->stream.unsent, zeros, sizeof zeros);
+        target->connection.parser.have = 0;
+        put_bytes(&target->connection.unsent, zeros, sizeof zeros);
     }
     if (result < 0) {
         return false;
@@ -196,7 +195,7 @@ bool target_hello(struct target *target)
 void target_attach(struct target *target, int fd, int64_t timeout_ms)
 {
     *target = (struct target){.timeout_ms = timeout_ms, .tag = (uint16_t)(getpid() * 251)};
-    stream_open(&target->stream, fd, TARGET_LONGEST_REPLY);
+    connection_open(&target->connection, fd, TARGET_LONGEST_REPLY);
 }
 
 /* A serial line has one reader, so its users take turns. It keeps the speed that stty gave it. */
@@ -227,7 +226,7 @@ bool target_connect(struct target *target, const char *path, int64_t timeout_ms)
     const bool exists = stat(path, &status) == 0;
     const int fd = exists && S_ISCHR(status.st_mode) ? open_serial(path) : unix_connect(path);
 
-    target->stream.fd = -1;
+    *target = (struct target){.connection.fd = -1};
     if (fd < 0) {
         const bool wrong_kind =
             exists && !S_ISSOCK(status.st_mode) && (errno == ENOTTY || !S_ISCHR(status.st_mode));
@@ -256,16 +255,14 @@ const char *target_path(const char *flag)
 bool target_open(struct target *target, const char *flag, int64_t timeout_ms)
 {
     const char *path = target_path(flag);
-    if (path == NULL) {
-        target->stream.fd = -1;
-        return report(TARGET_MISSING_TEXT);
-    }
-    return target_connect(target, path, timeout_ms) || target_report(target);
+    *target = (struct target){.connection.fd = -1};
+    return path == NULL ? report(TARGET_MISSING_TEXT)
+                        : target_connect(target, path, timeout_ms) || target_report(target);
 }
 
 void target_close(struct target *target)
 {
-    stream_close(&target->stream);
+    connection_close(&target->connection);
     free(target->reached.rings.items);
     target->reached = (struct stream_reached){0};
 }
@@ -273,7 +270,7 @@ void target_close(struct target *target)
 static void await_notices(struct target *target, int64_t deadline)
 {
     struct ktrace_frame late_reply;
-    exchange(target, target->stream.unparsed_size > 0 ? 0 : deadline);
+    exchange(target, target->connection.unparsed_size > 0 ? 0 : deadline);
     while (take_frames(target, &late_reply)) {
     }
 }
@@ -293,7 +290,7 @@ void target_wait(struct target *target, int64_t deadline)
     const int64_t again = now_ms() + target_poll_ms(target);
     const bool was_interrupted = interrupted();
 
-    deadline = again < deadline ? again : deadline;
+    deadline = MIN(again, deadline);
     while (!target->activity && target->fault == 0 && interrupted() == was_interrupted &&
            now_ms() < deadline) {
         await_notices(target, deadline);

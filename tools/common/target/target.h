@@ -2,8 +2,8 @@
 #ifndef TOOLS_TARGET_TARGET_H
 #define TOOLS_TARGET_TARGET_H
 
+#include "connection.h"
 #include "resume.h"
-#include "stream.h"
 
 #define TARGET_TIMEOUT_MS 20000
 #define TARGET_LONGEST_REPLY (1U << 20)
@@ -23,7 +23,7 @@ struct target_facts {
 
 struct target {
     const char *path;
-    struct frame_stream stream;
+    struct connection connection;
     struct target_facts facts;
     int64_t timeout_ms;            /* for each reply */
     struct stream_reached reached; /* by its consuming reads */

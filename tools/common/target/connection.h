@@ -1,8 +1,9 @@
 /* Frames over a file descriptor that never blocks, for clients and for the server. */
-#ifndef TOOLS_TARGET_STREAM_H
-#define TOOLS_TARGET_STREAM_H
+#ifndef TOOLS_TARGET_CONNECTION_H
+#define TOOLS_TARGET_CONNECTION_H
 
 #include <stdbool.h>
+#include <sys/un.h>
 
 #include "common/base/buffer.h"
 #include "ktrace/include/frame.h"
@@ -27,9 +28,8 @@ enum host_status {
     HOST_ERR_CLOSED = -103,
 };
 
-struct frame_stream {
+struct connection {
     int fd;
-    bool is_socket;
     struct ktrace_frame_parser parser;
     struct buffer unsent;
     const uint8_t *unparsed;
@@ -37,20 +37,24 @@ struct frame_stream {
     uint8_t received[65536];
 };
 
-/* Takes over `fd`. Longer payloads than `capacity` arrive as NULL. */
-void stream_open(struct frame_stream *stream, int fd, size_t capacity);
-void stream_close(struct frame_stream *stream);
+/* Sockets by path. Both set errno on failure. */
+bool unix_address(const char *path, struct sockaddr_un *address);
+int unix_connect(const char *path);
 
-void stream_queue(struct frame_stream *stream, const struct ktrace_frame *frame);
+/* Takes over `fd`. Longer payloads than `capacity` arrive as NULL. */
+void connection_open(struct connection *connection, int fd, size_t capacity);
+void connection_close(struct connection *connection);
+
+void connection_queue(struct connection *connection, const struct ktrace_frame *frame);
 
 /* These two move what they can without waiting, and return false once the other end is gone. */
-bool stream_send(struct frame_stream *stream);
-bool stream_receive(struct frame_stream *stream);
+bool connection_send(struct connection *connection);
+bool connection_receive(struct connection *connection);
 
 /* Takes a frame from what was received. Its payload is followed by a zero byte. */
-bool stream_next(struct frame_stream *stream, struct ktrace_frame *frame);
+bool connection_next(struct connection *connection, struct ktrace_frame *frame);
 
 /* The events to poll() for. */
-short stream_events(const struct frame_stream *stream);
+short connection_events(const struct connection *connection);
 
 #endif
