@@ -206,7 +206,7 @@ static void power_on(void)
         free(target.allocations[i].memory);
     }
     memset(&target, 0, sizeof(target));
-    memset(ktrace_sites, 0, sizeof(ktrace_sites));
+    memset(ktrace_writers, 0, sizeof(ktrace_writers));
     clear_library();
 }
 

@@ -1,10 +1,8 @@
-/* Where the settings get memory: the caller's allocator, or first fit in one array. */
-#include "../settings/draft.h"
+#include "heap.h"
+
 #include "bytes.h"
 
 #if KTRACE_SETTINGS
-
-#define HEAP_GRAIN 16U
 
 /* Free pieces, in address order. */
 struct heap_piece {
@@ -12,11 +10,12 @@ struct heap_piece {
     size_t size;
 };
 
+struct ktrace_heap ktrace_heap;
 static struct heap_piece *heap_pieces;
 
 static size_t heap_round(size_t size)
 {
-    return (size + HEAP_GRAIN - 1) / HEAP_GRAIN * HEAP_GRAIN;
+    return (size + KTRACE_HEAP_GRAIN - 1) / KTRACE_HEAP_GRAIN * KTRACE_HEAP_GRAIN;
 }
 
 static void *heap_allocate(size_t size)
@@ -42,7 +41,7 @@ static void heap_join_next(struct heap_piece *piece)
     }
 }
 
-static void heap_release(void *memory, size_t size)
+static void heap_free(void *memory, size_t size)
 {
     struct heap_piece **place = &heap_pieces;
     struct heap_piece *before = NULL;
@@ -68,37 +67,29 @@ static size_t heap_largest(void)
     return largest;
 }
 
-int32_t ktrace_use_heap(const struct ktrace_heap *heap)
+void ktrace_make_array_heap(struct ktrace_heap *heap, void *memory, size_t size)
 {
-    if (heap->allocate == NULL || heap->release == NULL || heap->largest == NULL ||
-        (heap->synchronize == NULL && ktrace_state.cpu_count > 1)) {
-        return KTRACE_ERR_INVALID_ARGS;
-    }
-    if (ktrace_settings.heap.allocate != NULL) {
-        return KTRACE_ERR_BAD_STATE;
-    }
-    ktrace_copy(&ktrace_settings.heap, heap, sizeof(*heap));
-    ktrace_state.synchronize = heap->synchronize;
-    return KTRACE_OK;
+    heap->allocate = heap_allocate;
+    heap->release = heap_free;
+    heap->largest = heap_largest;
+    heap_free(memory, size / KTRACE_HEAP_GRAIN * KTRACE_HEAP_GRAIN);
 }
 
-int32_t ktrace_use_array_as_heap(void *memory, size_t size, void (*synchronize)(void))
+void *ktrace_allocate(size_t size)
 {
-    struct ktrace_heap heap;
+    void *memory = ktrace_heap.allocate != NULL ? ktrace_heap.allocate(size) : NULL;
 
-    if ((uintptr_t)memory % 8 != 0 || size < HEAP_GRAIN) {
-        return KTRACE_ERR_INVALID_ARGS;
+    if (memory != NULL) {
+        ktrace_zero(memory, size);
     }
-    heap.allocate = heap_allocate;
-    heap.release = heap_release;
-    heap.largest = heap_largest;
-    heap.synchronize = synchronize;
-    const int32_t status = ktrace_use_heap(&heap);
-    if (status == KTRACE_OK) {
-        heap_pieces = NULL;
-        heap_release(memory, size / HEAP_GRAIN * HEAP_GRAIN);
+    return memory;
+}
+
+void ktrace_free(void *memory, size_t size)
+{
+    if (memory != NULL) {
+        ktrace_heap.release(memory, size);
     }
-    return status;
 }
 
 #endif

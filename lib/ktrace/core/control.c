@@ -1,11 +1,27 @@
 /* Start, stop, rewind, and the pinning of the boot. */
+#include "../base/heap.h"
 #include "state.h"
 
 void ktrace_synchronize(void)
 {
-    if (KTRACE_SETTINGS && ktrace_state.synchronize != NULL) {
-        ktrace_state.synchronize();
+#if KTRACE_SETTINGS
+    if (ktrace_heap.synchronize != NULL) {
+        ktrace_heap.synchronize();
     }
+#endif
+}
+
+uint64_t ktrace_nanoseconds(uint64_t ticks)
+{
+    const uint64_t hz = ktrace_state.clock_hz;
+    uint64_t rest = 0;
+
+    if (hz == 0 || hz == 1000000000) {
+        return ticks;
+    }
+    const uint64_t seconds = ktrace_divide(ticks, hz, &rest);
+    return ktrace_multiply(seconds, 1000000000) +
+           ktrace_divide(ktrace_multiply(rest, 1000000000), hz, &rest);
 }
 
 /* Has each ring write a restart before its next event. */
@@ -42,7 +58,7 @@ ktrace_instances ktrace_switch_event(uint32_t id, ktrace_instances mask, ktrace_
     return changed & value & ktrace_state.lapsed;
 }
 
-/* An event that comes back may have missed the end of one span and the beginning of the next. */
+/* An event that comes back may have missed the end of one slice and the beginning of the next. */
 void ktrace_mark_gap(ktrace_instances instances)
 {
     KTRACE_EACH_INSTANCE (index, instances & ktrace_state.buffered & ktrace_state.on) {
@@ -71,7 +87,7 @@ int32_t ktrace_start(uint32_t groups, enum ktrace_mode mode)
                                        list->events[i].group & groups ? KTRACE_MAIN : 0);
     }
     ktrace_mark_gap(resumed);
-    ktrace_state.instances[0].mode = mode;
+    ktrace_state.instances[0].settings.mode = mode;
     ktrace_state.frozen = false;
     ktrace_set_on(KTRACE_MAIN, true);
     ktrace_reroute();

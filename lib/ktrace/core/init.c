@@ -1,5 +1,6 @@
 /* Carves the caller's memory into the root, the metadata and the buffer of `main`. */
 #include "../base/bytes.h"
+#include "../base/heap.h"
 #include "state.h"
 
 struct ktrace_state ktrace_state;
@@ -49,7 +50,8 @@ int32_t ktrace_init_rings(const struct ktrace_config *config)
     ktrace_pin_buffer(buffer);
     ktrace_list_extent(&buffer->extent, KTRACE_EXTENT_BUFFER, (size_t)buffer->size);
     ktrace_state.instances[0].buffers[0] = buffer;
-    ktrace_state.instances[0].tracer = KTRACE_INSTRUMENT ? KTRACE_TRACER_GRAPH : KTRACE_TRACER_NOP;
+    ktrace_state.instances[0].settings.tracer =
+        KTRACE_INSTRUMENT ? KTRACE_TRACER_GRAPH : KTRACE_TRACER_NOP;
     ktrace_state.buffered = KTRACE_MAIN;
     KTRACE_FENCE(__ATOMIC_RELEASE);
     root->magic = KTRACE_ROOT_MAGIC;
@@ -70,3 +72,42 @@ struct ktrace_root *ktrace_live_root(void)
 {
     return ktrace_state.root;
 }
+
+#if KTRACE_SETTINGS
+static int32_t init_check_heap(bool complete, void (*synchronize)(void))
+{
+    if (!complete || (synchronize == NULL && ktrace_state.cpu_count > 1)) {
+        return KTRACE_ERR_INVALID_ARGS;
+    }
+    return ktrace_heap.allocate == NULL ? KTRACE_OK : KTRACE_ERR_BAD_STATE;
+}
+
+int32_t ktrace_use_heap(const struct ktrace_heap *heap)
+{
+    const int32_t status =
+        init_check_heap(heap->allocate && heap->release && heap->largest, heap->synchronize);
+
+    if (status == KTRACE_OK) {
+        ktrace_copy(&ktrace_heap, heap, sizeof(*heap));
+    }
+    return status;
+}
+
+int32_t ktrace_use_array_as_heap(void *memory, size_t size, void (*synchronize)(void))
+{
+    const int32_t status =
+        init_check_heap((uintptr_t)memory % 8 == 0 && size >= KTRACE_HEAP_GRAIN, synchronize);
+
+    if (status == KTRACE_OK) {
+        ktrace_make_array_heap(&ktrace_heap, memory, size);
+        ktrace_heap.synchronize = synchronize;
+    }
+    return status;
+}
+
+void ktrace_use_inspector(const struct ktrace_inspector *inspector)
+{
+    ktrace_copy(&ktrace_state.inspector, inspector, sizeof(*inspector));
+    ktrace_describe_builtin(KTRACE_ID_STACK, "kernel_stack caller:stack role=stack");
+}
+#endif

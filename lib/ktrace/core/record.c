@@ -93,20 +93,3 @@ void ktrace_write_to(ktrace_instances instances, struct ktrace_hit *hit)
         ktrace_ring_write(ktrace_buffer_ring(ktrace_live_buffer(index), cpu), hit);
     }
 }
-
-#if !KTRACE_SETTINGS
-void ktrace_dispatch(struct ktrace_hit *hit)
-{
-    ktrace_write_to(ktrace_state.events[hit->id].recorded, hit);
-}
-
-void ktrace_record(uint32_t id, const uint64_t *payload, uint32_t words)
-{
-    const uintptr_t saved = ktrace_port_mask_interrupts();
-    struct ktrace_hit hit;
-
-    ktrace_hit_init(&hit, ktrace_this_cpu(), id, payload, words);
-    ktrace_dispatch(&hit);
-    ktrace_port_restore_interrupts(saved);
-}
-#endif

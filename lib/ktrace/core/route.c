@@ -1,16 +1,18 @@
-/* Turns what is enabled into each event's path, and into what each buffer says of itself. */
+/* Chooses each event's writer and ring from what is enabled, and updates each buffer's flags. */
 #include "state.h"
 
 #if KTRACE_SETTINGS
 #define route_general_instances() ktrace_state.general
-#define route_skipped_cpus(index) ktrace_state.instances[index].skipped_cpus
+#define route_skipped_cpus(index) ktrace_state.instances[index].settings.skipped_cpus
 #define route_has_rules(event) (event)->general
 #define route_filtered(event) (event)->filtered
+#define route_hook() ktrace_state.routes_changed
 #else
 #define route_general_instances() 0U
 #define route_skipped_cpus(index) 0U
 #define route_has_rules(event) false
 #define route_filtered(event) 0U
+#define route_hook() NULL
 #endif
 
 static struct ktrace_ring *route_plain_ring(ktrace_instances instance, uint32_t cpu)
@@ -42,21 +44,21 @@ static void route_event(const struct ktrace_event_list *list, uint32_t index)
         event->recorded & ktrace_state.buffered & (ktrace_state.on | route_general_instances());
     const bool general = route_has_rules(event) || (wanted & route_general_instances()) != 0 ||
                          (KTRACE_MAX_INSTANCES > 1 && (wanted & (wanted - 1)) != 0);
-    ktrace_site site = general ? list->events[index].general : list->events[index].fast;
+    ktrace_writer_fn writer = general ? list->events[index].general : list->events[index].fast;
 
     if (list->routes != NULL) {
         list->set_routes(list->routes[index], general ? 0 : wanted);
     }
     if (ktrace_state.frozen || (wanted == 0 && !general)) {
-        site = NULL;
+        writer = NULL;
     }
-    KTRACE_RELEASE(list->sites[index], site);
+    KTRACE_RELEASE(list->writers[index], writer);
 }
 
 /* Tells the buffer's writers their mode, and its readers why it may be empty. */
 static void route_update_buffer(uint32_t index, struct ktrace_buffer *buffer)
 {
-    const struct ktrace_instance *instance = &ktrace_state.instances[index];
+    const struct ktrace_instance_settings *settings = &ktrace_state.instances[index].settings;
     const struct ktrace_event_list *list = ktrace_state.list;
     const uint32_t events = KTRACE_TRIGGERS ? KTRACE_MAX_EVENTS - KTRACE_FIRST_EVENT : list->count;
     const ktrace_instances bit = 1U << index;
@@ -70,15 +72,15 @@ static void route_update_buffer(uint32_t index, struct ktrace_buffer *buffer)
             buffer->info.groups |= i < list->count ? list->events[i].group : 0;
         }
     }
-    if ((KTRACE_SETTINGS || KTRACE_INSTRUMENT) && instance->tracer != KTRACE_TRACER_NOP) {
+    if ((KTRACE_SETTINGS || KTRACE_INSTRUMENT) && settings->tracer != KTRACE_TRACER_NOP) {
         flags |= KTRACE_BUFFER_ENABLED;
-        buffer->info.tracer = instance->tracer;
+        buffer->info.tracer = settings->tracer;
     }
     ktrace_change_bits(&buffer->info.flags, flags | KTRACE_BUFFER_ON,
                        flags | (ktrace_state.on & bit ? KTRACE_BUFFER_ON : 0));
-    buffer->info.mode = instance->mode;
+    buffer->info.mode = settings->mode;
     for (uint32_t cpu = 0; cpu < KTRACE_CPUS(buffer->cpus); cpu++) {
-        KTRACE_STORE(ktrace_buffer_ring(buffer, cpu)->overwrite, instance->mode == KTRACE_CIRCULAR);
+        KTRACE_STORE(ktrace_buffer_ring(buffer, cpu)->overwrite, settings->mode == KTRACE_CIRCULAR);
     }
 }
 
@@ -101,6 +103,7 @@ static void route_choose_cpus(void)
 
 void ktrace_reroute(void)
 {
+    void (*const routes_changed)(void) = route_hook();
     const struct ktrace_event_list *list = ktrace_state.list;
 
     KTRACE_EACH_INSTANCE (index, ktrace_state.buffered) {
@@ -115,5 +118,7 @@ void ktrace_reroute(void)
     for (uint32_t index = 0; index < list->count; index++) {
         route_event(list, index);
     }
-    ktrace_reroute_functions();
+    if (routes_changed != NULL) {
+        routes_changed();
+    }
 }

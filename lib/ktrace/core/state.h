@@ -38,23 +38,54 @@ struct ktrace_cpu {
     uintptr_t masked_at;
 } __attribute__((aligned(KTRACE_MAX_CPUS > 1 ? 128 : 8)));
 
+#define KTRACE_MAX_PIDS 8U
+
+/* No bit is set by default. */
+enum ktrace_option {
+    KTRACE_OPTION_STACKTRACE = 1U << 0,
+    KTRACE_OPTION_FUNCTION_ARGUMENTS = 1U << 1,
+    KTRACE_OPTION_GRAPH_ARGUMENTS = 1U << 2,
+    KTRACE_OPTION_GRAPH_RESULT = 1U << 3,
+    KTRACE_OPTION_NO_GRAPH_INTERRUPTS = 1U << 4,
+    KTRACE_OPTION_GRAPH_UNION = 1U << 5,
+};
+
+/* An instance's plain settings. The action `reset` zeroes `tracer` and all that follows it. */
+struct ktrace_instance_settings {
+    uint32_t mode;
+    uint32_t tracer;
+#if KTRACE_SETTINGS
+    uint64_t skipped_cpus;
+    uint64_t threshold; /* nanoseconds */
+    uint64_t pids[KTRACE_MAX_PIDS];
+    uint32_t pid_count;
+    uint32_t options;
+    uint32_t max_depth;
+    uint16_t lists_in_use; /* a bit for each function list that is not empty */
+    uint16_t spare;        /* it asked for a spare buffer */
+#endif
+};
+
 struct ktrace_instance {
     struct ktrace_buffer *buffers[2]; /* live and spare */
     uint32_t live;
-    uint32_t mode;
-    uint32_t tracer;
-    uint64_t skipped_cpus;
+    struct ktrace_instance_settings settings;
 };
 
 /* A word of instance bits that triggers change too. */
 typedef uint32_t ktrace_instances;
 
+/* Takes an event through its rules to the rings, and then restores interrupts to `saved`. */
+typedef void ktrace_rules_hook(uint32_t id, const uint64_t *payload, uint32_t words,
+                               uintptr_t saved);
+
 struct ktrace_event_state {
     ktrace_instances recorded;
 #if KTRACE_SETTINGS
-    uint16_t filtered;          /* the instances that filter it */
-    bool general;               /* it has rules, or a trigger can enable it */
-    struct ktrace_rule *before; /* filters, and triggers that act before the write */
+    uint16_t filtered;            /* the instances that filter it */
+    bool general;                 /* it has rules, or a trigger can enable it */
+    ktrace_rules_hook *run_rules; /* NULL while it has none */
+    struct ktrace_rule *before;   /* filters, and triggers that act before the write */
     struct ktrace_rule *after;
 #endif
 };
@@ -72,7 +103,11 @@ struct ktrace_state {
     ktrace_instances lapsed;   /* those that had an event turned off since their last rewind */
     bool frozen;
     bool pin_boot;
-    void (*synchronize)(void);
+#if KTRACE_SETTINGS
+    void (*routes_changed)(void); /* for writers that keep routes of their own; may be NULL */
+    struct ktrace_inspector inspector;
+    uint32_t tracers; /* a bit for each that the port offers */
+#endif
     struct ktrace_instance instances[KTRACE_MAX_INSTANCES];
     struct ktrace_event_state events[KTRACE_MAX_EVENTS];
     struct ktrace_cpu cpus[KTRACE_MAX_CPUS];
@@ -114,6 +149,16 @@ static inline struct ktrace_buffer *ktrace_live_buffer(uint32_t instance)
     return KTRACE_LOAD(state->buffers[KTRACE_SETTINGS ? KTRACE_LOAD(state->live) & 1 : 0]);
 }
 
+static inline uint32_t ktrace_instance_index(ktrace_instances bit)
+{
+    uint32_t index = 0;
+
+    while (bit >> index > 1) {
+        index++;
+    }
+    return index;
+}
+
 /* Sets the `mask` bits of a word to those of `value`, where triggers may change other bits. */
 /* NOLINTNEXTLINE(readability-non-const-parameter): the atomic operations write it */
 static inline void ktrace_change_bits(uint32_t *word, uint32_t mask, uint32_t value)
@@ -146,28 +191,16 @@ KTRACE_PRIVATE void ktrace_mark_gap(ktrace_instances instances);
 KTRACE_PRIVATE void ktrace_rewind_buffer(struct ktrace_buffer *buffer);
 KTRACE_PRIVATE void ktrace_pin_buffer(struct ktrace_buffer *buffer);
 KTRACE_PRIVATE void ktrace_synchronize(void);
+KTRACE_PRIVATE uint64_t ktrace_nanoseconds(uint64_t ticks);
 
 /* route.c. Call it after any change to what is enabled. */
 KTRACE_PRIVATE void ktrace_reroute(void);
 
-/* record.c, or dispatch.c with the settings. Both need interrupts masked. */
-KTRACE_PRIVATE void ktrace_dispatch(struct ktrace_hit *hit);
+/* record.c. It needs interrupts masked. */
 KTRACE_PRIVATE void ktrace_write_to(ktrace_instances instances, struct ktrace_hit *hit);
 
 /* metadata.c */
 KTRACE_PRIVATE void ktrace_describe_builtin(enum ktrace_builtin_event id, const char *schema);
 KTRACE_PRIVATE size_t ktrace_metadata_room(void);
-
-#if KTRACE_INSTRUMENT
-void ktrace_describe_instrumented(void);
-#else
-#define ktrace_describe_instrumented() ((void)0)
-#endif
-
-#if KTRACE_FUNCTIONS
-void ktrace_reroute_functions(void);
-#else
-#define ktrace_reroute_functions() ((void)0)
-#endif
 
 #endif

@@ -1,11 +1,14 @@
-#include "../settings/draft.h"
+#include "schema.h"
 
 #if KTRACE_SETTINGS
 
+static const struct ktrace_symbol *symbols_table;
+static size_t symbols_count;
+
 void ktrace_use_symbols(const struct ktrace_symbol *symbols, size_t count)
 {
-    ktrace_settings.symbols = symbols;
-    ktrace_settings.symbol_count = count;
+    symbols_table = symbols;
+    symbols_count = count;
     for (size_t i = 0; i < count; i++) {
         if (symbols[i].source != NULL) {
             ktrace_describe("symbol 0x%llx %u %s", (unsigned long long)symbols[i].address,
@@ -16,9 +19,9 @@ void ktrace_use_symbols(const struct ktrace_symbol *symbols, size_t count)
 
 const struct ktrace_symbol *ktrace_find_symbol(const struct ktrace_span *name)
 {
-    for (size_t i = 0; i < ktrace_settings.symbol_count; i++) {
-        if (ktrace_is_name(name, ktrace_settings.symbols[i].name)) {
-            return &ktrace_settings.symbols[i];
+    for (size_t i = 0; i < symbols_count; i++) {
+        if (ktrace_is_name(name, symbols_table[i].name)) {
+            return &symbols_table[i];
         }
     }
     return NULL;
@@ -26,9 +29,9 @@ const struct ktrace_symbol *ktrace_find_symbol(const struct ktrace_span *name)
 
 const struct ktrace_symbol *ktrace_symbol_at(uintptr_t address)
 {
-    const struct ktrace_symbol *symbols = ktrace_settings.symbols;
+    const struct ktrace_symbol *symbols = symbols_table;
     size_t low = 0;
-    size_t high = ktrace_settings.symbol_count;
+    size_t high = symbols_count;
 
     while (low < high) {
         const size_t middle = low + (high - low) / 2;

@@ -12,7 +12,7 @@ typedef uint16_t __attribute__((may_alias)) calls_quarter;
 void ktrace_call_stack_init(struct ktrace_call_stack *stack, struct ktrace_call *calls,
                             size_t count)
 {
-    /* The first is no call, and is at depth -1. */
+    /* Entry 0 is a sentinel at depth -1, so the first call gets depth 0. */
     ktrace_zero(calls, sizeof(*calls));
     calls->record = ~KTRACE_FUNCTION_MASK;
     stack->top = stack->base = calls;
@@ -49,9 +49,9 @@ static void calls_write(struct ktrace_cpu *cpu, ktrace_instances instances, uint
     ktrace_write_to(instances, &hit);
 }
 
-static const struct ktrace_tracing *calls_tracing(uint32_t index)
+static const struct ktrace_instance_settings *calls_settings(uint32_t index)
 {
-    return &ktrace_settings.instances[index].tracing;
+    return &ktrace_state.instances[index].settings;
 }
 
 /* The instances that want the running code's calls. */
@@ -60,16 +60,16 @@ static ktrace_instances calls_wanted(const struct ktrace_cpu *cpu)
     ktrace_instances wanted = KTRACE_ACQUIRE(ktrace_functions.active) & KTRACE_LOAD(cpu->instances);
 
     KTRACE_EACH_BIT (index, wanted & ktrace_functions.narrowed) {
-        const struct ktrace_tracing *tracing = calls_tracing(index);
-        bool chosen = tracing->pid_count == 0;
-        for (uint32_t i = 0; i < tracing->pid_count; i++) {
-            chosen = chosen || tracing->pids[i] == cpu->thread.id ||
-                     tracing->pids[i] == cpu->thread.process;
+        const struct ktrace_instance_settings *settings = calls_settings(index);
+        bool chosen = settings->pid_count == 0;
+        for (uint32_t i = 0; i < settings->pid_count; i++) {
+            chosen = chosen || settings->pids[i] == cpu->thread.id ||
+                     settings->pids[i] == cpu->thread.process;
         }
-        if (!chosen || (tracing->tracer == KTRACE_TRACER_GRAPH &&
-                        !(tracing->options & KTRACE_OPTION_GRAPH_INTERRUPTS) &&
-                        ktrace_settings.inspector.context != NULL &&
-                        ktrace_settings.inspector.context(0) & KTRACE_IN_INTERRUPT)) {
+        if (!chosen || (settings->tracer == KTRACE_TRACER_GRAPH &&
+                        settings->options & KTRACE_OPTION_NO_GRAPH_INTERRUPTS &&
+                        ktrace_state.inspector.context != NULL &&
+                        ktrace_state.inspector.context(0) & KTRACE_IN_INTERRUPT)) {
             wanted &= ~(1U << index);
         }
     }
@@ -89,7 +89,7 @@ static __attribute__((noinline)) void calls_trace_function(struct ktrace_cpu *cp
     payload[1] = parent;
     KTRACE_EACH_BIT (index, instances) {
         detailed |=
-            calls_tracing(index)->options & KTRACE_OPTION_FUNCTION_ARGUMENTS ? 1U << index : 0;
+            calls_settings(index)->options & KTRACE_OPTION_FUNCTION_ARGUMENTS ? 1U << index : 0;
     }
     calls_write(cpu, instances & ~detailed, KTRACE_ID_FUNCTION, payload, 2);
     if (detailed != 0) {
@@ -97,8 +97,8 @@ static __attribute__((noinline)) void calls_trace_function(struct ktrace_cpu *cp
         payload[2 + KTRACE_ARGUMENTS] =
             (uintptr_t)(registers + ktrace_functions.patcher->stack_offset);
         payload[3 + KTRACE_ARGUMENTS] =
-            ktrace_settings.inspector.context != NULL
-                ? (uint16_t)ktrace_settings.inspector.context(cpu->saved_interrupts)
+            ktrace_state.inspector.context != NULL
+                ? (uint16_t)ktrace_state.inspector.context(cpu->saved_interrupts)
                 : 0;
         calls_write(cpu, detailed, KTRACE_ID_FUNCTION_ARGUMENTS, payload, 4 + KTRACE_ARGUMENTS);
     }
@@ -140,9 +140,9 @@ static void calls_make_general(struct ktrace_call *call)
 static void calls_write_entry(struct ktrace_cpu *cpu, uint32_t index,
                               const struct ktrace_call *call, uint64_t depth)
 {
-    const struct ktrace_tracing *tracing = calls_tracing(index);
-    const bool arguments = tracing->options & KTRACE_OPTION_GRAPH_ARGUMENTS;
-    const bool late = tracing->threshold != 0;
+    const struct ktrace_instance_settings *settings = calls_settings(index);
+    const bool arguments = settings->options & KTRACE_OPTION_GRAPH_ARGUMENTS;
+    const bool late = settings->threshold != 0;
     uint64_t payload[1 + KTRACE_ARGUMENTS + 2];
     const uint32_t words = arguments ? 1 + KTRACE_ARGUMENTS : 1;
 
@@ -170,7 +170,7 @@ static __attribute__((noinline)) void calls_push(struct ktrace_cpu *cpu,
         (site->graphed | (site->inside & in_root)) & wanted & ~muted & KTRACE_LOAD(ktrace_state.on);
 
     KTRACE_EACH_BIT (index, recorded) {
-        const uint32_t most = calls_tracing(index)->max_depth;
+        const uint32_t most = calls_settings(index)->max_depth;
         recorded &= most != 0 && calls_depth(stack, top, index) >= most ? ~(1U << index) : ~0U;
     }
     if ((recorded | probed) == 0 && in_root == was_in_root && muted == was_muted) {
@@ -196,7 +196,7 @@ static __attribute__((noinline)) void calls_push(struct ktrace_cpu *cpu,
     ktrace_copy(call->arguments, registers, sizeof(call->arguments));
     KTRACE_EACH_BIT (index, recorded) {
         const uint64_t depth = calls_depth(stack, top, index);
-        if (calls_tracing(index)->threshold == 0) {
+        if (calls_settings(index)->threshold == 0) {
             calls_write_entry(cpu, index, call, depth);
         }
         /* The calls inside it can then take the plain path again. */
@@ -266,7 +266,7 @@ static inline bool calls_probe_plainly(const struct ktrace_function_site *site,
     for (size_t word = 1; word < probe->plain_words; word++) {
         room.payload[word] = registers[probe->registers[word]];
     }
-    ktrace_commit(&room, ring);
+    ktrace_publish(&room, ring);
     return true;
 }
 
@@ -285,14 +285,14 @@ void ktrace_on_entry(uintptr_t function, uintptr_t *return_slot, const uintptr_t
 static void calls_write_exit(struct ktrace_cpu *cpu, uint32_t index, const struct ktrace_call *call,
                              uintptr_t result)
 {
-    const struct ktrace_tracing *tracing = calls_tracing(index);
-    const bool with_result = tracing->options & KTRACE_OPTION_GRAPH_RESULT;
+    const struct ktrace_instance_settings *settings = calls_settings(index);
+    const bool with_result = settings->options & KTRACE_OPTION_GRAPH_RESULT;
     const uint64_t depth = calls_depth(ktrace_functions.stacks[cpu->index], call - 1, index);
     const uint64_t payload[] = {(call->record & KTRACE_FUNCTION_MASK) | depth << KTRACE_DEPTH_SHIFT,
                                 result};
 
-    if (tracing->threshold != 0) {
-        if (ktrace_nanoseconds(ktrace_clock() - call->time) < tracing->threshold) {
+    if (settings->threshold != 0) {
+        if (ktrace_nanoseconds(ktrace_clock() - call->time) < settings->threshold) {
             return;
         }
         calls_write_entry(cpu, index, call, depth);
@@ -340,7 +340,7 @@ bool ktrace_on_function(uintptr_t parent, uintptr_t function)
         ktrace_reserve(&room, ring, KTRACE_ID_FUNCTION, 2)) {
         room.payload[0] = function;
         room.payload[1] = parent;
-        ktrace_commit(&room, ring);
+        ktrace_publish(&room, ring);
         ktrace_port_restore_interrupts(saved);
         return true;
     }
@@ -375,7 +375,7 @@ bool ktrace_on_graph(uintptr_t function, uintptr_t *return_slot)
     if (calls_prepare_plain(stack, function, *return_slot) &&
         ktrace_reserve(&room, ring, KTRACE_ID_ENTRY, 1)) {
         room.payload[0] = (++stack->top)->record;
-        ktrace_commit(&room, ring);
+        ktrace_publish(&room, ring);
         *return_slot = ktrace_functions.return_trampoline;
         ktrace_port_restore_interrupts(saved);
         return true;
@@ -395,7 +395,7 @@ uintptr_t ktrace_on_return(uintptr_t result)
     if (__builtin_expect(call->tag == ktrace_functions.plain_tag, 1) &&
         ktrace_reserve(&room, ring, KTRACE_ID_EXIT, 1)) {
         room.payload[0] = call->record;
-        ktrace_commit(&room, ring);
+        ktrace_publish(&room, ring);
         const uintptr_t address = call->return_address;
         stack->top = call - 1;
         ktrace_port_restore_interrupts(saved);

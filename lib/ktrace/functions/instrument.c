@@ -9,16 +9,6 @@
 KTRACE_UNTRACED void __cyg_profile_func_enter(void *function, void *caller);
 KTRACE_UNTRACED void __cyg_profile_func_exit(void *function, void *caller);
 
-void ktrace_describe_instrumented(void)
-{
-    ktrace_describe_builtin(KTRACE_ID_INSTRUMENTED_ENTRY,
-                            "funcgraph_entry func:sym role=begin kind=call label=func");
-    ktrace_describe_builtin(KTRACE_ID_INSTRUMENTED_EXIT,
-                            "funcgraph_exit func:sym role=end kind=call label=func");
-    ktrace_describe("anchor 0x%llx ktrace_describe",
-                    (unsigned long long)(uintptr_t)ktrace_describe);
-}
-
 static KTRACE_UNTRACED void instrument_record(uint32_t id, const void *function)
 {
     const uint64_t payload = (uintptr_t)function;
@@ -26,7 +16,8 @@ static KTRACE_UNTRACED void instrument_record(uint32_t id, const void *function)
     struct ktrace_hit hit;
 
     KTRACE_EACH_BIT (index, KTRACE_LOAD(ktrace_state.on)) {
-        wanted |= ktrace_state.instances[index].tracer == KTRACE_TRACER_GRAPH ? 1U << index : 0;
+        wanted |=
+            ktrace_state.instances[index].settings.tracer == KTRACE_TRACER_GRAPH ? 1U << index : 0;
     }
     if (wanted != 0) {
         const uintptr_t saved = ktrace_port_mask_interrupts();

@@ -20,9 +20,9 @@ static bool probe_value(const struct probe_fetch *fetch, const struct ktrace_pro
              : fetch->source == PROBE_STACK
                  ? (uintptr_t)(context->registers + patcher->stack_offset)
                  : fetch->constant;
-    for (uint32_t i = 0; i < fetch->reads; i++) {
+    for (uint32_t i = fetch->reads; i-- > 0;) {
         const uintptr_t address = *value + (uint64_t)fetch->offsets[i];
-        const size_t size = i + 1U < fetch->reads ? 8 : fetch->size;
+        const size_t size = i > 0 ? 8 : fetch->size;
         *value = size == 0 ? address : 0;
         if (size != 0 && !patcher->read(value, address, size)) {
             *value = 0;

@@ -16,7 +16,7 @@ enum probe_source {
 
 struct probe_fetch {
     uint64_t constant;                /* or the register's index */
-    int32_t offsets[PROBE_MAX_READS]; /* innermost first */
+    int32_t offsets[PROBE_MAX_READS]; /* outermost first */
     uint8_t reads;
     uint8_t source;
     uint8_t size; /* 0 for a string */

@@ -1,7 +1,8 @@
-/* Takes what the settings chose into the sites of sites.h, and has them patched. */
+/* Works out from the function lists what each site must do, and has the sites patched. */
 #include "sites.h"
 
 #include "../base/bytes.h"
+#include "../base/heap.h"
 
 #if KTRACE_FUNCTIONS
 
@@ -12,12 +13,13 @@ struct ktrace_functions ktrace_functions;
 static struct {
     uint8_t *kinds;
     ktrace_instances changed;
+    ktrace_instances was_active;
     ktrace_instances plain_function;
     ktrace_instances plain_graph;
     bool threshold_described;
 } sites;
 
-void ktrace_reroute_functions(void)
+static void sites_reroute(void)
 {
     ktrace_set_routes(ktrace_functions.function_routes, sites.plain_function);
     ktrace_set_routes(ktrace_functions.graph_routes, sites.plain_graph);
@@ -63,26 +65,23 @@ int32_t ktrace_use_patcher(const struct ktrace_patcher *patcher)
     const size_t count = patcher->site_count;
     size_t entries = 4;
 
-    if (ktrace_functions.patcher != NULL || ktrace_settings.heap.allocate == NULL ||
-        count > SITES_MOST) {
+    if (ktrace_functions.patcher != NULL || ktrace_heap.allocate == NULL || count > SITES_MOST) {
         return KTRACE_ERR_BAD_STATE;
     }
     while (entries < 8 * count) {
         entries *= 2;
     }
     const size_t size = count * (sizeof(struct ktrace_function_site) + sizeof(void *) +
-                                 2 * sizeof(struct ktrace_memberships) + 1) +
+                                 sizeof(struct ktrace_memberships) + 1) +
                         entries * sizeof(uint16_t);
-    ktrace_functions.sites = ktrace_settings.heap.allocate(size);
+    ktrace_functions.sites = ktrace_allocate(size);
     if (ktrace_functions.sites == NULL) {
         return KTRACE_ERR_NO_MEMORY;
     }
-    ktrace_zero(ktrace_functions.sites, size);
-    ktrace_choices.count = count;
-    ktrace_choices.symbols = (const struct ktrace_symbol **)(ktrace_functions.sites + count);
-    ktrace_choices.lists = (struct ktrace_memberships *)(ktrace_choices.symbols + count);
-    ktrace_choices.draft = ktrace_choices.lists + count;
-    ktrace_functions.index = (uint16_t *)(ktrace_choices.draft + count);
+    ktrace_functions.count = count;
+    ktrace_functions.symbols = (const struct ktrace_symbol **)(ktrace_functions.sites + count);
+    ktrace_functions.lists = (struct ktrace_memberships *)(ktrace_functions.symbols + count);
+    ktrace_functions.index = (uint16_t *)(ktrace_functions.lists + count);
     ktrace_functions.index_mask = entries - 1;
     sites.kinds = (uint8_t *)(ktrace_functions.index + entries);
 
@@ -94,52 +93,32 @@ int32_t ktrace_use_patcher(const struct ktrace_patcher *patcher)
         }
         ktrace_functions.index[place & ktrace_functions.index_mask] = (uint16_t)(i + 1);
         ktrace_functions.sites[i].function = patcher->sites[i];
-        ktrace_choices.symbols[i] = symbol != NULL && symbol->source != NULL ? symbol : &unnamed;
+        ktrace_functions.symbols[i] = symbol != NULL && symbol->source != NULL ? symbol : &unnamed;
     }
     ktrace_functions.patcher = patcher;
     ktrace_functions.return_trampoline = patcher->return_trampoline;
-    ktrace_settings.tracers |= 1U << KTRACE_TRACER_FUNCTION | 1U << KTRACE_TRACER_GRAPH;
+    ktrace_state.routes_changed = sites_reroute;
+    sites_reroute();
+    ktrace_state.tracers |= 1U << KTRACE_TRACER_FUNCTION | 1U << KTRACE_TRACER_GRAPH;
     sites_describe_events();
     return KTRACE_OK;
 }
 
-static bool sites_differ(const void *first, const void *second, size_t size)
+void ktrace_suspend_functions(ktrace_instances changed, const struct ktrace_memberships *lists,
+                              uint32_t shadow_depth)
 {
-    struct ktrace_span one;
-    struct ktrace_span other;
-
-    ktrace_span_set(&one, first, size);
-    ktrace_span_set(&other, second, size);
-    return !ktrace_same(&one, &other);
-}
-
-void ktrace_commit_functions(void)
-{
-    ktrace_instances changed =
-        ktrace_choices.draft_shadow_depth != ktrace_functions.shadow_depth ? ~0U : 0;
-    ktrace_instances tracing = ktrace_functions.active;
-
-    for (uint32_t index = 0; index < KTRACE_MAX_INSTANCES; index++) {
-        const struct ktrace_tracing *draft = &ktrace_draft.instances[index].tracing;
-        changed |= sites_differ(draft, &ktrace_settings.instances[index].tracing, sizeof(*draft))
-                       ? 1U << index
-                       : 0;
-        tracing |= draft->tracer == KTRACE_TRACER_FUNCTION || draft->tracer == KTRACE_TRACER_GRAPH
-                       ? 1U << index
-                       : 0;
-    }
-    for (size_t i = 0; ktrace_choices.drafted && i < ktrace_choices.count; i++) {
+    for (size_t i = 0; lists != NULL && i < ktrace_functions.count; i++) {
         for (size_t list = 0; list < KTRACE_LIST_COUNT; list++) {
-            changed |=
-                ktrace_choices.draft[i].members[list] ^ ktrace_choices.lists[i].members[list];
-            ktrace_choices.lists[i].members[list] = ktrace_choices.draft[i].members[list];
+            changed |= lists[i].members[list] ^ ktrace_functions.lists[i].members[list];
+            ktrace_functions.lists[i].members[list] = lists[i].members[list];
         }
     }
-    sites.changed = changed & tracing;
-    ktrace_functions.shadow_depth = ktrace_choices.draft_shadow_depth;
-    if (sites.changed != 0) {
+    sites.changed = shadow_depth != ktrace_functions.shadow_depth ? ~0U : changed;
+    ktrace_functions.shadow_depth = shadow_depth;
+    sites.was_active = ktrace_functions.active;
+    if (sites.changed & ktrace_functions.active) {
         sites.plain_function = sites.plain_graph = 0;
-        ktrace_reroute_functions();
+        sites_reroute();
         KTRACE_STORE(ktrace_functions.active, ktrace_functions.active & ~sites.changed);
         ktrace_synchronize();
     }
@@ -158,30 +137,30 @@ struct sites_plan {
 
 static void sites_plan_instance(struct sites_plan *plan, uint32_t index)
 {
-    const struct ktrace_tracing *tracing = &ktrace_settings.instances[index].tracing;
+    const struct ktrace_instance_settings *settings = &ktrace_state.instances[index].settings;
     const ktrace_instances bit = 1U << index;
-    const bool graph = tracing->tracer == KTRACE_TRACER_GRAPH;
+    const bool graph = settings->tracer == KTRACE_TRACER_GRAPH;
     const bool narrowed =
-        tracing->pid_count > 0 || (graph && !(tracing->options & KTRACE_OPTION_GRAPH_INTERRUPTS));
+        settings->pid_count > 0 || (graph && settings->options & KTRACE_OPTION_NO_GRAPH_INTERRUPTS);
     const bool plain = !narrowed && !(ktrace_state.general & bit);
 
-    KTRACE_EACH_BIT (list, tracing->lists_in_use) {
+    KTRACE_EACH_BIT (list, settings->lists_in_use) {
         plan->using[list] |= bit;
     }
-    plan->unions |= tracing->options & KTRACE_OPTION_GRAPH_UNION ? bit : 0;
+    plan->unions |= settings->options & KTRACE_OPTION_GRAPH_UNION ? bit : 0;
     plan->narrowed |= narrowed ? bit : 0;
-    if (tracing->tracer == KTRACE_TRACER_FUNCTION) {
+    if (settings->tracer == KTRACE_TRACER_FUNCTION) {
         plan->function |= bit;
-        if (plain && !(tracing->options & KTRACE_OPTION_FUNCTION_ARGUMENTS)) {
+        if (plain && !(settings->options & KTRACE_OPTION_FUNCTION_ARGUMENTS)) {
             plan->plain_function = bit;
         }
     } else if (graph) {
         plan->graph |= bit;
-        if (tracing->threshold != 0) {
+        if (settings->threshold != 0) {
             sites_describe_late_entries();
-        } else if (plain && tracing->max_depth == 0 && ktrace_functions.shadow_depth == 0 &&
-                   tracing->lists_in_use < 1U << KTRACE_LIST_ROOTS &&
-                   !(tracing->options &
+        } else if (plain && settings->max_depth == 0 && ktrace_functions.shadow_depth == 0 &&
+                   settings->lists_in_use < 1U << KTRACE_LIST_ROOTS &&
+                   !(settings->options &
                      (KTRACE_OPTION_GRAPH_ARGUMENTS | KTRACE_OPTION_GRAPH_RESULT))) {
             plan->plain_graph = bit;
         }
@@ -194,7 +173,7 @@ static enum ktrace_site_kind sites_apply_plan(const struct sites_plan *plan, siz
     ktrace_instances in[KTRACE_LIST_COUNT];
 
     for (size_t list = 0; list < KTRACE_LIST_COUNT; list++) {
-        in[list] = ktrace_choices.lists[i].members[list] & plan->using[list];
+        in[list] = ktrace_functions.lists[i].members[list] & plan->using[list];
     }
     const ktrace_instances rooted = plan->using[KTRACE_LIST_ROOTS];
     const ktrace_instances allowed = ~in[KTRACE_LIST_NOTRACES];
@@ -222,7 +201,7 @@ static enum ktrace_site_kind sites_apply_plan(const struct sites_plan *plan, siz
                                         : KTRACE_SITE_GENERAL;
 }
 
-void ktrace_patch_functions(void)
+void ktrace_resume_functions(bool probes_changed)
 {
     struct sites_plan plan;
     bool repatch = false;
@@ -234,14 +213,16 @@ void ktrace_patch_functions(void)
     for (uint32_t index = KTRACE_MAX_INSTANCES; index-- > 0;) {
         sites_plan_instance(&plan, index);
     }
-    /* A trigger can take the plain path from an instance whose own function settings stand. */
-    if (sites.changed == 0 &&
-        (plan.plain_function != sites.plain_function || plan.plain_graph != sites.plain_graph)) {
+    sites.changed &= sites.was_active | plan.function | plan.graph;
+    /* An instance can lose the plain path to another instance, or to a trigger of its own. */
+    if (plan.plain_function != sites.plain_function || plan.plain_graph != sites.plain_graph) {
         sites.plain_function = sites.plain_graph = 0;
-        ktrace_reroute_functions();
+        sites_reroute();
         ktrace_synchronize();
+    } else if (sites.changed == 0 && !probes_changed) {
+        return;
     }
-    for (size_t i = 0; i < ktrace_choices.count; i++) {
+    for (size_t i = 0; i < ktrace_functions.count; i++) {
         const uint8_t kind = (uint8_t)sites_apply_plan(&plan, i);
         repatch = repatch || kind != sites.kinds[i];
         sites.kinds[i] = kind;
@@ -259,7 +240,7 @@ void ktrace_patch_functions(void)
     KTRACE_RELEASE(ktrace_functions.active, plan.function | plan.graph);
     sites.plain_function = plan.plain_function;
     sites.plain_graph = plan.plain_graph;
-    ktrace_reroute_functions();
+    sites_reroute();
 }
 
 #endif

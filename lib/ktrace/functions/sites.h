@@ -9,9 +9,23 @@
 #ifndef KTRACE_SITES_H
 #define KTRACE_SITES_H
 
-#include "../rules/trigger.h"
+#include "../rules/rule.h"
 
-/* The masks are of instances. */
+enum ktrace_function_list {
+    KTRACE_LIST_FILTERS,
+    KTRACE_LIST_NOTRACES,
+    KTRACE_LIST_STOPS,
+    KTRACE_LIST_ROOTS,
+    KTRACE_LIST_GRAPH_NOTRACES,
+    KTRACE_LIST_COUNT,
+};
+
+/* For each list, the instances that have a function in it. */
+struct ktrace_memberships {
+    uint16_t members[KTRACE_LIST_COUNT];
+};
+
+/* The masks are of instances, and are worked out from the lists. */
 struct ktrace_function_site {
     uintptr_t function;
     struct ktrace_rule *probes;
@@ -37,7 +51,7 @@ struct ktrace_functions {
     uint64_t plain_tag;
     ktrace_instances active;   /* those whose masks are in force */
     ktrace_instances narrowed; /* those that choose by process or leave out interrupts */
-    /* Each change of settings starts a run. An instance ignores calls from before its own last. */
+    /* Numbers the changes of settings. An instance ignores calls older than its latest change. */
     uint32_t run;
     uint32_t runs[KTRACE_MAX_INSTANCES];
     uint32_t shadow_depth;
@@ -45,11 +59,15 @@ struct ktrace_functions {
     struct ktrace_function_site *sites;
     uint16_t *index; /* open-addressed: a site's number plus one */
     size_t index_mask;
+    /* For each site. Events never read these. */
+    size_t count;
+    const struct ktrace_symbol **symbols;
+    struct ktrace_memberships *lists;
 };
 
 extern struct ktrace_functions ktrace_functions;
 
-/* Functions lie close together and apart by 16 bytes or more, so few share a place. */
+/* Functions are consecutive and at least 16 bytes long, so this hash seldom collides. */
 static inline size_t ktrace_site_hash(uintptr_t function)
 {
     return function / 16;
@@ -66,24 +84,12 @@ static inline struct ktrace_function_site *ktrace_find_site(uintptr_t function)
     }
 }
 
-/* For each list, the instances that have a function in it. */
-struct ktrace_memberships {
-    uint16_t members[KTRACE_LIST_COUNT];
-};
-
-/* What the settings say of each site. Events never read it. */
-struct ktrace_choices {
-    size_t count;
-    const struct ktrace_symbol **symbols;
-    struct ktrace_memberships *lists;
-    struct ktrace_memberships *draft; /* a copy, once a line names a list */
-    bool drafted;
-    uint32_t draft_shadow_depth;
-};
-
-extern struct ktrace_choices ktrace_choices;
-
-/* choices.c. Refuses with the nearest names. */
-void ktrace_refuse_function(const struct ktrace_span *typed);
+/*
+ * A change of settings has two steps. The first, before the new settings are stored, suspends the
+ * instances whose settings or lists differ; `lists` is NULL if they stay. The second patches.
+ */
+void ktrace_suspend_functions(ktrace_instances changed, const struct ktrace_memberships *lists,
+                              uint32_t shadow_depth);
+void ktrace_resume_functions(bool probes_changed);
 
 #endif

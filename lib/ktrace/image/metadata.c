@@ -112,7 +112,14 @@ void ktrace_describe_events(void)
     for (const struct ktrace_group *group = list->groups; group->name != NULL; group++) {
         metadata_add("group 0x", group->name, group->mask);
     }
-    ktrace_describe_instrumented();
+    if (KTRACE_INSTRUMENT) {
+        ktrace_describe_builtin(KTRACE_ID_INSTRUMENTED_ENTRY,
+                                "funcgraph_entry func:sym role=begin kind=call label=func");
+        ktrace_describe_builtin(KTRACE_ID_INSTRUMENTED_EXIT,
+                                "funcgraph_exit func:sym role=end kind=call label=func");
+        ktrace_describe("anchor 0x%llx ktrace_describe",
+                        (unsigned long long)(uintptr_t)ktrace_describe);
+    }
 }
 
 void ktrace_set_clock_rate(uint64_t hz)

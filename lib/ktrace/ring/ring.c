@@ -1,4 +1,4 @@
-/* The writer of ring.h. Its fast path is ktrace_reserve() and ktrace_commit() in events.h. */
+/* The writer of ring.h. Its fast path is ktrace_reserve() and ktrace_publish() in events.h. */
 #include "../base/bytes.h"
 #include "../core/state.h"
 

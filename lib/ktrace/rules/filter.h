@@ -1,13 +1,13 @@
 /*
  * A compiled filter is a graph of predicates: each names the next one to try for either outcome, so
  * `&&`, `||`, `!` and brackets cost nothing at run time. Every comparison of numbers is one range
- * test, ((value - low) & mask) <= span, and for a field within one payload word the constants are
+ * test, ((value - low) & mask) <= width, and for a field within one payload word the constants are
  * shifted to where the field lies, so the word is tested as it is.
  */
 #ifndef KTRACE_FILTER_H
 #define KTRACE_FILTER_H
 
-#include "../settings/draft.h"
+#include "rule.h"
 
 /* The two ends of the graph. */
 #define KTRACE_REJECT ((const struct ktrace_predicate *)0)
@@ -24,7 +24,7 @@ enum ktrace_test {
 struct ktrace_predicate {
     uint64_t low;
     uint64_t mask;
-    uint64_t span;
+    uint64_t width;
     const struct ktrace_predicate *next[2]; /* when false, when true */
     uint32_t word;
     uint32_t test;
@@ -34,17 +34,7 @@ struct ktrace_predicate {
 
 static inline bool ktrace_in_range(const struct ktrace_predicate *predicate, uint64_t value)
 {
-    return ((value - predicate->low) & predicate->mask) <= predicate->span;
+    return ((value - predicate->low) & predicate->mask) <= predicate->width;
 }
-
-enum ktrace_filter_result {
-    KTRACE_FILTER_COMPILED,
-    KTRACE_FILTER_REFUSED,
-    KTRACE_FILTER_LACKS_FIELD, /* only if `optional`; nothing was reported */
-};
-
-/* Compiles the end of rule->text, from `offset` on, for rule->event. */
-enum ktrace_filter_result ktrace_compile_filter(struct ktrace_rule *rule, size_t offset,
-                                                bool optional);
 
 #endif

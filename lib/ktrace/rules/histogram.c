@@ -2,6 +2,7 @@
 #include "histogram.h"
 
 #include "../base/bytes.h"
+#include "../core/instance.h"
 
 #if KTRACE_TRIGGERS
 
@@ -147,7 +148,7 @@ static uint64_t *histogram_store(uint64_t *to, const struct ktrace_operand *oper
     if (operand->kind == KTRACE_OPERAND_STACK) {
         uintptr_t addresses[KTRACE_STACK_WORDS];
         size_t depth =
-            hit->replayed ? 0 : ktrace_settings.inspector.backtrace(addresses, KTRACE_STACK_WORDS);
+            hit->replayed ? 0 : ktrace_state.inspector.backtrace(addresses, KTRACE_STACK_WORDS);
         while (depth-- > 0) {
             KTRACE_STORE(to[depth], addresses[depth]);
         }

@@ -8,7 +8,7 @@
 #ifndef KTRACE_HISTOGRAM_H
 #define KTRACE_HISTOGRAM_H
 
-#include "trigger.h"
+#include "rule.h"
 
 #define KTRACE_MAX_KEYS 3U
 #define KTRACE_MAX_SUMS 8U
@@ -108,7 +108,7 @@ struct ktrace_histogram {
     uint32_t spare_rows[KTRACE_MAX_CPUS];
 };
 
-/* histogram.c: a rule's `fire`. The second is for one numeric key and sums of plain fields. */
+/* A rule's `fire`. The second is for one numeric key and sums of plain fields. */
 void ktrace_histogram_hit(struct ktrace_rule *rule, struct ktrace_hit *hit);
 void ktrace_simple_histogram_hit(struct ktrace_rule *rule, struct ktrace_hit *hit);
 
@@ -120,25 +120,7 @@ static inline struct ktrace_histogram *ktrace_as_histogram(struct ktrace_rule *r
                : NULL;
 }
 
-/* histogram_parse.c. Fills in all but the table, and appends the table's description. */
-bool ktrace_parse_histogram(struct ktrace_histogram *histogram, const struct ktrace_span *command,
-                            struct ktrace_text *description);
-
-/* histogram_operand.c. Each refuses when it fails. */
-enum ktrace_operand_use {
-    KTRACE_USE_KEY,
-    KTRACE_USE_NUMBER,
-    KTRACE_USE_ARGUMENT,
-};
-
-/* Appends an operand. `name` and `modifier` get the text before and after its dot. */
-struct ktrace_operand *ktrace_parse_operand(struct ktrace_histogram *histogram,
-                                            const struct ktrace_span *text,
-                                            enum ktrace_operand_use use, struct ktrace_span *name,
-                                            struct ktrace_span *modifier);
-bool ktrace_parse_variable(struct ktrace_histogram *histogram, const struct ktrace_span *name,
-                           struct ktrace_span *expression);
-bool ktrace_match_event(struct ktrace_histogram *histogram, const struct ktrace_span *path);
-bool ktrace_need_rule(struct ktrace_rule *rule, const struct ktrace_rule *needed);
+/* Pauses or resumes an instance's histograms of one event. Any context. */
+void ktrace_pause_histograms(uint32_t event, ktrace_instances instance, bool paused);
 
 #endif

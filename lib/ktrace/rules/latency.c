@@ -2,7 +2,8 @@
  * The tracers irqsoff and wakeup. Each new worst case is recorded, and the buffer that ends with it
  * becomes the snapshot, where later events cannot overwrite what led up to it.
  */
-#include "trigger.h"
+#include "../core/instance.h"
+#include "rule.h"
 
 #if KTRACE_TRIGGERS
 
@@ -17,7 +18,7 @@ static struct {
 
 void ktrace_use_latency_tracers(void)
 {
-    ktrace_settings.tracers |= 1U << KTRACE_TRACER_IRQSOFF | 1U << KTRACE_TRACER_WAKEUP;
+    ktrace_state.tracers |= 1U << KTRACE_TRACER_IRQSOFF | 1U << KTRACE_TRACER_WAKEUP;
     ktrace_describe_builtin(KTRACE_ID_IRQSOFF, "irqsoff latency:u64 since:u64 began:sym ended:sym "
                                                "role=latency value=latency since=since");
     ktrace_describe_builtin(KTRACE_ID_WAKEUP,
@@ -25,7 +26,7 @@ void ktrace_use_latency_tracers(void)
                             "role=latency value=latency since=since");
 }
 
-void ktrace_commit_latency(ktrace_instances restarted)
+void ktrace_update_latency(ktrace_instances restarted)
 {
     uint32_t in_use = 0;
 
@@ -36,7 +37,7 @@ void ktrace_commit_latency(ktrace_instances restarted)
     for (uint32_t tracer = KTRACE_TRACER_IRQSOFF; tracer <= KTRACE_TRACER_WAKEUP; tracer++) {
         ktrace_instances users = 0;
         KTRACE_EACH_BIT (index, ktrace_state.buffered) {
-            users |= ktrace_state.instances[index].tracer == tracer ? 1U << index : 0;
+            users |= ktrace_state.instances[index].settings.tracer == tracer ? 1U << index : 0;
         }
         KTRACE_RELEASE(latency.users[tracer], users);
         in_use |= users != 0 ? 1U << tracer : 0;

@@ -1,5 +1,5 @@
 /* Joins the lines "...hist[.N].keys=", "...hist[.N].values=" and so on into one hist trigger. */
-#include "../rules/histogram.h"
+#include "histogram_parse.h"
 
 #if KTRACE_TRIGGERS
 
@@ -17,7 +17,8 @@ static bool keys_is_numbered(const struct ktrace_span *key)
 }
 
 /* The stem is the whole key up to `tail`, with the number that `tail` may start with. */
-static void keys_begin(struct keys_lines *lines, const char *whole, const struct ktrace_span *tail)
+static void keys_begin(struct ktrace_parser *parser, struct keys_lines *lines, const char *whole,
+                       const struct ktrace_span *tail)
 {
     struct ktrace_span after;
     struct ktrace_span number;
@@ -27,15 +28,15 @@ static void keys_begin(struct keys_lines *lines, const char *whole, const struct
         ktrace_split(&after, ".", &number);
     }
     ktrace_span_set(&lines->stem, whole, (size_t)(after.at - whole));
-    ktrace_span_copy(&lines->rest, &ktrace_draft.text);
+    ktrace_span_copy(&lines->rest, &parser->text);
 }
 
 static bool keys_next(struct keys_lines *lines)
 {
     struct ktrace_span start;
-    char operation = 0;
+    bool appends = false;
 
-    while (ktrace_next_setting(&lines->rest, &lines->key, &lines->value, &operation)) {
+    while (ktrace_next_setting(&lines->rest, &lines->key, &lines->value, &appends)) {
         ktrace_span_set(&start, lines->key.at, lines->stem.size);
         if (lines->key.size >= start.size && ktrace_same(&start, &lines->stem)) {
             ktrace_span_skip(&lines->key, start.size);
@@ -48,16 +49,16 @@ static bool keys_next(struct keys_lines *lines)
 }
 
 /* Whether `whole` is the key of the first of these lines, which alone acts for them all. */
-static bool keys_first_is(struct keys_lines *lines, const char *whole)
+static bool keys_first_is(struct ktrace_parser *parser, struct keys_lines *lines, const char *whole)
 {
     const bool first = keys_next(lines) && lines->key.at - lines->stem.size == whole;
 
-    ktrace_span_copy(&lines->rest, &ktrace_draft.text);
+    ktrace_span_copy(&lines->rest, &parser->text);
     return first;
 }
 
-static bool keys_join_handler(const struct keys_lines *outer, const struct ktrace_span *handler,
-                              struct ktrace_text *trigger)
+static bool keys_join_handler(struct ktrace_parser *parser, const struct keys_lines *outer,
+                              const struct ktrace_span *handler, struct ktrace_text *trigger)
 {
     const char *whole = handler->at - outer->stem.size;
     struct keys_lines lines;
@@ -65,8 +66,8 @@ static bool keys_join_handler(const struct keys_lines *outer, const struct ktrac
     struct ktrace_span action;
     struct ktrace_span arguments;
 
-    keys_begin(&lines, whole, &outer->key);
-    if (!keys_first_is(&lines, whole)) {
+    keys_begin(parser, &lines, whole, &outer->key);
+    if (!keys_first_is(parser, &lines, whole)) {
         return true;
     }
     ktrace_span_of(&what, "");
@@ -80,7 +81,8 @@ static bool keys_join_handler(const struct keys_lines *outer, const struct ktrac
             ktrace_span_set(&arguments, lines.value.at,
                             ktrace_is(&action, "snapshot") ? 0 : lines.value.size);
         } else {
-            return ktrace_refuse("%.*s takes var or event, and one of trace, save and snapshot",
+            return ktrace_refuse(parser,
+                                 "%.*s takes var or event, and one of trace, save and snapshot",
                                  KTRACE_SHOW(handler));
         }
     }
@@ -89,16 +91,17 @@ static bool keys_join_handler(const struct keys_lines *outer, const struct ktrac
     return true;
 }
 
-void ktrace_set_histogram_key(uint32_t event, const struct ktrace_span *rest)
+void ktrace_parse_hist_part(struct ktrace_parser *parser)
 {
+    const uint32_t event = ktrace_event_of_key(parser);
     static char characters[KTRACE_MAX_VALUE + 2];
     KTRACE_TEXT_IN(trigger, characters);
     struct keys_lines lines;
     struct ktrace_span filter;
     struct ktrace_span word;
 
-    keys_begin(&lines, ktrace_draft.key.at, rest);
-    if (!keys_first_is(&lines, ktrace_draft.key.at)) {
+    keys_begin(parser, &lines, parser->key.at, &parser->names.part);
+    if (event == 0 || !keys_first_is(parser, &lines, parser->key.at)) {
         return;
     }
     ktrace_span_of(&filter, "");
@@ -115,15 +118,15 @@ void ktrace_set_histogram_key(uint32_t event, const struct ktrace_span *rest)
         } else if (ktrace_is(&word, "filter")) {
             ktrace_span_copy(&filter, &lines.value);
         } else if (ktrace_index_in(&word, KTRACE_HANDLER_NAMES) < 0) {
-            ktrace_refuse("a histogram has no key '%.*s'", KTRACE_SHOW(&word));
+            ktrace_refuse(parser, "a histogram has no key '%.*s'", KTRACE_SHOW(&word));
             return;
-        } else if (!keys_join_handler(&lines, &word, &trigger)) {
+        } else if (!keys_join_handler(parser, &lines, &word, &trigger)) {
             return;
         }
     }
     ktrace_print(&trigger, filter.size > 0 ? " if %.*s" : "%.*s", KTRACE_SHOW(&filter));
     ktrace_span_of(&word, characters);
-    ktrace_add_histogram(event, &word);
+    ktrace_add_histogram(parser, event, &word);
 }
 
 #endif

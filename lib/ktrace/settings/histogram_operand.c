@@ -1,10 +1,10 @@
 /* The operands of a hist trigger: fields with modifiers, constants, variables and expressions. */
-#include "../base/bytes.h"
-#include "../rules/histogram.h"
+#include "histogram_parse.h"
 
 #if KTRACE_TRIGGERS
 
-bool ktrace_need_rule(struct ktrace_rule *rule, const struct ktrace_rule *needed)
+bool ktrace_need_rule(struct ktrace_parser *parser, struct ktrace_rule *rule,
+                      const struct ktrace_rule *needed)
 {
     for (size_t i = 0; i < KTRACE_RULE_NEEDS; i++) {
         if (rule->needs[i] == NULL || rule->needs[i] == needed) {
@@ -12,7 +12,7 @@ bool ktrace_need_rule(struct ktrace_rule *rule, const struct ktrace_rule *needed
             return true;
         }
     }
-    return ktrace_refuse("a histogram uses at most %u others", KTRACE_RULE_NEEDS);
+    return ktrace_refuse(parser, "a histogram uses at most %u others", KTRACE_RULE_NEEDS);
 }
 
 static const struct ktrace_variable *operand_variable_in(const struct ktrace_histogram *histogram,
@@ -27,8 +27,8 @@ static const struct ktrace_variable *operand_variable_in(const struct ktrace_his
 }
 
 /* Returns the index among the hit's locals, or -1. */
-static int32_t operand_refer(struct ktrace_histogram *histogram, struct ktrace_histogram *owner,
-                             uint16_t word)
+static int32_t operand_refer(struct ktrace_parser *parser, struct ktrace_histogram *histogram,
+                             struct ktrace_histogram *owner, uint16_t word)
 {
     uint32_t i = 0;
 
@@ -38,7 +38,8 @@ static int32_t operand_refer(struct ktrace_histogram *histogram, struct ktrace_h
         i++;
     }
     if (i == KTRACE_MAX_REFERENCES) {
-        ktrace_refuse("a histogram reads at most %u variables of others", KTRACE_MAX_REFERENCES);
+        ktrace_refuse(parser, "a histogram reads at most %u variables of others",
+                      KTRACE_MAX_REFERENCES);
         return -1;
     }
     if (i == histogram->reference_count) {
@@ -46,13 +47,15 @@ static int32_t operand_refer(struct ktrace_histogram *histogram, struct ktrace_h
         histogram->references[i].word = word;
         histogram->reference_count++;
     }
-    return ktrace_need_rule(&histogram->rule, &owner->rule) ? (int32_t)(KTRACE_MAX_VARIABLES + i)
-                                                            : -1;
+    return ktrace_need_rule(parser, &histogram->rule, &owner->rule)
+               ? (int32_t)(KTRACE_MAX_VARIABLES + i)
+               : -1;
 }
 
-bool ktrace_match_event(struct ktrace_histogram *histogram, const struct ktrace_span *path)
+bool ktrace_match_event(struct ktrace_parser *parser, struct ktrace_histogram *histogram,
+                        const struct ktrace_span *path)
 {
-    const uint32_t event = ktrace_named_event(path);
+    const uint32_t event = ktrace_named_event(parser, path);
     struct ktrace_histogram *matched = NULL;
 
     if (event == 0 || event == histogram->rule.event) {
@@ -69,13 +72,15 @@ bool ktrace_match_event(struct ktrace_histogram *histogram, const struct ktrace_
             matched = ktrace_as_histogram(rule);
         }
     }
-    return matched != NULL ? operand_refer(histogram, matched, 0) >= 0
-                           : ktrace_refuse("'%.*s' has no histogram to match", KTRACE_SHOW(path));
+    return matched != NULL
+               ? operand_refer(parser, histogram, matched, 0) >= 0
+               : ktrace_refuse(parser, "'%.*s' has no histogram to match", KTRACE_SHOW(path));
 }
 
 /* `event` is 0, or the one that the variable must belong to. */
-static bool operand_variable(struct ktrace_histogram *histogram, uint32_t event,
-                             const struct ktrace_span *name, struct ktrace_operand *operand)
+static bool operand_variable(struct ktrace_parser *parser, struct ktrace_histogram *histogram,
+                             uint32_t event, const struct ktrace_span *name,
+                             struct ktrace_operand *operand)
 {
     const struct ktrace_variable *variable =
         event == 0 ? operand_variable_in(histogram, name) : NULL;
@@ -93,22 +98,24 @@ static bool operand_variable(struct ktrace_histogram *histogram, uint32_t event,
             continue;
         }
         if (owner != NULL) {
-            return ktrace_refuse("several histograms set '$%.*s'; write SUBSYSTEM.EVENT.$%.*s",
+            return ktrace_refuse(parser,
+                                 "several histograms set '$%.*s'; write SUBSYSTEM.EVENT.$%.*s",
                                  KTRACE_SHOW(name), KTRACE_SHOW(name));
         }
         owner = other;
     }
     if (owner == NULL) {
-        return ktrace_refuse("no earlier histogram of this instance sets '$%.*s'",
+        return ktrace_refuse(parser, "no earlier histogram of this instance sets '$%.*s'",
                              KTRACE_SHOW(name));
     }
-    const int32_t local = operand_refer(histogram, owner, operand_variable_in(owner, name)->word);
+    const int32_t local =
+        operand_refer(parser, histogram, owner, operand_variable_in(owner, name)->word);
     operand->constant = (uint64_t)local;
     return local >= 0;
 }
 
-static bool operand_modify(struct ktrace_operand *operand, const struct ktrace_span *modifier,
-                           enum ktrace_operand_use use)
+static bool operand_modify(struct ktrace_parser *parser, struct ktrace_operand *operand,
+                           const struct ktrace_span *modifier, enum ktrace_operand_use use)
 {
     const bool is_field = operand->kind == KTRACE_OPERAND_FIELD;
     struct ktrace_span size;
@@ -135,11 +142,12 @@ static bool operand_modify(struct ktrace_operand *operand, const struct ktrace_s
         }
     }
     return operand->transform != KTRACE_AS_IS ||
-           ktrace_refuse("the modifier '.%.*s' is unknown, or not for this", KTRACE_SHOW(modifier));
+           ktrace_refuse(parser, "the modifier '.%.*s' is unknown, or not for this",
+                         KTRACE_SHOW(modifier));
 }
 
-static bool operand_field(const struct ktrace_histogram *histogram, const struct ktrace_span *name,
-                          struct ktrace_operand *operand)
+static bool operand_field(struct ktrace_parser *parser, const struct ktrace_histogram *histogram,
+                          const struct ktrace_span *name, struct ktrace_operand *operand)
 {
     if (ktrace_find_field(histogram->rule.event, name, &operand->field)) {
         if (ktrace_field_is_text(&operand->field)) {
@@ -148,18 +156,19 @@ static bool operand_field(const struct ktrace_histogram *histogram, const struct
         return true;
     }
     if (ktrace_index_in(name, "common_stacktrace stacktrace") >= 0 &&
-        ktrace_settings.inspector.backtrace != NULL) {
+        ktrace_state.inspector.backtrace != NULL) {
         operand->kind = KTRACE_OPERAND_STACK;
         operand->words = KTRACE_STACK_WORDS;
         return true;
     }
     operand->kind = KTRACE_OPERAND_CONSTANT;
     return ktrace_to_number(name, 10, &operand->constant) ||
-           ktrace_refuse("the event has no field '%.*s'", KTRACE_SHOW(name));
+           ktrace_refuse(parser, "the event has no field '%.*s'", KTRACE_SHOW(name));
 }
 
 /* A key is needed before any variable is known, so a variable there stands for its one field. */
-static bool operand_as_key(const struct ktrace_histogram *histogram, struct ktrace_operand *operand)
+static bool operand_as_key(struct ktrace_parser *parser, const struct ktrace_histogram *histogram,
+                           struct ktrace_operand *operand)
 {
     if (operand->kind == KTRACE_OPERAND_LOCAL && operand->constant < histogram->variable_count &&
         histogram->variables[operand->constant].terms.count == 1) {
@@ -168,10 +177,11 @@ static bool operand_as_key(const struct ktrace_histogram *histogram, struct ktra
                     sizeof(*operand));
     }
     return operand->kind == KTRACE_OPERAND_FIELD || operand->kind == KTRACE_OPERAND_STACK ||
-           ktrace_refuse("a key is a field, or a variable that holds just a field");
+           ktrace_refuse(parser, "a key is a field, or a variable that holds just a field");
 }
 
-struct ktrace_operand *ktrace_parse_operand(struct ktrace_histogram *histogram,
+struct ktrace_operand *ktrace_parse_operand(struct ktrace_parser *parser,
+                                            struct ktrace_histogram *histogram,
                                             const struct ktrace_span *text,
                                             enum ktrace_operand_use use, struct ktrace_span *name,
                                             struct ktrace_span *modifier)
@@ -180,7 +190,7 @@ struct ktrace_operand *ktrace_parse_operand(struct ktrace_histogram *histogram,
     uint32_t event = 0;
 
     if (histogram->operand_count == KTRACE_MAX_OPERANDS) {
-        ktrace_refuse("a histogram has at most %u operands", KTRACE_MAX_OPERANDS);
+        ktrace_refuse(parser, "a histogram has at most %u operands", KTRACE_MAX_OPERANDS);
         return NULL;
     }
     struct ktrace_operand *operand = &histogram->operands[histogram->operand_count++];
@@ -191,26 +201,26 @@ struct ktrace_operand *ktrace_parse_operand(struct ktrace_histogram *histogram,
         ktrace_span_copy(modifier, text);
     } else if (path.size > 0) {
         path.size--;
-        if ((event = ktrace_named_event(&path)) == 0) {
+        if ((event = ktrace_named_event(parser, &path)) == 0) {
             return NULL;
         }
     }
     ktrace_split(modifier, ".", name);
-    if (!(variable ? operand_variable(histogram, event, name, operand)
-                   : operand_field(histogram, name, operand)) ||
-        (use == KTRACE_USE_KEY && !operand_as_key(histogram, operand)) ||
-        !operand_modify(operand, modifier, use)) {
+    if (!(variable ? operand_variable(parser, histogram, event, name, operand)
+                   : operand_field(parser, histogram, name, operand)) ||
+        (use == KTRACE_USE_KEY && !operand_as_key(parser, histogram, operand)) ||
+        !operand_modify(parser, operand, modifier, use)) {
         return NULL;
     }
     if (use == KTRACE_USE_NUMBER && operand->words > 1) {
-        ktrace_refuse("'%.*s' is not a number", KTRACE_SHOW(name));
+        ktrace_refuse(parser, "'%.*s' is not a number", KTRACE_SHOW(name));
         return NULL;
     }
     return operand;
 }
 
-bool ktrace_parse_variable(struct ktrace_histogram *histogram, const struct ktrace_span *name,
-                           struct ktrace_span *expression)
+bool ktrace_parse_variable(struct ktrace_parser *parser, struct ktrace_histogram *histogram,
+                           const struct ktrace_span *name, struct ktrace_span *expression)
 {
     struct ktrace_variable *variable = &histogram->variables[histogram->variable_count];
     struct ktrace_span term;
@@ -220,18 +230,19 @@ bool ktrace_parse_variable(struct ktrace_histogram *histogram, const struct ktra
 
     if (histogram->variable_count == KTRACE_MAX_VARIABLES || !ktrace_is_word(name) ||
         operand_variable_in(histogram, name) != NULL) {
-        return ktrace_refuse("'%.*s' is not a new name, or is past the limit of %u variables",
+        return ktrace_refuse(parser,
+                             "'%.*s' is not a new name, or is past the limit of %u variables",
                              KTRACE_SHOW(name), KTRACE_MAX_VARIABLES);
     }
     variable->terms.first = (uint8_t)histogram->operand_count;
     for (bool more = true; more; variable->terms.count++) {
         if (variable->terms.count == KTRACE_MAX_TERMS) {
-            return ktrace_refuse("an expression has at most %u terms", KTRACE_MAX_TERMS);
+            return ktrace_refuse(parser, "an expression has at most %u terms", KTRACE_MAX_TERMS);
         }
         more = ktrace_split(expression, "+-*/", &term);
         ktrace_trim(&term);
-        struct ktrace_operand *operand =
-            ktrace_parse_operand(histogram, &term, KTRACE_USE_NUMBER, &term_name, &modifier);
+        struct ktrace_operand *operand = ktrace_parse_operand(
+            parser, histogram, &term, KTRACE_USE_NUMBER, &term_name, &modifier);
         if (operand == NULL) {
             return false;
         }

@@ -1,6 +1,5 @@
 /* Parses "hist:keys=...", lays out the rows, and describes their columns for the reader. */
-#include "../base/bytes.h"
-#include "../rules/histogram.h"
+#include "histogram_parse.h"
 
 #if KTRACE_TRIGGERS
 
@@ -21,6 +20,7 @@ enum parse_part {
 };
 
 struct parse_state {
+    struct ktrace_parser *parser;
     struct ktrace_histogram *histogram;
     struct ktrace_text *description;
     struct ktrace_span parts[PARSE_PARTS];
@@ -60,42 +60,38 @@ static bool parse_columns(struct parse_state *state, enum parse_part part,
                           struct ktrace_operands *operands)
 {
     const uint32_t most = part == PARSE_KEYS ? KTRACE_MAX_KEYS : KTRACE_MAX_SUMS;
-    struct ktrace_span rest;
-    struct ktrace_span item;
     struct ktrace_span modifier;
 
     operands->first = (uint8_t)state->histogram->operand_count;
-    for (ktrace_span_copy(&rest, &state->parts[part]); ktrace_next_item(&rest, ",", &item);) {
+    KTRACE_EACH_ITEM (item, &state->parts[part], ",") {
         if (part == PARSE_VALUES && parse_is_hitcount(&item, &modifier)) {
             continue;
         }
         if (operands->count++ == most) {
-            return ktrace_refuse("a histogram has at most %u keys and %u values", KTRACE_MAX_KEYS,
-                                 KTRACE_MAX_SUMS);
+            return ktrace_refuse(state->parser, "a histogram has at most %u keys and %u values",
+                                 KTRACE_MAX_KEYS, KTRACE_MAX_SUMS);
         }
         struct ktrace_span *name = &state->columns[state->column_count++];
         const struct ktrace_operand *operand = ktrace_parse_operand(
-            state->histogram, &item, part == PARSE_KEYS ? KTRACE_USE_KEY : KTRACE_USE_NUMBER, name,
-            &modifier);
+            state->parser, state->histogram, &item,
+            part == PARSE_KEYS ? KTRACE_USE_KEY : KTRACE_USE_NUMBER, name, &modifier);
         if (operand == NULL) {
             return false;
         }
         parse_column(state, part == PARSE_KEYS ? "key" : "value", operand, name, &modifier);
     }
-    return part == PARSE_VALUES || operands->count > 0 || ktrace_refuse("a histogram needs keys=");
+    return part == PARSE_VALUES || operands->count > 0 ||
+           ktrace_refuse(state->parser, "a histogram needs keys=");
 }
 
 /* The hit count is the first value, wherever it is named. */
 static void parse_hitcount(const struct parse_state *state)
 {
-    struct ktrace_span rest;
-    struct ktrace_span item;
     struct ktrace_span modifier;
     struct ktrace_span shown;
 
     ktrace_span_of(&shown, "-");
-    for (ktrace_span_copy(&rest, &state->parts[PARSE_VALUES]);
-         ktrace_next_item(&rest, ",", &item);) {
+    KTRACE_EACH_ITEM (item, &state->parts[PARSE_VALUES], ",") {
         if (parse_is_hitcount(&item, &modifier) && modifier.size > 0) {
             ktrace_span_copy(&shown, &modifier);
         }
@@ -105,21 +101,20 @@ static void parse_hitcount(const struct parse_state *state)
 
 static bool parse_sort(struct parse_state *state)
 {
-    struct ktrace_span rest;
-    struct ktrace_span item;
+    uint32_t count = 0;
     struct ktrace_span name;
 
-    ktrace_span_copy(&rest, &state->parts[PARSE_SORT]);
-    for (uint32_t count = 0; ktrace_next_item(&rest, ",", &item); count++) {
+    KTRACE_EACH_ITEM (item, &state->parts[PARSE_SORT], ",") {
         uint32_t column = 0;
         ktrace_take(&item, "$");
         ktrace_split(&item, ".", &name);
         while (column < state->column_count && !ktrace_same(&state->columns[column], &name)) {
             column++;
         }
-        if (count == 2 || column == state->column_count ||
+        if (count++ == 2 || column == state->column_count ||
             (item.size > 0 && ktrace_index_in(&item, "ascending descending") < 0)) {
-            return ktrace_refuse("cannot sort by '%.*s': sort takes up to two keys or values, "
+            return ktrace_refuse(state->parser,
+                                 "cannot sort by '%.*s': sort takes up to two keys or values, "
                                  "each with or without .descending",
                                  KTRACE_SHOW(&name));
         }
@@ -135,7 +130,8 @@ static bool parse_size(struct parse_state *state)
 
     if (state->parts[PARSE_SIZE].size > 0 &&
         (!ktrace_to_number(&state->parts[PARSE_SIZE], 10, &size) || size > PARSE_LARGEST_SIZE)) {
-        return ktrace_refuse("a histogram's size is a number up to %u", PARSE_LARGEST_SIZE);
+        return ktrace_refuse(state->parser, "a histogram's size is a number up to %u",
+                             PARSE_LARGEST_SIZE);
     }
     for (state->histogram->size = PARSE_SMALLEST_SIZE; state->histogram->size < size;) {
         state->histogram->size *= 2;
@@ -154,51 +150,41 @@ static bool parse_call(struct ktrace_span *rest, struct ktrace_span *name,
     return opened && closed;
 }
 
-/* Pairs the next field of the synthetic event with an argument. */
-static bool parse_synthetic_argument(struct ktrace_action *action, struct ktrace_span *fields,
-                                     struct ktrace_operand *operand)
-{
-    struct ktrace_span name;
-    struct ktrace_span type;
-
-    if (!ktrace_next_field(fields, &name, &type) ||
-        !ktrace_find_field(action->synthetic, &name, &operand->target) ||
-        ktrace_field_is_text(&operand->target) != ktrace_field_is_text(&operand->field) ||
-        operand->kind == KTRACE_OPERAND_STACK) {
-        return ktrace_refuse("argument %u does not suit the synthetic event",
-                             (unsigned)action->arguments.count);
-    }
-    action->fixed_size = (uint16_t)(action->fixed_size + operand->target.size);
-    return true;
-}
-
 static bool parse_arguments(struct parse_state *state, struct ktrace_action *action,
-                            struct ktrace_span *arguments)
+                            const struct ktrace_span *arguments)
 {
-    struct ktrace_schema schema;
-    struct ktrace_span item;
+    const struct ktrace_schema *emitted = ktrace_event_schema(action->synthetic);
     struct ktrace_span name;
     struct ktrace_span modifier;
-    const bool emits = action->synthetic != 0 && ktrace_schema_of(action->synthetic, &schema);
 
     action->arguments.first = (uint8_t)state->histogram->operand_count;
-    while (ktrace_next_item(arguments, ",", &item)) {
-        struct ktrace_operand *operand =
-            ktrace_parse_operand(state->histogram, &item, KTRACE_USE_ARGUMENT, &name, &modifier);
-        action->arguments.count++;
-        if (operand == NULL ||
-            (emits && !parse_synthetic_argument(action, &schema.fields, operand))) {
+    KTRACE_EACH_ITEM (item, arguments, ",") {
+        struct ktrace_operand *operand = ktrace_parse_operand(
+            state->parser, state->histogram, &item, KTRACE_USE_ARGUMENT, &name, &modifier);
+        const size_t index = action->arguments.count++;
+        if (operand == NULL) {
             return false;
         }
-        if (!emits) {
+        if (emitted == NULL) {
             parse_column(state, "saved", operand, &name, &modifier);
+            continue;
         }
+        if (emitted->fields[index].name != NULL) {
+            ktrace_locate_field(emitted, index, &operand->target);
+        }
+        if (emitted->fields[index].name == NULL || operand->kind == KTRACE_OPERAND_STACK ||
+            ktrace_field_is_text(&operand->target) != ktrace_field_is_text(&operand->field)) {
+            return ktrace_refuse(state->parser, "argument %u does not suit the synthetic event",
+                                 (unsigned)index + 1);
+        }
+        action->fixed_size = (uint16_t)(action->fixed_size + operand->target.size);
     }
     if (action->fixed_size + 4U * action->arguments.count >= KTRACE_MAX_PAYLOAD) {
-        return ktrace_refuse("the synthetic event does not fit a record");
+        return ktrace_refuse(state->parser, "the synthetic event does not fit a record");
     }
-    return !emits || !ktrace_next_field(&schema.fields, &name, &item) ||
-           ktrace_refuse("the synthetic event's field '%.*s' has no argument", KTRACE_SHOW(&name));
+    const char *left = emitted != NULL ? emitted->fields[action->arguments.count].name : NULL;
+    return left == NULL ||
+           ktrace_refuse(state->parser, "the synthetic event's field '%s' has no argument", left);
 }
 
 static bool parse_tracked(struct parse_state *state, struct ktrace_action *action,
@@ -211,7 +197,7 @@ static bool parse_tracked(struct parse_state *state, struct ktrace_action *actio
     action->tracked = (uint8_t)histogram->operand_count;
     action->word = (uint16_t)histogram->row_words;
     const struct ktrace_operand *operand =
-        ktrace_parse_operand(histogram, text, KTRACE_USE_NUMBER, &name, &modifier);
+        ktrace_parse_operand(state->parser, histogram, text, KTRACE_USE_NUMBER, &name, &modifier);
     if (operand != NULL) {
         parse_column(state, action->handler == KTRACE_ON_MAX ? "max" : "changed", operand, &name,
                      &modifier);
@@ -234,30 +220,33 @@ static bool parse_action(struct parse_state *state, struct ktrace_span *rest)
         !parse_call(rest, &name, &arguments) || rest->size > 0 ||
         ktrace_index_in(&handler, KTRACE_HANDLER_NAMES) < 0 ||
         histogram->action_count++ == KTRACE_MAX_ACTIONS) {
-        return ktrace_refuse("expected onmatch(EVENT), onmax($VAR) or onchange($VAR), then "
+        return ktrace_refuse(state->parser,
+                             "expected onmatch(EVENT), onmax($VAR) or onchange($VAR), then "
                              ".trace(...), .save(...) or .snapshot(), at most %u times",
                              KTRACE_MAX_ACTIONS);
     }
     action->handler = (uint8_t)ktrace_index_in(&handler, KTRACE_HANDLER_NAMES);
-    if (action->handler == KTRACE_ON_MATCH ? !ktrace_match_event(histogram, &what)
+    if (action->handler == KTRACE_ON_MATCH ? !ktrace_match_event(state->parser, histogram, &what)
                                            : !parse_tracked(state, action, &what)) {
         return false;
     }
     if (ktrace_is(&name, "snapshot")) {
         action->snapshots = histogram->rule.snapshots = true;
-        return arguments.size == 0 || ktrace_refuse("snapshot() takes no arguments");
+        return arguments.size == 0 || ktrace_refuse(state->parser, "snapshot() takes no arguments");
     }
     if (ktrace_is(&name, "save")) {
-        return action->handler != KTRACE_ON_MATCH ? parse_arguments(state, action, &arguments)
-                                                  : ktrace_refuse("save() needs onmax or onchange");
+        return action->handler != KTRACE_ON_MATCH
+                   ? parse_arguments(state, action, &arguments)
+                   : ktrace_refuse(state->parser, "save() needs onmax or onchange");
     }
     if (ktrace_is(&name, "trace")) {
         ktrace_next_item(&arguments, ",", &name);
     }
     ktrace_span_of(&what, "synthetic");
     action->synthetic = (uint16_t)ktrace_find_event(&what, &name);
-    return action->synthetic != 0 ? parse_arguments(state, action, &arguments)
-                                  : ktrace_refuse("no synthetic event '%.*s'", KTRACE_SHOW(&name));
+    return action->synthetic != 0
+               ? parse_arguments(state, action, &arguments)
+               : ktrace_refuse(state->parser, "no synthetic event '%.*s'", KTRACE_SHOW(&name));
 }
 
 static bool parse_is_action(const struct ktrace_span *item)
@@ -272,11 +261,9 @@ static bool parse_is_action(const struct ktrace_span *item)
 /* The variables come first, since any other part may name them. */
 static bool parse_parts(struct parse_state *state, const struct ktrace_span *command)
 {
-    struct ktrace_span rest;
-    struct ktrace_span item;
     struct ktrace_span name;
 
-    for (ktrace_span_copy(&rest, command); ktrace_next_item(&rest, ":", &item);) {
+    KTRACE_EACH_ITEM (item, command, ":") {
         if (parse_is_action(&item)) {
             continue;
         }
@@ -285,7 +272,8 @@ static bool parse_parts(struct parse_state *state, const struct ktrace_span *com
             continue;
         }
         if (!ktrace_split(&item, "=", &name)) {
-            return ktrace_refuse("'%.*s' is no part of a histogram", KTRACE_SHOW(&name));
+            return ktrace_refuse(state->parser, "'%.*s' is no part of a histogram",
+                                 KTRACE_SHOW(&name));
         }
         ktrace_trim(&name);
         ktrace_trim(&item);
@@ -301,7 +289,7 @@ static bool parse_parts(struct parse_state *state, const struct ktrace_span *com
         for (struct ktrace_span expression;
              ktrace_split(&item, ",", &expression) || expression.size > 0;
              ktrace_split(&item, "=", &name)) {
-            if (!ktrace_parse_variable(state->histogram, &name, &expression)) {
+            if (!ktrace_parse_variable(state->parser, state->histogram, &name, &expression)) {
                 return false;
             }
         }
@@ -311,10 +299,7 @@ static bool parse_parts(struct parse_state *state, const struct ktrace_span *com
 
 static bool parse_actions(struct parse_state *state, const struct ktrace_span *command)
 {
-    struct ktrace_span rest;
-    struct ktrace_span item;
-
-    for (ktrace_span_copy(&rest, command); ktrace_next_item(&rest, ":", &item);) {
+    KTRACE_EACH_ITEM (item, command, ":") {
         if (parse_is_action(&item) && !parse_action(state, &item)) {
             return false;
         }
@@ -327,22 +312,19 @@ static void parse_describe_trigger(const struct parse_state *state,
                                    const struct ktrace_span *command)
 {
     struct ktrace_text *description = state->description;
-    struct ktrace_span rest;
-    struct ktrace_span item;
     struct ktrace_span name;
 
     ktrace_print(
         description, "trigger hist:%s%.*s%skeys=%.*s:vals=hitcount",
         state->parts[PARSE_NAME].size > 0 ? "name=" : "", KTRACE_SHOW(&state->parts[PARSE_NAME]),
         state->parts[PARSE_NAME].size > 0 ? ":" : "", KTRACE_SHOW(&state->parts[PARSE_KEYS]));
-    for (ktrace_span_copy(&rest, &state->parts[PARSE_VALUES]);
-         ktrace_next_item(&rest, ",", &item);) {
+    KTRACE_EACH_ITEM (item, &state->parts[PARSE_VALUES], ",") {
         if (!parse_is_hitcount(&item, &name)) {
             ktrace_print(description, ",%.*s", KTRACE_SHOW(&item));
         }
     }
     for (uint32_t actions = 0; actions < 2; actions++) {
-        for (ktrace_span_copy(&rest, command); ktrace_next_item(&rest, ":", &item);) {
+        KTRACE_EACH_ITEM (item, command, ":") {
             const int size = (int)item.size;
             if (parse_is_action(&item) == actions) {
                 ktrace_split(&item, "=", &name);
@@ -359,12 +341,13 @@ static void parse_describe_trigger(const struct parse_state *state,
     ktrace_print(description, "%s\n", command->at + command->size);
 }
 
-bool ktrace_parse_histogram(struct ktrace_histogram *histogram, const struct ktrace_span *command,
-                            struct ktrace_text *description)
+bool ktrace_parse_histogram(struct ktrace_parser *parser, struct ktrace_histogram *histogram,
+                            const struct ktrace_span *command, struct ktrace_text *description)
 {
-    struct parse_state state;
+    static struct parse_state state; /* too large for a small stack */
 
     ktrace_zero(&state, sizeof(state));
+    state.parser = parser;
     state.histogram = histogram;
     state.description = description;
     for (size_t part = 0; part < PARSE_PARTS; part++) {
@@ -386,7 +369,7 @@ bool ktrace_parse_histogram(struct ktrace_histogram *histogram, const struct ktr
     }
     for (uint32_t i = 0; i < histogram->reference_count; i++) {
         if (histogram->references[i].owner->key_words != histogram->key_words) {
-            return ktrace_refuse("its keys differ from those of '%s'",
+            return ktrace_refuse(parser, "its keys differ from those of '%s'",
                                  histogram->references[i].owner->rule.text);
         }
     }

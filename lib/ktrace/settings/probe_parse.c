@@ -1,20 +1,19 @@
 /* Parses a probe in kprobe syntax. */
-#include "../base/bytes.h"
 #include "../functions/probe.h"
+#include "parser.h"
 
 #if KTRACE_FUNCTIONS
 
-#define PROBE_FIELDS_SIZE 640U
-
-static bool probe_register(const struct probe *probe, const struct ktrace_span *name,
-                           uintptr_t function, struct probe_fetch *fetch)
+static bool probe_register(struct ktrace_parser *parser, const struct probe *probe,
+                           const struct ktrace_span *name, uintptr_t function,
+                           struct probe_fetch *fetch)
 {
     const struct ktrace_patcher *patcher = ktrace_functions.patcher;
 
     if (probe->on_return) {
         fetch->source = PROBE_RESULT;
         return ktrace_index_in(name, patcher->result_register) >= 0 ||
-               ktrace_refuse("at a return, only %%%s is known", patcher->result_register);
+               ktrace_refuse(parser, "at a return, only %%%s is known", patcher->result_register);
     }
     for (fetch->constant = 0; fetch->constant < patcher->register_count; fetch->constant++) {
         if (ktrace_index_in(name, patcher->registers[fetch->constant]) >= 0) {
@@ -24,14 +23,15 @@ static bool probe_register(const struct probe *probe, const struct ktrace_span *
     fetch->source = ktrace_index_in(name, "sp rsp") >= 0 ? PROBE_STACK : PROBE_CONSTANT;
     fetch->constant = function;
     return ktrace_index_in(name, "sp rsp ip rip pc") >= 0 ||
-           ktrace_refuse("a site saves no register '%%%.*s', only those of the arguments",
+           ktrace_refuse(parser, "a site saves no register '%%%.*s', only those of the arguments",
                          KTRACE_SHOW(name));
 }
 
-static bool probe_add_read(struct probe_fetch *fetch, uint64_t offset, bool negative)
+static bool probe_add_read(struct ktrace_parser *parser, struct probe_fetch *fetch, uint64_t offset,
+                           bool negative)
 {
     if (fetch->reads == PROBE_MAX_READS || offset > INT32_MAX) {
-        return ktrace_refuse("reads nest at most %u deep, with offsets under 2^31",
+        return ktrace_refuse(parser, "reads nest at most %u deep, with offsets under 2^31",
                              PROBE_MAX_READS);
     }
     fetch->offsets[fetch->reads++] = negative ? -(int32_t)offset : (int32_t)offset;
@@ -39,7 +39,8 @@ static bool probe_add_read(struct probe_fetch *fetch, uint64_t offset, bool nega
 }
 
 /* @ADDRESS or @SYMBOL[+-OFFSET], without the @. */
-static bool probe_memory(struct ktrace_span *text, struct probe_fetch *fetch)
+static bool probe_memory(struct ktrace_parser *parser, struct ktrace_span *text,
+                         struct probe_fetch *fetch)
 {
     struct ktrace_span name;
     uint64_t offset = 0;
@@ -50,13 +51,13 @@ static bool probe_memory(struct ktrace_span *text, struct probe_fetch *fetch)
     fetch->constant = symbol != NULL ? symbol->address : 0;
     if ((symbol == NULL && !ktrace_to_number(&name, 0, &fetch->constant)) ||
         (moved && !ktrace_to_number(text, 0, &offset))) {
-        return ktrace_refuse("no symbol '%.*s', or a bad offset", KTRACE_SHOW(&name));
+        return ktrace_refuse(parser, "no symbol '%.*s', or a bad offset", KTRACE_SHOW(&name));
     }
-    return probe_add_read(fetch, offset, moved && text->at[-1] == '-');
+    return probe_add_read(parser, fetch, offset, moved && text->at[-1] == '-');
 }
 
-static bool probe_variable(const struct probe *probe, struct ktrace_span *text,
-                           struct probe_fetch *fetch)
+static bool probe_variable(struct ktrace_parser *parser, const struct probe *probe,
+                           struct ktrace_span *text, struct probe_fetch *fetch)
 {
     const char *start = text->at;
     const int size = (int)text->size;
@@ -64,21 +65,21 @@ static bool probe_variable(const struct probe *probe, struct ktrace_span *text,
 
     if (ktrace_is(text, "$comm")) {
         fetch->source = PROBE_THREAD_NAME;
-        return true;
+        return fetch->reads == 0 || ktrace_refuse(parser, "$comm is no address");
     }
     if (ktrace_is(text, "$retval")) {
         fetch->source = PROBE_RESULT;
-        return probe->on_return || ktrace_refuse("$retval needs a probe at %%return");
+        return probe->on_return || ktrace_refuse(parser, "$retval needs a probe at %%return");
     }
     if (ktrace_take(text, "$arg") && ktrace_to_number(text, 10, &number)) {
         fetch->constant = number - 1;
         return fetch->constant < KTRACE_ARGUMENTS ||
-               ktrace_refuse("the arguments are $arg1 to $arg%u", KTRACE_ARGUMENTS);
+               ktrace_refuse(parser, "the arguments are $arg1 to $arg%u", KTRACE_ARGUMENTS);
     }
     if (!probe->on_return && ktrace_take(text, "$stack") &&
         (text->size == 0 || (ktrace_to_number(text, 10, &number) && number < 2048))) {
         fetch->source = PROBE_STACK;
-        return text->size == 0 || probe_add_read(fetch, 8 * number, false);
+        return text->size == 0 || probe_add_read(parser, fetch, 8 * number, false);
     }
     if (ktrace_take(text, "\\")) {
         const bool negative = ktrace_take(text, "-");
@@ -88,43 +89,43 @@ static bool probe_variable(const struct probe *probe, struct ktrace_span *text,
             return true;
         }
     }
-    return ktrace_refuse("'%.*s' cannot be fetched here", size, start);
+    return ktrace_refuse(parser, "'%.*s' cannot be fetched here", size, start);
 }
 
-static bool probe_parse_fetch(const struct probe *probe, struct ktrace_span *text,
-                              uintptr_t function, uint32_t depth, struct probe_fetch *fetch)
+/* Peels the reads off from the outside, and then parses what is inside them all. */
+static bool probe_parse_fetch(struct ktrace_parser *parser, const struct probe *probe,
+                              struct ktrace_span *text, uintptr_t function,
+                              struct probe_fetch *fetch)
 {
-    const bool negative = ktrace_take(text, "-");
     uint64_t offset = 0;
 
-    if (negative || ktrace_take(text, "+")) {
+    while (ktrace_take(text, "-") || ktrace_take(text, "+")) {
+        const bool negative = text->at[-1] == '-';
         ktrace_take(text, "u");
-        if (depth == PROBE_MAX_READS || !ktrace_take_number(text, 0, &offset) ||
-            !ktrace_take(text, "(") || text->size == 0 || text->at[--text->size] != ')') {
-            return ktrace_refuse("a read is +OFFSET(FETCH), at most %u deep", PROBE_MAX_READS);
+        if (!ktrace_take_number(text, 0, &offset) || !ktrace_take(text, "(") || text->size == 0 ||
+            text->at[--text->size] != ')') {
+            return ktrace_refuse(parser, "a read is +OFFSET(FETCH)");
         }
-        return probe_parse_fetch(probe, text, function, depth + 1, fetch) &&
-               (fetch->source != PROBE_THREAD_NAME || ktrace_refuse("$comm is no address")) &&
-               probe_add_read(fetch, offset, negative);
+        if (!probe_add_read(parser, fetch, offset, negative)) {
+            return false;
+        }
     }
     if (ktrace_take(text, "%")) {
-        return probe_register(probe, text, function, fetch);
+        return probe_register(parser, probe, text, function, fetch);
     }
-    return ktrace_take(text, "@") ? probe_memory(text, fetch) : probe_variable(probe, text, fetch);
+    return ktrace_take(text, "@") ? probe_memory(parser, text, fetch)
+                                  : probe_variable(parser, probe, text, fetch);
 }
 
 /* [NAME=]FETCH[:TYPE] */
-static bool probe_parse_argument(struct probe *probe, struct ktrace_span *argument,
-                                 uintptr_t function, struct ktrace_text *fields)
+static bool probe_parse_argument(struct ktrace_parser *parser, struct probe *probe,
+                                 struct ktrace_span *argument, uintptr_t function)
 {
-    static const char types[][4] = {"u8",  "u16", "u32", "u64", "s8",  "s16", "s32", "s64", "x8",
-                                    "x16", "x32", "x64", "u8",  "sym", "sym", "str", "str"};
     struct probe_fetch *fetch = &probe->fetches[probe->count++];
     char numbered[8];
     KTRACE_TEXT_IN(default_name, numbered);
     struct ktrace_span name;
     struct ktrace_span text;
-    struct ktrace_field field;
 
     if (!ktrace_split(argument, "=", &name)) {
         ktrace_span_copy(argument, &name);
@@ -132,7 +133,7 @@ static bool probe_parse_argument(struct probe *probe, struct ktrace_span *argume
         ktrace_span_of(&name, numbered);
     }
     const bool typed = ktrace_split(argument, ":", &text);
-    if (!probe_parse_fetch(probe, &text, function, 0, fetch)) {
+    if (!probe_parse_fetch(parser, probe, &text, function, fetch)) {
         return false;
     }
     const bool is_name = fetch->source == PROBE_THREAD_NAME;
@@ -142,13 +143,17 @@ static bool probe_parse_argument(struct probe *probe, struct ktrace_span *argume
     const int32_t type = ktrace_index_in(
         argument, "u8 u16 u32 u64 s8 s16 s32 s64 x8 x16 x32 x64 char symbol symstr string ustring");
     if (type < 0 || (is_name && type < 15)) {
-        return ktrace_refuse("'%.*s' is not a type for that; there are u8 to u64, s8 to s64, x8 to "
+        return ktrace_refuse(parser,
+                             "'%.*s' is not a type for that; there are u8 to u64, s8 to s64, x8 to "
                              "x64, char, symbol and string",
                              KTRACE_SHOW(argument));
     }
-    ktrace_span_of(&text, types[type]);
-    ktrace_field_of_type(&text, &field);
-    fetch->size = field.size;
+    /* The first twelve are in the order of the types' codes. */
+    const enum ktrace_type_code code = type >= 15   ? KTRACE_IS_str
+                                       : type >= 13 ? KTRACE_IS_sym
+                                       : type == 12 ? KTRACE_IS_u8
+                                                    : (enum ktrace_type_code)type;
+    fetch->size = ktrace_types[code].size;
     if (probe->plain_words == probe->count && probe->count + 1 < KTRACE_RECORD_LONG &&
         fetch->source == PROBE_REGISTER && fetch->reads == 0 && fetch->size == 8) {
         probe->registers[probe->plain_words++] = (uint8_t)fetch->constant;
@@ -157,11 +162,12 @@ static bool probe_parse_argument(struct probe *probe, struct ktrace_span *argume
     }
     probe->strings += fetch->size == 0;
     probe->may_fault = probe->may_fault || fetch->reads > 0 || (fetch->size == 0 && !is_name);
-    return ktrace_add_field(fields, &name, types[type]);
+    return ktrace_add_field(parser, &probe->rule, &name, code);
 }
 
 /* FUNCTION[+OFFSET][%return], where an address may stand for the function. */
-static struct ktrace_function_site *probe_parse_place(struct probe *probe, struct ktrace_span *rest)
+static struct ktrace_function_site *probe_parse_place(struct ktrace_parser *parser,
+                                                      struct probe *probe, struct ktrace_span *rest)
 {
     struct ktrace_span place;
     struct ktrace_span name;
@@ -172,7 +178,7 @@ static struct ktrace_function_site *probe_parse_place(struct probe *probe, struc
     const bool moved = ktrace_split(&place, "+", &name);
     if ((probe->on_return && !ktrace_is(rest, "return")) ||
         (moved && !ktrace_to_number(&place, 0, &offset))) {
-        ktrace_refuse("a probe starts with FUNCTION or FUNCTION%%return");
+        ktrace_refuse(parser, "a probe starts with FUNCTION or FUNCTION%%return");
         return NULL;
     }
     const struct ktrace_symbol *symbol = ktrace_to_number(&name, 0, &address)
@@ -182,55 +188,58 @@ static struct ktrace_function_site *probe_parse_place(struct probe *probe, struc
                                             ? ktrace_find_site(symbol->address)
                                             : NULL;
     if (site == NULL) {
-        ktrace_refuse_function(&name);
+        ktrace_refuse_function(parser, &name);
     } else if (offset != 0 || (address != 0 && address != symbol->address)) {
         ktrace_refuse(
-            "that is an offset inside '%s', and probes use the site at a function's entry",
+            parser, "that is an offset inside '%s', and probes use the site at a function's entry",
             symbol->name);
         return NULL;
     }
     return site;
 }
 
-void ktrace_define_probe(const struct ktrace_span *name)
+static bool probe_add_field(struct ktrace_parser *parser, struct probe *probe, const char *name,
+                            enum ktrace_type_code type)
 {
-    static char characters[PROBE_FIELDS_SIZE];
-    static struct probe parsed;
-    KTRACE_TEXT_IN(fields, characters);
-    struct ktrace_span rest;
-    struct ktrace_span item;
+    struct ktrace_span span;
 
-    ktrace_span_copy(&rest, &ktrace_draft.value);
-    if (!ktrace_next_item(&rest, KTRACE_BLANKS, &item)) {
-        ktrace_define_event(KTRACE_RULE_PROBE, name, NULL, 0);
-        return;
-    }
-    ktrace_zero(&parsed, sizeof(parsed));
-    struct ktrace_function_site *site = probe_parse_place(&parsed, &item);
+    ktrace_span_of(&span, name);
+    return ktrace_add_field(parser, &probe->rule, &span, type);
+}
+
+static bool probe_parse_all(struct ktrace_parser *parser, struct probe *probe,
+                            struct ktrace_span *place)
+{
+    struct ktrace_function_site *site = probe_parse_place(parser, probe, place);
+
     if (site == NULL) {
-        return;
+        return false;
     }
-    parsed.plain_words = !parsed.on_return;
-    ktrace_print(&fields,
-                 parsed.on_return ? " __probe_func:sym __probe_ret_ip:sym" : " __probe_ip:sym");
-    while (ktrace_next_item(&rest, KTRACE_BLANKS, &item)) {
-        if (parsed.count == KTRACE_MAX_FIELDS) {
-            ktrace_refuse("a probe has at most %u arguments", KTRACE_MAX_FIELDS);
-            return;
+    probe->rule.list = &site->probes;
+    probe->plain_words = !probe->on_return;
+    probe_add_field(parser, probe, probe->on_return ? "__probe_func" : "__probe_ip", KTRACE_IS_sym);
+    if (probe->on_return) {
+        probe_add_field(parser, probe, "__probe_ret_ip", KTRACE_IS_sym);
+    }
+    KTRACE_EACH_ITEM (argument, &parser->value, KTRACE_BLANKS) {
+        if (probe->count == KTRACE_MAX_FIELDS) {
+            return ktrace_refuse(parser, "a probe has at most %u arguments", KTRACE_MAX_FIELDS);
         }
-        if (!probe_parse_argument(&parsed, &item, site->function, &fields)) {
-            return;
+        if (!probe_parse_argument(parser, probe, &argument, site->function)) {
+            return false;
         }
     }
-    ktrace_span_of(&item, "faults");
-    struct probe *probe =
-        !parsed.may_fault || ktrace_add_field(&fields, &item, "x16")
-            ? ktrace_define_event(KTRACE_RULE_PROBE, name, &fields, sizeof(*probe))
-            : NULL;
-    if (probe != NULL) {
-        ktrace_copy(&parsed.rule, &probe->rule, sizeof(parsed.rule));
-        ktrace_copy(probe, &parsed, sizeof(parsed));
-        probe->rule.list = &site->probes;
+    return !probe->may_fault || probe_add_field(parser, probe, "faults", KTRACE_IS_x16);
+}
+
+void ktrace_parse_probe(struct ktrace_parser *parser)
+{
+    struct probe *probe = ktrace_begin_definition(parser, KTRACE_RULE_PROBE, sizeof(*probe));
+    struct ktrace_span place;
+
+    if (probe != NULL && (!ktrace_next_item(&parser->value, KTRACE_BLANKS, &place) ||
+                          probe_parse_all(parser, probe, &place))) {
+        ktrace_end_definition(parser, &probe->rule);
     }
 }
 

@@ -1,25 +1,25 @@
-/* ktrace_set(): splits the text into lines and finds each one's instance. */
-#include "../base/bytes.h"
-#include "optional.h"
+/* ktrace_set(): splits the text into lines, and hands each to its key's parser. */
+#include "parser.h"
 
 #if KTRACE_SETTINGS
 
 #define SETTINGS_MAX_SIZE 65536U
 #define SETTINGS_DEFAULT_RING_BYTES (352U * KTRACE_BLOCK_SIZE)
+#define SETTINGS_HANDLERS(pattern, needs, phase, shape, parse, show, argument, ...) \
+    {KTRACE_##needs ? (parse) : NULL, KTRACE_##needs ? (show) : NULL, "KTRACE_" #needs, argument},
+
+const struct ktrace_key_handlers ktrace_key_handlers[] = {KTRACE_KEYS(SETTINGS_HANDLERS)};
 
 bool ktrace_next_setting(struct ktrace_span *rest, struct ktrace_span *key,
-                         struct ktrace_span *value, char *operation)
+                         struct ktrace_span *value, bool *appends)
 {
     do {
         if (!ktrace_next_item(rest, "\n", value)) {
             return false;
         }
     } while (value->at[0] == '#');
-    *operation = ktrace_split(value, "=", key) ? '=' : ' ';
-    if (*operation == '=' && key->size > 0 && key->at[key->size - 1] == '+') {
-        *operation = '+';
-        key->size--;
-    }
+    *appends = ktrace_split(value, "=", key) && key->size > 0 && key->at[key->size - 1] == '+';
+    key->size -= *appends;
     ktrace_trim(key);
     ktrace_trim(value);
     ktrace_unquote(value);
@@ -37,124 +37,137 @@ static bool settings_name_valid(const struct ktrace_span *name)
     return rest.size == 0 && name->size > 0 && name->size < KTRACE_INSTANCE_NAME_SIZE;
 }
 
-/* Makes the named instance the draft's current one, and creates it if `create`. */
-static bool settings_select(const struct ktrace_span *name, bool create)
+/* Selects the line's instance, and creates it if `create`. */
+static bool settings_find_instance(struct ktrace_parser *parser, bool create)
 {
-    struct ktrace_draft *draft = &ktrace_draft;
+    const struct ktrace_span *name = &parser->names.instance;
+    struct ktrace_draft *draft = parser->draft;
     uint32_t free = 0;
 
     if (!settings_name_valid(name)) {
-        return ktrace_refuse("an instance's name has 1 to 31 letters, digits, '_' and '-'");
+        return ktrace_refuse(parser, "an instance's name has 1 to 31 letters, digits, '_' and '-'");
     }
-    for (uint32_t index = KTRACE_MAX_INSTANCES; index-- > 0;) {
-        if (ktrace_is_name(name, draft->instances[index].name)) {
-            draft->index = index;
+    for (uint32_t index = 0; index < KTRACE_MAX_INSTANCES; index++) {
+        if (ktrace_is_name(name, draft->names[index])) {
+            ktrace_select_instance(parser, index);
             return true;
         }
-        free = draft->instances[index].name[0] == '\0' && !(draft->removed & 1U << index) ? index
-                                                                                          : free;
+        if (free == 0 && draft->names[index][0] == '\0' && !(draft->removed & 1U << index)) {
+            free = index;
+        }
     }
     if (!create) {
-        return ktrace_refuse("no instance '%.*s'", KTRACE_SHOW(name));
+        return ktrace_refuse(parser, "no instance '%.*s'", KTRACE_SHOW(name));
     }
     if (free == 0) {
-        return ktrace_refuse("there are already %u instances", (unsigned)KTRACE_MAX_INSTANCES);
+        return ktrace_refuse(parser, "there are already %u instances", KTRACE_MAX_INSTANCES + 0U);
     }
-    draft->index = free;
-    ktrace_copy(ktrace_draft_instance()->name, name->at, name->size);
-    ktrace_draft_instance()->ring_bytes = SETTINGS_DEFAULT_RING_BYTES;
-    ktrace_draft_instance()->mode = KTRACE_CIRCULAR;
-    ktrace_draft_reset();
-    ktrace_draft_switch(true);
+    ktrace_select_instance(parser, free);
+    ktrace_copy(draft->names[free], name->at, name->size);
+    draft->ring_bytes[free] = SETTINGS_DEFAULT_RING_BYTES;
+    parser->settings->mode = KTRACE_CIRCULAR;
+    ktrace_draft_reset(parser);
+    ktrace_draft_switch(parser, true);
     return true;
 }
 
-/* Applies the line if it defines an event, which other lines may name whatever the order. */
-static bool settings_define(const struct ktrace_span *key, bool apply)
+static void settings_refuse_key(struct ktrace_parser *parser)
 {
-    struct ktrace_span rest;
-    struct ktrace_span name;
-
-    ktrace_span_copy(&rest, key);
-    const bool probe = ktrace_take(&rest, "event.kprobes.");
-    if ((!probe && !ktrace_take(&rest, "event.synthetic.")) || !ktrace_split(&rest, ".", &name) ||
-        !ktrace_is(&rest, probe ? "probes" : "fields")) {
-        return false;
+    if (ktrace_take(&parser->names.rest, "event.")) {
+        ktrace_refuse(parser, "unknown key; an event takes enable, filter, actions and hist.*");
+        return;
     }
-    if (apply && probe) {
-        ktrace_define_probe(&name);
+    ktrace_begin_hint(&parser->names.rest);
+    for (const struct ktrace_key *key = ktrace_keys; key->pattern != NULL; key++) {
+        ktrace_offer_hint(key->pattern);
     }
-    if (apply && !probe) {
-        ktrace_define_synthetic(&name);
-    }
-    return true;
+    ktrace_refuse(parser, "unknown key%s", ktrace_hint());
 }
 
-static void settings_apply_line(bool definitions)
+static void settings_parse_value(struct ktrace_parser *parser,
+                                 const struct ktrace_key_handlers *handlers)
 {
-    struct ktrace_span key;
-    struct ktrace_span name;
-
-    ktrace_span_copy(&key, &ktrace_draft.key);
-    ktrace_span_of(&name, "main");
-    const bool known = ktrace_take(&key, "ftrace.") || ktrace_take(&key, "ktrace.");
-    const bool named = known && ktrace_take(&key, "instance.");
-    if (named) {
-        ktrace_split(&key, ".", &name);
+    parser->argument = handlers->argument;
+    if (handlers->parse != NULL) {
+        handlers->parse(parser);
+    } else {
+        ktrace_refuse(parser, "this target was built without %s", handlers->needs);
     }
+}
+
+/* Lines that define events have a pass of their own, so that any other line may name them. */
+static void settings_parse_line(struct ktrace_parser *parser, bool definitions)
+{
+    const struct ktrace_key *key = ktrace_find_key(&parser->key, &parser->names);
+    const struct ktrace_key_handlers *handlers =
+        key != NULL && key->pattern != NULL ? &ktrace_key_handlers[key - ktrace_keys] : NULL;
+    const bool defines = handlers != NULL && key->phase == KTRACE_PHASE_DEFINITIONS;
+
     if (definitions) {
-        settings_define(&key, known);
-    } else if (!known) {
-        ktrace_refuse("unknown key; a setting starts with 'ftrace.' or 'ktrace.'");
-    } else if (settings_select(&name, ktrace_index_in(&key, "remove rewind") < 0) &&
-               !(named && key.size == 0) && !settings_define(&key, false)) {
-        ktrace_set_key(&key);
+        if (defines) {
+            settings_parse_value(parser, handlers);
+        }
+    } else if (key == NULL) {
+        ktrace_refuse(parser, "unknown key; a setting starts with 'ftrace.' or 'ktrace.'");
+    } else if (handlers == NULL && (parser->names.rest.size > 0 || parser->key.size < 9)) {
+        settings_refuse_key(parser);
+    } else if (settings_find_instance(parser, handlers == NULL ||
+                                                  (handlers->parse != ktrace_parse_remove &&
+                                                   handlers->parse != ktrace_parse_rewind)) &&
+               handlers != NULL && !defines) {
+        settings_parse_value(parser, handlers);
     }
 }
 
-static bool settings_text_valid(const char *text, size_t size)
+static bool settings_text_valid(struct ktrace_parser *parser, const char *text, size_t size)
 {
-    ktrace_draft.lenient = ktrace_draft.at_boot;
     if (size > SETTINGS_MAX_SIZE) {
-        return ktrace_refuse("the settings are longer than %u bytes", SETTINGS_MAX_SIZE);
+        return ktrace_refuse(parser, "the settings are longer than %u bytes", SETTINGS_MAX_SIZE);
     }
     for (size_t i = 0; i < size; i++) {
         if (text[i] == '\0') {
-            return ktrace_refuse("the settings hold a zero byte; they must be plain text");
+            return ktrace_refuse(parser, "the settings hold a zero byte; they must be plain text");
         }
     }
     return true;
 }
 
-static int32_t settings_apply(const char *text, size_t size, uint32_t flags)
+static int32_t settings_apply(const char *text, size_t size, uint32_t flags, bool at_boot,
+                              struct ktrace_text *messages)
 {
-    struct ktrace_draft *draft = &ktrace_draft;
+    /* Too large for a small kernel's stack. Control calls come one at a time. */
+    static struct ktrace_draft draft;
+    static struct ktrace_parser parser;
+    static struct ktrace_text discarded;
     struct ktrace_span rest;
-    char operation = 0;
 
-    ktrace_span_set(&draft->text, text, settings_text_valid(text, size) ? size : 0);
-    draft->lenient = flags & KTRACE_SET_LENIENT;
-    if (draft->text.size >= 3 && text[0] == '\xef' && text[1] == '\xbb' && text[2] == '\xbf') {
-        ktrace_span_skip(&draft->text, 3);
+    ktrace_zero(&draft, sizeof(draft));
+    ktrace_zero(&parser, sizeof(parser));
+    ktrace_copy(draft.names, ktrace_settings.names, sizeof(draft.names));
+    ktrace_copy(draft.names[0], "main", sizeof("main"));
+    draft.shadow_depth = KTRACE_FUNCTIONS ? ktrace_functions.shadow_depth : 0;
+    draft.at_boot = parser.lenient = at_boot;
+    parser.draft = &draft;
+    parser.messages = messages != NULL ? messages : &discarded;
+    ktrace_select_instance(&parser, 0);
+    if (at_boot) {
+        ktrace_draft_reset(&parser);
     }
+    ktrace_span_set(&parser.text, text, settings_text_valid(&parser, text, size) ? size : 0);
+    if (parser.text.size >= 3 && text[0] == '\xef' && text[1] == '\xbb' && text[2] == '\xbf') {
+        ktrace_span_skip(&parser.text, 3);
+    }
+    parser.lenient = flags & KTRACE_SET_LENIENT;
     for (uint32_t pass = 0; pass < 2; pass++) {
-        ktrace_span_copy(&rest, &draft->text);
-        while (draft->status == KTRACE_OK &&
-               ktrace_next_setting(&rest, &draft->key, &draft->value, &operation)) {
-            draft->appends = operation == '+';
-            settings_apply_line(pass == 0);
+        ktrace_span_copy(&rest, &parser.text);
+        while (parser.status == KTRACE_OK &&
+               ktrace_next_setting(&rest, &parser.key, &parser.value, &parser.appends)) {
+            settings_parse_line(&parser, pass == 0);
         }
     }
-    if (draft->status == KTRACE_OK) {
-        ktrace_draft_prepare();
-    }
-    if (draft->status == KTRACE_OK && !(flags & KTRACE_SET_CHECK)) {
-        ktrace_draft_commit();
-    } else {
-        ktrace_release_draft_buffers();
-        ktrace_draft_abandon();
-    }
-    return draft->status;
+    parser.key.size = 0;
+    ktrace_end_draft(&parser, !(flags & KTRACE_SET_CHECK));
+    return parser.status;
 }
 
 int32_t ktrace_set(const char *text, size_t size, uint32_t flags, struct ktrace_text *messages)
@@ -162,18 +175,14 @@ int32_t ktrace_set(const char *text, size_t size, uint32_t flags, struct ktrace_
     if (flags & ~(uint32_t)(KTRACE_SET_LENIENT | KTRACE_SET_CHECK)) {
         return KTRACE_ERR_INVALID_ARGS;
     }
-    ktrace_draft_begin(flags, messages);
-    return settings_apply(text, size, flags);
+    return settings_apply(text, size, flags, false, messages);
 }
 
 void ktrace_set_at_boot(uint32_t cpus, const char *text, size_t size, struct ktrace_text *messages)
 {
     ktrace_state.cpu_count = cpus < KTRACE_MAX_CPUS ? cpus : KTRACE_MAX_CPUS;
     ktrace_state.root->header.cpus = (uint16_t)ktrace_state.cpu_count;
-    ktrace_draft_begin(KTRACE_SET_LENIENT, messages);
-    ktrace_draft.at_boot = true;
-    ktrace_draft_reset();
-    settings_apply(text, size, KTRACE_SET_LENIENT);
+    settings_apply(text, size, KTRACE_SET_LENIENT, true, messages);
 }
 
 #endif

@@ -12,7 +12,7 @@
 #define KTRACE_COMPILED_GROUPS 0U
 #define KTRACE_MEMORY_SIZE(cpus, ring_bytes, metadata_size) 8U
 #define KTRACE_DEFINE_EVENTS(LIST) \
-    const struct ktrace_event_list ktrace_events = {NULL, 0, NULL, NULL, NULL, NULL}
+    const struct ktrace_event_list ktrace_events = {NULL, NULL, 0, NULL, NULL, NULL, NULL}
 
 #define ktrace_tracers_in_use 0U
 #define ktrace_link_answer NULL

@@ -2,9 +2,9 @@
  * The machinery behind KTRACE(), KTRACE_DECLARE_EVENTS and KTRACE_DEFINE_EVENTS, which ktrace.h
  * explains. Nothing here is for direct use.
  *
- * A trace point loads its event's *site*: NULL when the event is off, the event's own fast writer
- * when it goes to one ring with no filter, and otherwise a writer that hands it to ktrace_record().
- * So a trace point that is off is a load, a test and a branch, and choosing a path costs nothing.
+ * A trace point loads a pointer to its event's writer: NULL when the event is off, the fast writer
+ * when it goes to one ring with no filter, and otherwise a writer that calls ktrace_record(). So a
+ * trace point that is off is a load, a test and a branch, and choosing a path costs nothing.
  */
 #ifndef KTRACE_EVENTS_H
 #define KTRACE_EVENTS_H
@@ -28,13 +28,42 @@
 /* The most that fits a block after its header, a thread record, a restart and a long header. */
 #define KTRACE_MAX_PAYLOAD (KTRACE_BLOCK_SIZE >= 1024 ? 512U : 136U)
 
-typedef void (*ktrace_site)(void);
+typedef void (*ktrace_writer_fn)(void);
 
 struct ktrace_event {
-    const char *schema; /* "GROUP SUBSYSTEM/NAME FIELD:TYPE... ATTRIBUTE=VALUE..." */
+    const char *schema; /* for the trace: "GROUP SUBSYSTEM/NAME FIELD:TYPE... ATTRIBUTE=VALUE..." */
     uint32_t group;
-    ktrace_site fast;
-    ktrace_site general;
+    ktrace_writer_fn fast;
+    ktrace_writer_fn general;
+};
+
+/* Each field type: its name, its size in a payload, and how rules read it. */
+/* clang-format off */
+#define KTRACE_FIELD_TYPES(TYPE) \
+    TYPE(u8, 1, UNSIGNED) TYPE(u16, 2, UNSIGNED) TYPE(u32, 4, UNSIGNED) TYPE(u64, 8, UNSIGNED) \
+    TYPE(s8, 1, SIGNED) TYPE(s16, 2, SIGNED) TYPE(s32, 4, SIGNED) TYPE(s64, 8, SIGNED) \
+    TYPE(x8, 1, UNSIGNED) TYPE(x16, 2, UNSIGNED) TYPE(x32, 4, UNSIGNED) TYPE(x64, 8, UNSIGNED) \
+    TYPE(sym, 8, ADDRESS) TYPE(comm, 16, NAME) TYPE(str, 0, STRING)
+/* clang-format on */
+#define KTRACE_TYPE_CODE(type, size, kind) KTRACE_IS_##type,
+
+enum ktrace_type_code {
+    KTRACE_FIELD_TYPES(KTRACE_TYPE_CODE) KTRACE_TYPE_COUNT
+};
+
+struct ktrace_field_schema {
+    const char *name; /* NULL ends a table */
+    enum ktrace_type_code type;
+};
+
+/* What the settings know of an event. A build without them has no schemas. */
+struct ktrace_schema {
+    const char *group;
+    const char *subsystem;
+    const char *name;
+    const char *path; /* SUBSYSTEM/NAME */
+    const char *attributes;
+    const struct ktrace_field_schema *fields;
 };
 
 struct ktrace_group {
@@ -44,9 +73,10 @@ struct ktrace_group {
 
 struct ktrace_event_list {
     const struct ktrace_event *events;
+    const struct ktrace_schema *schemas;
     uint32_t count;
     const struct ktrace_group *groups;
-    ktrace_site *sites;
+    ktrace_writer_fn *writers;
     /* Both NULL without KTRACE_FAST_PATH, so that the linker can drop what only they need. */
     struct ktrace_ring *(*routes)[KTRACE_MAX_CPUS]; /* where each fast writer writes */
     void (*set_routes)(struct ktrace_ring **routes, uint32_t instance_bit);
@@ -92,7 +122,7 @@ KTRACE_INLINE uint64_t *ktrace_start_record(uint64_t *end, uint32_t id, uint32_t
     return end - words;
 }
 
-/* This CPU's ring. Adding bytes keeps the table's row in the instruction's constant. */
+/* This CPU's ring. Byte arithmetic lets the compiler fold the table's address into the load. */
 KTRACE_INLINE struct ktrace_ring *ktrace_route(struct ktrace_ring *const *routes)
 {
     return *(struct ktrace_ring *const volatile *)((uintptr_t)routes +
@@ -137,8 +167,8 @@ KTRACE_INLINE bool ktrace_reserve(struct ktrace_reservation *reservation, struct
     return false;
 }
 
-KTRACE_INLINE void ktrace_commit(const struct ktrace_reservation *reservation,
-                                 struct ktrace_ring *ring)
+KTRACE_INLINE void ktrace_publish(const struct ktrace_reservation *reservation,
+                                  struct ktrace_ring *ring)
 {
     KTRACE_RELEASE(reservation->block->fill, reservation->fill); /* [finished] */
     KTRACE_COMPILER_FENCE();
@@ -193,6 +223,7 @@ KTRACE_INLINE void ktrace_commit(const struct ktrace_reservation *reservation,
 
 #define KTRACE_ARGUMENT(type, name) name
 #define KTRACE_SCHEMA(type, name) " " #name ":" #type
+#define KTRACE_FIELD_ENTRY(type, name) {#name, KTRACE_IS_##type},
 
 /* Applies `use` to each (type, name) pair, with `gap()` between. */
 #define KTRACE_COMMA() ,
@@ -271,7 +302,7 @@ KTRACE_INLINE void ktrace_commit(const struct ktrace_reservation *reservation,
         if (ktrace_reserve(&ktrace_room, ktrace_target, KTRACE_FIRST_EVENT + KTRACE_INDEX_##name, \
                            KTRACE_WORDS_##name)) { \
             ktrace_fill_##name(ktrace_room.payload, KTRACE_LIST_OF(KTRACE_ARGUMENT, __VA_ARGS__)); \
-            ktrace_commit(&ktrace_room, ktrace_target); \
+            ktrace_publish(&ktrace_room, ktrace_target); \
             ktrace_port_restore_interrupts(ktrace_saved); \
             return; \
         } \
@@ -283,53 +314,64 @@ KTRACE_INLINE void ktrace_commit(const struct ktrace_reservation *reservation,
 #define KTRACE_EVENT_ENTRY(group, subsystem, name, attributes, ...) \
     {#group " " #subsystem "/" #name KTRACE_RUN_OF(KTRACE_SCHEMA, __VA_ARGS__) " " attributes, \
      KTRACE_GROUP_##group, \
-     KTRACE_IS_FAST_##name != 0 ? (ktrace_site)ktrace_fast_##name \
-                                : (ktrace_site)ktrace_general_##name, \
-     (ktrace_site)ktrace_general_##name},
+     KTRACE_IS_FAST_##name != 0 ? (ktrace_writer_fn)ktrace_fast_##name \
+                                : (ktrace_writer_fn)ktrace_general_##name, \
+     (ktrace_writer_fn)ktrace_general_##name},
+
+#define KTRACE_FIELD_TABLE(group, subsystem, name, attributes, ...) \
+    static const struct ktrace_field_schema ktrace_fields_of_##name[] = { \
+        KTRACE_RUN_OF(KTRACE_FIELD_ENTRY, __VA_ARGS__) {NULL, KTRACE_TYPE_COUNT}};
+#define KTRACE_SCHEMA_ENTRY(group, subsystem, name, attributes, ...) \
+    {#group, #subsystem, #name, #subsystem "/" #name, attributes, ktrace_fields_of_##name},
 
 #define KTRACE_DECLARE_EVENTS(LIST) \
     enum { LIST(KTRACE_GROUP_MASK, KTRACE_SKIP) KTRACE_NO_GROUP = 0 }; \
     enum { LIST(KTRACE_SKIP, KTRACE_EVENT_INDEX) KTRACE_EVENT_COUNT }; \
     LIST(KTRACE_SKIP, KTRACE_EVENT_TYPES) \
-    KTRACE_EXTERN ktrace_site ktrace_sites[KTRACE_EVENT_COUNT]; \
+    KTRACE_EXTERN ktrace_writer_fn ktrace_writers[KTRACE_EVENT_COUNT]; \
     KTRACE_EXTERN const struct ktrace_event_list ktrace_events
 
 #define KTRACE_DEFINE_EVENTS(LIST) \
     KTRACE_STATIC_ASSERT(KTRACE_FIRST_EVENT + KTRACE_EVENT_COUNT <= KTRACE_MAX_EVENTS, \
                          "raise KTRACE_MAX_EVENTS"); \
-    ktrace_site ktrace_sites[KTRACE_EVENT_COUNT]; \
+    ktrace_writer_fn ktrace_writers[KTRACE_EVENT_COUNT]; \
     static struct ktrace_ring *ktrace_routes[KTRACE_EVENT_COUNT][KTRACE_MAX_CPUS]; \
     LIST(KTRACE_SKIP, KTRACE_EVENT_WRITERS) \
     static const struct ktrace_event ktrace_event_table[] = { \
         LIST(KTRACE_SKIP, KTRACE_EVENT_ENTRY) \
     }; \
+    LIST(KTRACE_SKIP, KTRACE_FIELD_TABLE) \
+    static const struct ktrace_schema ktrace_schema_table[] = { \
+        LIST(KTRACE_SKIP, KTRACE_SCHEMA_ENTRY) \
+    }; \
     static const struct ktrace_group ktrace_group_table[] = { \
         LIST(KTRACE_GROUP_ENTRY, KTRACE_SKIP) {NULL, 0} \
     }; \
     const struct ktrace_event_list ktrace_events = { \
-        ktrace_event_table, KTRACE_EVENT_COUNT, ktrace_group_table, ktrace_sites, \
+        ktrace_event_table, KTRACE_SETTINGS ? ktrace_schema_table : NULL, KTRACE_EVENT_COUNT, \
+        ktrace_group_table, ktrace_writers, \
         KTRACE_FAST_PATH ? ktrace_routes : NULL, KTRACE_FAST_PATH ? ktrace_set_routes : NULL}
 
 /* For a volatile load, gcc spends a third instruction on the address. */
 #if defined(__AARCH64_CMODEL_SMALL__) && !defined(__clang__) && !defined(__PIC__)
-#define KTRACE_LOAD_SITE(site) \
+#define KTRACE_LOAD_WRITER(writer) \
     __extension__({ \
-        ktrace_site ktrace_loaded; \
+        ktrace_writer_fn ktrace_loaded; \
         __asm__ __volatile__("adrp %0, %1; ldr %0, [%0, :lo12:%1]" \
-                             : "=r"(ktrace_loaded) : "S"(&(site))); \
+                             : "=r"(ktrace_loaded) : "S"(&(writer))); \
         ktrace_loaded; \
     })
 #else
-#define KTRACE_LOAD_SITE KTRACE_LOAD
+#define KTRACE_LOAD_WRITER KTRACE_LOAD
 #endif
 
 #define KTRACE(name, ...) \
     do { \
-        const ktrace_site ktrace_writer = \
-            KTRACE_COMPILED_##name != 0 ? KTRACE_LOAD_SITE(ktrace_sites[KTRACE_INDEX_##name]) \
+        const ktrace_writer_fn ktrace_chosen = \
+            KTRACE_COMPILED_##name != 0 ? KTRACE_LOAD_WRITER(ktrace_writers[KTRACE_INDEX_##name]) \
                                         : NULL; \
-        if (__builtin_expect(ktrace_writer != NULL, 0)) { \
-            ((ktrace_writer_##name)ktrace_writer)(__VA_ARGS__); \
+        if (__builtin_expect(ktrace_chosen != NULL, 0)) { \
+            ((ktrace_writer_##name)ktrace_chosen)(__VA_ARGS__); \
         } \
     } while (0)
 /* NOLINTEND(bugprone-macro-parentheses) */

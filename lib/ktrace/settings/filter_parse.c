@@ -1,7 +1,6 @@
 /* Compiles ftrace's filter language to the graph of filter.h. */
 #include "../rules/filter.h"
-
-#include "../base/bytes.h"
+#include "parser.h"
 
 #if KTRACE_SETTINGS
 
@@ -25,7 +24,8 @@ static const char filter_operators[FILTER_OPERATORS][3] = {
     "==", "!=", "<=", ">=", "<", ">", "&", "~"};
 
 struct filter_parser {
-    struct ktrace_span whole;
+    struct ktrace_parser *context;
+    const char *whole;
     struct ktrace_span rest;
     struct ktrace_predicate *predicates;
     uint32_t count;
@@ -37,7 +37,7 @@ struct filter_parser {
 
 static bool filter_fail(const struct filter_parser *parser, const char *at, const char *message)
 {
-    return ktrace_refuse_at(&parser->whole, at, message);
+    return ktrace_refuse_at(parser->context, parser->whole, at, message);
 }
 
 static bool filter_take(struct filter_parser *parser, const char *token)
@@ -126,9 +126,9 @@ static uint64_t filter_all_bits(const struct ktrace_field *field)
     return field->size == 8 ? UINT64_MAX : UINT32_MAX >> (32 - 8 * field->size);
 }
 
-/* A number, or the name of a value or of a function. *span is how many more values it covers. */
+/* A number, or the name of a value or of a function. *width is how many more values it covers. */
 static bool filter_constant(struct filter_parser *parser, const struct ktrace_span *name,
-                            const struct ktrace_field *field, uint64_t *value, uint64_t *span)
+                            const struct ktrace_field *field, uint64_t *value, uint64_t *width)
 {
     const char *start = parser->rest.at;
     struct ktrace_span text;
@@ -139,7 +139,7 @@ static bool filter_constant(struct filter_parser *parser, const struct ktrace_sp
     const struct ktrace_symbol *symbol = field->is_symbol ? ktrace_find_symbol(&text) : NULL;
     if (symbol != NULL) {
         *value = symbol->address;
-        *span = symbol->size > 0 ? symbol->size - 1 : 0;
+        *width = symbol->size > 0 ? symbol->size - 1 : 0;
         return true;
     }
     if (ktrace_find_named_value(parser->event, name, &text, value)) {
@@ -180,7 +180,7 @@ static bool filter_number(struct filter_parser *parser, const struct ktrace_span
     const uint64_t least = field->is_signed ? all / 2 + 1 : 0;
     uint64_t value = 0;
 
-    if (!filter_constant(parser, name, field, &value, &predicate->span)) {
+    if (!filter_constant(parser, name, field, &value, &predicate->width)) {
         return false;
     }
     predicate->test = KTRACE_TEST_NUMBER;
@@ -188,19 +188,19 @@ static bool filter_number(struct filter_parser *parser, const struct ktrace_span
     predicate->low = value;
     if (operation == FILTER_SHARES_BITS) {
         predicate->mask &= value;
-        predicate->low = predicate->span = 0;
+        predicate->low = predicate->width = 0;
     } else if (operation == FILTER_AT_MOST || operation == FILTER_ABOVE) {
         predicate->low = least;
-        predicate->span = (value - least) & all;
+        predicate->width = (value - least) & all;
     } else if (operation > FILTER_NOT_EQUAL) {
-        predicate->span = (least + all - value) & all;
+        predicate->width = (least + all - value) & all;
     }
     if (field->source <= KTRACE_FIELD_BYTES && field->offset % 8 + field->size <= 8) {
         predicate->test = KTRACE_TEST_WORD;
         predicate->word = field->offset / 8U;
         predicate->low = filter_place(field, predicate->low);
         predicate->mask = filter_place(field, predicate->mask);
-        predicate->span = filter_place(field, predicate->span);
+        predicate->width = filter_place(field, predicate->width);
     }
     return true;
 }
@@ -265,49 +265,59 @@ static bool filter_predicate(struct filter_parser *parser)
     return valid;
 }
 
-static bool filter_chain(struct filter_parser *parser, bool either, uint32_t depth);
+/* An open bracket, or the whole filter. The numbers are of predicates. */
+struct filter_level {
+    uint16_t column;
+    uint8_t first;
+    uint8_t first_of_and; /* `&&` binds tighter than `||` */
+    bool negated;
+};
 
-static bool filter_operand(struct filter_parser *parser, uint32_t depth)
+/* It keeps its own stack of brackets, so that nesting costs none of the kernel's. */
+static bool filter_expression(struct filter_parser *parser)
 {
-    const uint32_t first = parser->count;
-    bool negated = false;
+    static struct filter_level levels[1 + FILTER_MAX_DEPTH];
+    struct filter_level *level = levels;
 
-    while (filter_take(parser, "!")) {
-        negated = !negated;
-    }
-    const char *start = parser->rest.at;
-    if (!filter_take(parser, "(")) {
+    for (level->first_of_and = 0;;) {
+        const uint8_t first = (uint8_t)parser->count;
+        bool negated = false;
+        while (filter_take(parser, "!")) {
+            negated = !negated;
+        }
+        const char *start = parser->rest.at;
+        if (filter_take(parser, "(")) {
+            if (level++ == levels + FILTER_MAX_DEPTH) {
+                return filter_fail(parser, start, "brackets nest at most 16 deep");
+            }
+            level->column = (uint16_t)(start - parser->whole);
+            level->first = level->first_of_and = first;
+            level->negated = negated;
+            continue;
+        }
         if (!filter_predicate(parser)) {
             return false;
         }
-    } else if (depth == FILTER_MAX_DEPTH) {
-        return filter_fail(parser, start, "brackets nest at most 16 deep");
-    } else if (!filter_chain(parser, true, depth + 1)) {
-        return false;
-    } else if (!filter_take(parser, ")")) {
-        return parser->rest.size == 0
-                   ? filter_fail(parser, start, "the bracket is not closed")
-                   : filter_fail(parser, parser->rest.at, "expected &&, || or ')'");
-    }
-    if (negated) {
-        filter_negate(parser, first);
-    }
-    return true;
-}
-
-/* Operands joined by `||` if `either`, otherwise by `&&`, which binds tighter. */
-static bool filter_chain(struct filter_parser *parser, bool either, uint32_t depth)
-{
-    const uint32_t first = parser->count;
-
-    while (either ? filter_chain(parser, false, depth) : filter_operand(parser, depth)) {
-        if (!filter_take(parser, either ? "||" : "&&")) {
-            return true;
+        filter_negate(parser, negated ? first : parser->count);
+        for (; level > levels && filter_take(parser, ")"); level--) {
+            filter_negate(parser, level->negated ? level->first : parser->count);
         }
-        filter_redirect(parser, first, either ? KTRACE_REJECT : KTRACE_ACCEPT,
-                        parser->predicates + parser->count);
+        const struct ktrace_predicate *next = parser->predicates + parser->count;
+        if (filter_take(parser, "&&")) {
+            filter_redirect(parser, level->first_of_and, KTRACE_ACCEPT, next);
+        } else if (filter_take(parser, "||")) {
+            filter_redirect(parser, level->first, KTRACE_REJECT, next);
+            level->first_of_and = (uint8_t)parser->count;
+        } else if (parser->rest.size == 0) {
+            return level == levels ||
+                   filter_fail(parser, parser->whole + level->column, "the bracket is not closed");
+        } else {
+            return filter_fail(parser, parser->rest.at,
+                               level > levels              ? "expected &&, || or ')'"
+                               : parser->rest.at[0] == ')' ? "the bracket was never opened"
+                                                           : "expected && or ||");
+        }
     }
-    return false;
 }
 
 /* One more than the number of `&&` and `||` is always enough. */
@@ -321,27 +331,23 @@ static uint32_t filter_capacity(const struct ktrace_span *text)
     return capacity < FILTER_MAX_PREDICATES ? capacity : FILTER_MAX_PREDICATES;
 }
 
-enum ktrace_filter_result ktrace_compile_filter(struct ktrace_rule *rule, size_t offset,
+enum ktrace_filter_result ktrace_compile_filter(struct ktrace_parser *context,
+                                                struct ktrace_rule *rule, size_t offset,
                                                 bool optional)
 {
     struct filter_parser parser;
 
     ktrace_zero(&parser, sizeof(parser));
-    ktrace_span_of(&parser.whole, rule->text);
+    parser.context = context;
+    parser.whole = rule->text;
     ktrace_span_of(&parser.rest, rule->text + offset);
     parser.event = rule->event;
     parser.optional = optional;
     parser.capacity = filter_capacity(&parser.rest);
     rule->filter_size = parser.capacity * sizeof(struct ktrace_predicate);
-    rule->filter = parser.predicates = ktrace_allocate(rule->filter_size);
-    if (parser.predicates == NULL || !filter_chain(&parser, true, 0)) {
+    rule->filter = parser.predicates = ktrace_allocate_or_refuse(context, rule->filter_size);
+    if (parser.predicates == NULL || !filter_expression(&parser)) {
         return parser.lacks_field ? KTRACE_FILTER_LACKS_FIELD : KTRACE_FILTER_REFUSED;
-    }
-    if (parser.rest.size > 0) {
-        filter_fail(&parser, parser.rest.at,
-                    parser.rest.at[0] == ')' ? "the bracket was never opened"
-                                             : "expected && or ||");
-        return KTRACE_FILTER_REFUSED;
     }
     rule->quick = rule->kind == KTRACE_RULE_FILTER;
     for (uint32_t i = 0; i < parser.count; i++) {

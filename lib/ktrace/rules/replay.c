@@ -1,6 +1,6 @@
-/* Passes the events from before the settings were known through them, as if they happened now. */
+/* Passes the events of the early ring through the rules, and into the rings that replace it. */
 #include "../base/bytes.h"
-#include "../settings/draft.h"
+#include "rule.h"
 
 #if KTRACE_SETTINGS
 
@@ -33,7 +33,7 @@ static __attribute__((noinline)) void replay_sample_event(struct ktrace_ring *ri
 
     if (ktrace_reserve(&room, ring, KTRACE_FIRST_EVENT, 2)) {
         room.payload[0] = room.payload[1] = value;
-        ktrace_commit(&room, ring);
+        ktrace_publish(&room, ring);
     }
     ktrace_port_restore_interrupts(saved);
 }

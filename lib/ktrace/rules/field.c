@@ -1,6 +1,7 @@
 /* Reads the fields of an event that is being dispatched. */
+#include "field.h"
+
 #include "../base/bytes.h"
-#include "../settings/draft.h"
 
 #if KTRACE_SETTINGS
 
@@ -27,6 +28,28 @@ void ktrace_store_number(void *to, size_t size, uint64_t value)
     ktrace_copy(to, &number, size);
 }
 
+void ktrace_locate_field(const struct ktrace_schema *schema, size_t index,
+                         struct ktrace_field *field)
+{
+    const struct ktrace_type *type = &ktrace_types[schema->fields[index].type];
+    const bool is_string = type->kind == KTRACE_KIND_STRING;
+
+    ktrace_zero(field, sizeof(*field));
+    /* Strings follow all the other fields. */
+    for (size_t i = 0; schema->fields[i].name != NULL && (i < index || is_string); i++) {
+        const uint8_t size = ktrace_types[schema->fields[i].type].size;
+        field->offset = (uint16_t)(field->offset + size);
+        field->strings_before += size == 0 && i < index;
+    }
+    field->size = type->size;
+    field->is_signed = type->kind == KTRACE_KIND_SIGNED;
+    field->is_symbol = type->kind == KTRACE_KIND_ADDRESS;
+    field->source = is_string                                    ? KTRACE_FIELD_STRING
+                    : type->kind == KTRACE_KIND_NAME             ? KTRACE_FIELD_NAME
+                    : field->size == 8 && field->offset % 8 == 0 ? KTRACE_FIELD_WORD
+                                                                 : KTRACE_FIELD_BYTES;
+}
+
 static uint64_t field_load(const struct ktrace_field *field, const uint64_t *payload)
 {
     union field_number number;
@@ -49,19 +72,6 @@ static uint64_t field_load(const struct ktrace_field *field, const uint64_t *pay
     return (uint64_t)(value ^ sign) - sign;
 }
 
-uint64_t ktrace_nanoseconds(uint64_t ticks)
-{
-    const uint64_t hz = ktrace_state.clock_hz;
-    uint64_t rest = 0;
-
-    if (hz == 0 || hz == 1000000000) {
-        return ticks;
-    }
-    const uint64_t seconds = ktrace_divide(ticks, hz, &rest);
-    return ktrace_multiply(seconds, 1000000000) +
-           ktrace_divide(ktrace_multiply(rest, 1000000000), hz, &rest);
-}
-
 uint64_t ktrace_field_value(const struct ktrace_field *field, struct ktrace_hit *hit)
 {
     const uint32_t source = field->source;
@@ -80,7 +90,7 @@ uint64_t ktrace_field_value(const struct ktrace_field *field, struct ktrace_hit 
         const uint64_t time = hit->time != 0 ? hit->time : ktrace_clock();
         return ktrace_nanoseconds(time - ktrace_state.root->header.clock_zero);
     }
-    const uint32_t context = ktrace_settings.inspector.context(hit->cpu->saved_interrupts);
+    const uint32_t context = ktrace_state.inspector.context(hit->cpu->saved_interrupts);
     return source == KTRACE_FIELD_FLAGS ? context & 0xff : context >> 8;
 }
 

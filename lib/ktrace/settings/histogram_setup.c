@@ -1,7 +1,5 @@
 /* A histogram's life: its table, and pausing and clearing it. */
-#include "../base/bytes.h"
-#include "filter.h"
-#include "histogram.h"
+#include "histogram_parse.h"
 
 #if KTRACE_TRIGGERS
 
@@ -52,10 +50,10 @@ static void setup_free_table(struct ktrace_rule *rule)
     const struct ktrace_histogram *histogram = (struct ktrace_histogram *)rule;
 
     ktrace_unlist_extent(&histogram->table->extent);
-    ktrace_release(histogram->table, histogram->table_size);
+    ktrace_free(histogram->table, histogram->table_size);
 }
 
-static bool setup_make_table(struct ktrace_histogram *histogram,
+static bool setup_make_table(struct ktrace_parser *parser, struct ktrace_histogram *histogram,
                              const struct ktrace_text *description)
 {
     const uint32_t capacity = histogram->size + ktrace_state.cpu_count;
@@ -68,22 +66,24 @@ static bool setup_make_table(struct ktrace_histogram *histogram,
         tables += rule->destroy == setup_free_table;
     }
     if (tables >= KTRACE_MAX_HISTOGRAMS) {
-        return ktrace_refuse("there are already %u histograms", (unsigned)KTRACE_MAX_HISTOGRAMS);
+        return ktrace_refuse(parser, "there are already %u histograms",
+                             (unsigned)KTRACE_MAX_HISTOGRAMS);
     }
     if (!ktrace_text_fits(description) || 8 * histogram->row_words > KTRACE_BLOCK_SIZE) {
-        return ktrace_refuse("its description or one row is larger than a block");
+        return ktrace_refuse(parser, "its description or one row is larger than a block");
     }
     histogram->index_mask = 2 * histogram->size - 1;
     histogram->table_size = sizeof(struct ktrace_table) + text_size + rows_size +
                             2 * (size_t)histogram->size * sizeof(uint32_t);
-    if (histogram->table_size > ktrace_settings.heap.largest()) {
-        return ktrace_refuse("there is not enough memory for its table");
+    if (histogram->table_size > ktrace_largest_allocation()) {
+        return ktrace_refuse(parser, "there is not enough memory for its table");
     }
-    struct ktrace_table *table = histogram->table = ktrace_allocate(histogram->table_size);
+    struct ktrace_table *table = histogram->table =
+        ktrace_allocate_or_refuse(parser, histogram->table_size);
     if (table == NULL) {
         return false;
     }
-    ktrace_copy(table->instance, ktrace_draft_instance()->name, sizeof(table->instance));
+    ktrace_copy(table->instance, parser->draft->names[parser->index], sizeof(table->instance));
     ktrace_copy(table + 1, description->data, description->size);
     table->text_size = (uint32_t)text_size;
     table->row_words = histogram->row_words;
@@ -97,7 +97,7 @@ static bool setup_make_table(struct ktrace_histogram *histogram,
 }
 
 /* Histograms of one name fill the first one's table. */
-static bool setup_find_table(struct ktrace_histogram *histogram,
+static bool setup_find_table(struct ktrace_parser *parser, struct ktrace_histogram *histogram,
                              const struct ktrace_text *description)
 {
     KTRACE_EACH_RULE (rule) {
@@ -110,10 +110,10 @@ static bool setup_find_table(struct ktrace_histogram *histogram,
         return other->row_words == histogram->row_words &&
                        other->key_words == histogram->key_words &&
                        other->sums.count == histogram->sums.count
-                   ? ktrace_need_rule(&histogram->rule, rule)
-                   : ktrace_refuse("its columns differ from those of '%s'", rule->text);
+                   ? ktrace_need_rule(parser, &histogram->rule, rule)
+                   : ktrace_refuse(parser, "its columns differ from those of '%s'", rule->text);
     }
-    return setup_make_table(histogram, description);
+    return setup_make_table(parser, histogram, description);
 }
 
 static bool setup_is_simple(const struct ktrace_histogram *histogram)
@@ -128,27 +128,27 @@ static bool setup_is_simple(const struct ktrace_histogram *histogram)
     return simple;
 }
 
-static struct ktrace_rule *setup_create(uint32_t event, const struct ktrace_span *text)
+static struct ktrace_rule *setup_create(struct ktrace_parser *parser, uint32_t event,
+                                        const struct ktrace_span *text)
 {
     static char characters[KTRACE_BLOCK_SIZE];
     KTRACE_TEXT_IN(description, characters);
     struct ktrace_histogram *histogram =
-        ktrace_add_rule(KTRACE_RULE_TRIGGER, event, sizeof(*histogram), text);
-    struct ktrace_schema schema;
+        ktrace_add_rule(parser, KTRACE_RULE_TRIGGER, event, sizeof(*histogram), text);
     struct ktrace_span command;
 
-    if (histogram == NULL || !ktrace_schema_of(event, &schema)) {
+    if (histogram == NULL) {
         return NULL;
     }
     struct ktrace_rule *rule = &histogram->rule;
     const size_t condition = ktrace_split_condition(rule->text, &command);
     ktrace_take(&command, "hist:");
-    ktrace_print(&description, "instance %s\nevent %.*s\n", ktrace_draft_instance()->name,
-                 KTRACE_SHOW(&schema.path));
-    if (!ktrace_parse_histogram(histogram, &command, &description) ||
+    ktrace_print(&description, "instance %s\nevent %s\n", parser->draft->names[parser->index],
+                 ktrace_event_schema(event)->path);
+    if (!ktrace_parse_histogram(parser, histogram, &command, &description) ||
         (condition != 0 &&
-         ktrace_compile_filter(rule, condition, false) != KTRACE_FILTER_COMPILED) ||
-        !setup_find_table(histogram, &description)) {
+         ktrace_compile_filter(parser, rule, condition, false) != KTRACE_FILTER_COMPILED) ||
+        !setup_find_table(parser, histogram, &description)) {
         return NULL;
     }
     for (uint32_t i = 0; i < histogram->action_count; i++) {
@@ -183,23 +183,25 @@ static int32_t setup_take_order(const struct ktrace_span *text, struct ktrace_te
     return order;
 }
 
-bool ktrace_add_histogram(uint32_t event, const struct ktrace_span *text)
+bool ktrace_add_histogram(struct ktrace_parser *parser, uint32_t event,
+                          const struct ktrace_span *text)
 {
     static char characters[KTRACE_MAX_VALUE + 2];
     KTRACE_TEXT_IN(plain, characters);
     struct ktrace_span trigger;
 
     if (text->size > KTRACE_MAX_VALUE) {
-        return ktrace_refuse("the value is longer than %u characters", KTRACE_MAX_VALUE);
+        return ktrace_refuse(parser, "the value is longer than %u characters", KTRACE_MAX_VALUE);
     }
     const int32_t order = setup_take_order(text, &plain);
     ktrace_span_of(&trigger, characters);
-    struct ktrace_rule *rule = ktrace_revive_rule(KTRACE_RULE_TRIGGER, event, &trigger);
-    rule = rule != NULL ? rule : setup_create(event, &trigger);
+    struct ktrace_rule *rule = ktrace_revive_trigger(parser, event, &trigger);
+    rule = rule != NULL ? rule : setup_create(parser, event, &trigger);
     if (rule == NULL || order == SETUP_NO_ORDER) {
         return rule != NULL;
     }
-    struct setup_once *once = ktrace_add_rule(KTRACE_RULE_TRIGGER, event, sizeof(*once), text);
+    struct setup_once *once =
+        ktrace_add_rule(parser, KTRACE_RULE_TRIGGER, event, sizeof(*once), text);
     if (once != NULL) {
         once->store = ktrace_as_histogram(rule)->store;
         once->order = order;

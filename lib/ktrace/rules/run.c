@@ -1,0 +1,136 @@
+/* Takes an event through its filters and triggers to the instances that record it. */
+#include "filter.h"
+
+#if KTRACE_SETTINGS
+
+#define RUN_STACK_DEPTH 16U
+
+static ktrace_instances run_stack_tracing; /* those that record the stack after each event */
+
+static bool run_test(const struct ktrace_predicate *predicate, struct ktrace_hit *hit)
+{
+    if (predicate->test == KTRACE_TEST_WORD) {
+        return ktrace_in_range(predicate, hit->payload[predicate->word]);
+    }
+    if (predicate->test >= KTRACE_TEST_TEXT) {
+        struct ktrace_span text;
+        ktrace_field_text(&predicate->field, hit, &text);
+        return predicate->test == KTRACE_TEST_GLOB ? ktrace_glob(&predicate->text, &text)
+                                                   : ktrace_same(&predicate->text, &text);
+    }
+    const uint64_t value = ktrace_field_value(&predicate->field, hit);
+    if (predicate->test == KTRACE_TEST_NUMBER) {
+        return ktrace_in_range(predicate, value);
+    }
+    const uint32_t half = (uint32_t)(value < 32 ? predicate->mask : predicate->mask >> 32);
+    return value < 64 && (half >> ((uint32_t)value & 31) & 1);
+}
+
+static __attribute__((noinline)) bool run_passes(const struct ktrace_predicate *predicate,
+                                                 struct ktrace_hit *hit)
+{
+    do {
+        predicate = predicate->next[run_test(predicate, hit)];
+    } while ((uintptr_t)predicate > (uintptr_t)KTRACE_ACCEPT);
+    return predicate == KTRACE_ACCEPT;
+}
+
+/* Fires the triggers of a list. Returns the instances whose filters reject the event. */
+static inline ktrace_instances run_rules(struct ktrace_rule *rule, struct ktrace_hit *hit)
+{
+    ktrace_instances rejected = 0;
+
+    for (; rule != NULL; rule = KTRACE_ACQUIRE(rule->next)) {
+        if (rule->filter != NULL && !run_passes(rule->filter, hit)) {
+            rejected |= rule->fire == NULL ? rule->instance : 0;
+        } else if (rule->fire != NULL) {
+            rule->fire(rule, hit);
+        }
+    }
+    return rejected;
+}
+
+static inline __attribute__((always_inline)) void
+run_from(struct ktrace_rule *rule, ktrace_instances rejected, struct ktrace_hit *hit)
+{
+    struct ktrace_event_state *event = &ktrace_state.events[hit->id];
+
+    rejected |= run_rules(rule, hit);
+    const ktrace_instances wanted = KTRACE_LOAD(event->recorded) & ~rejected;
+    if (wanted != 0) {
+        ktrace_write_to(wanted, hit);
+        if (wanted & run_stack_tracing) {
+            ktrace_write_stack(wanted & run_stack_tracing, hit);
+        }
+    }
+    run_rules(KTRACE_ACQUIRE(event->after), hit);
+}
+
+void ktrace_dispatch(struct ktrace_hit *hit)
+{
+    run_from(KTRACE_ACQUIRE(ktrace_state.events[hit->id].before), 0, hit);
+}
+
+static __attribute__((noinline)) void run_rest(uint32_t id, const uint64_t *payload, uint32_t words,
+                                               uintptr_t saved, struct ktrace_rule *rule,
+                                               ktrace_instances rejected)
+{
+    struct ktrace_hit hit;
+
+    ktrace_hit_init(&hit, ktrace_this_cpu(), id, payload, words);
+    hit.cpu->saved_interrupts = saved;
+    run_from(rule, rejected, &hit);
+    ktrace_port_restore_interrupts(saved);
+}
+
+/* Tries the filters on whole words first, with no call and no frame: most events end there. */
+static void run_hook(uint32_t id, const uint64_t *payload, uint32_t words, uintptr_t saved)
+{
+    const struct ktrace_event_state *event = &ktrace_state.events[id];
+    struct ktrace_rule *rule = KTRACE_ACQUIRE(event->before);
+    ktrace_instances rejected = 0;
+
+    for (; rule != NULL && rule->quick; rule = KTRACE_ACQUIRE(rule->next)) {
+        const struct ktrace_predicate *predicate = rule->filter;
+        do {
+            predicate = predicate->next[ktrace_in_range(predicate, payload[predicate->word])];
+        } while ((uintptr_t)predicate > (uintptr_t)KTRACE_ACCEPT);
+        rejected |= predicate == KTRACE_REJECT ? rule->instance : 0;
+    }
+    if (rule == NULL && KTRACE_LOAD(event->after) == NULL &&
+        (KTRACE_LOAD(event->recorded) & ~rejected) == 0) {
+        ktrace_port_restore_interrupts(saved);
+    } else {
+        run_rest(id, payload, words, saved, rule, rejected);
+    }
+}
+
+void ktrace_hook_rules(uint32_t event_limit, ktrace_instances stack_tracing)
+{
+    run_stack_tracing = stack_tracing;
+    for (uint32_t id = KTRACE_FIRST_EVENT; id < event_limit; id++) {
+        struct ktrace_event_state *event = &ktrace_state.events[id];
+        const bool needed = event->before != NULL || event->after != NULL || stack_tracing != 0;
+        KTRACE_RELEASE(event->run_rules, needed ? run_hook : NULL);
+    }
+}
+
+void ktrace_write_stack(ktrace_instances instances, const struct ktrace_hit *hit)
+{
+    uintptr_t addresses[RUN_STACK_DEPTH];
+    uint64_t payload[RUN_STACK_DEPTH];
+    struct ktrace_hit stack;
+
+    /* The stack of a replayed event is gone. */
+    if (hit->replayed || ktrace_state.inspector.backtrace == NULL) {
+        return;
+    }
+    const size_t depth = ktrace_state.inspector.backtrace(addresses, RUN_STACK_DEPTH);
+    for (size_t i = 0; i < depth; i++) {
+        KTRACE_STORE(payload[i], addresses[i]);
+    }
+    ktrace_hit_init(&stack, hit->cpu, KTRACE_ID_STACK, payload, (uint32_t)depth);
+    ktrace_write_to(instances, &stack);
+}
+
+#endif

@@ -1,0 +1,358 @@
+/* The keys of an instance, but for those that choose events. */
+#include "parser.h"
+
+#if KTRACE_SETTINGS
+
+#define SETTINGS_HUGE ((uint64_t)1 << 50) /* sizes stop here, so that they never overflow */
+#define SETTINGS_MODES "oneshot circular streaming"
+/* In the order of enum ktrace_option. */
+#define SETTINGS_OPTIONS \
+    "stacktrace func-args funcgraph-args funcgraph-retval funcgraph-irqs funcgraph-union"
+#define SETTINGS_INVERTED KTRACE_OPTION_NO_GRAPH_INTERRUPTS /* its name has no `no` */
+
+bool ktrace_value_as_switch(struct ktrace_parser *parser, bool *on)
+{
+    return ktrace_to_switch(&parser->value, on) ||
+           ktrace_refuse(parser, "'%.*s' is neither 1 nor 0", KTRACE_SHOW(&parser->value));
+}
+
+bool ktrace_value_as_number(struct ktrace_parser *parser, uint64_t most, uint64_t *value)
+{
+    return (ktrace_to_number(&parser->value, 10, value) && *value <= most) ||
+           ktrace_refuse(parser, "'%.*s' is not a number from 0 to %llu",
+                         KTRACE_SHOW(&parser->value), (unsigned long long)most);
+}
+
+static int32_t settings_choose(struct ktrace_parser *parser, const char *keywords)
+{
+    const int32_t index = ktrace_index_in(&parser->value, keywords);
+
+    if (index < 0) {
+        ktrace_refuse(parser, "'%.*s' is not one of: %s", KTRACE_SHOW(&parser->value), keywords);
+    }
+    return index;
+}
+
+/* For actions, which do nothing when set to 0. */
+static bool settings_asked(struct ktrace_parser *parser)
+{
+    bool on = false;
+    return ktrace_value_as_switch(parser, &on) && on;
+}
+
+void ktrace_parse_on(struct ktrace_parser *parser)
+{
+    bool on = false;
+
+    if (ktrace_value_as_switch(parser, &on)) {
+        ktrace_draft_switch(parser, on);
+    }
+}
+
+void ktrace_show_on(struct ktrace_printer *printer)
+{
+    ktrace_show(printer, "=%u\n", (unsigned)(ktrace_state.on >> printer->index & 1));
+}
+
+void ktrace_parse_mode(struct ktrace_parser *parser)
+{
+    const int32_t mode = settings_choose(parser, SETTINGS_MODES);
+
+    if (mode >= 0) {
+        parser->settings->mode = (uint32_t)mode;
+    }
+}
+
+void ktrace_show_mode(struct ktrace_printer *printer)
+{
+    printer->main_prefix = "ktrace";
+    ktrace_show(printer, "=");
+    ktrace_print_word(printer->answer, SETTINGS_MODES, printer->settings->mode);
+}
+
+static void settings_ring_bytes(struct ktrace_parser *parser, uint64_t bytes)
+{
+    uint64_t rest = 0;
+    const uint64_t slots = ktrace_divide(bytes, KTRACE_BLOCK_SIZE, &rest);
+
+    if (bytes > 0 && slots < 2) {
+        ktrace_refuse(parser, "a ring needs at least %u bytes", 2U * KTRACE_BLOCK_SIZE);
+    } else {
+        parser->draft->ring_bytes[parser->index] = bytes - rest;
+    }
+}
+
+void ktrace_parse_size(struct ktrace_parser *parser)
+{
+    struct ktrace_span rest;
+    uint64_t bytes = 0;
+
+    ktrace_span_copy(&rest, &parser->value);
+    const bool valid = ktrace_take_number(&rest, 10, &bytes);
+    ktrace_trim(&rest);
+    int32_t unit = rest.size == 0 ? 0 : ktrace_index_in(&rest, "b b b k kb kib m mb mib g gb gib");
+    if (!valid || unit < 0) {
+        ktrace_refuse(parser, "'%.*s' is not a size such as 512K or 4M",
+                      KTRACE_SHOW(&parser->value));
+        return;
+    }
+    for (; unit >= 3 && bytes < SETTINGS_HUGE; unit -= 3) {
+        bytes <<= 10;
+    }
+    bytes = bytes < SETTINGS_HUGE ? bytes : SETTINGS_HUGE;
+    settings_ring_bytes(parser, bytes > 0 ? bytes + KTRACE_BLOCK_SIZE - 1 : 0);
+}
+
+void ktrace_show_size(struct ktrace_printer *printer)
+{
+    const unsigned long long bytes = ktrace_ring_bytes(printer->index);
+    const bool kibibytes = (bytes & 1023) == 0 && bytes > 0;
+
+    ktrace_show(printer, "=%llu%s\n", kibibytes ? bytes >> 10 : bytes, kibibytes ? "K" : "");
+}
+
+void ktrace_parse_total_size(struct ktrace_parser *parser)
+{
+    uint64_t mebibytes = 0;
+    uint64_t unused = 0;
+
+    if (ktrace_value_as_number(parser, UINT64_MAX, &mebibytes)) {
+        settings_ring_bytes(
+            parser, ktrace_divide(mebibytes < SETTINGS_HUGE >> 20 ? mebibytes << 20 : SETTINGS_HUGE,
+                                  ktrace_state.cpu_count, &unused));
+    }
+}
+
+static uint64_t settings_all_cpus(void)
+{
+    uint64_t mask = 0;
+
+    /* A 64-bit shift by a variable calls libgcc on small targets. */
+    for (uint32_t cpu = 0; cpu < ktrace_state.cpu_count; cpu++) {
+        mask = mask << 1 | 1;
+    }
+    return mask;
+}
+
+void ktrace_parse_cpumask(struct ktrace_parser *parser)
+{
+    uint64_t mask = 0;
+    const uint64_t present = settings_all_cpus();
+
+    if (!ktrace_to_number(&parser->value, 16, &mask)) {
+        ktrace_refuse(parser, "'%.*s' is not a mask in hex", KTRACE_SHOW(&parser->value));
+        return;
+    }
+    if ((mask & present) == 0) {
+        ktrace_tell(parser, "warning", "it names none of the %u CPUs, so nothing is recorded",
+                    (unsigned)ktrace_state.cpu_count);
+    }
+    parser->settings->skipped_cpus = present & ~mask;
+}
+
+void ktrace_show_cpumask(struct ktrace_printer *printer)
+{
+    ktrace_show(printer, "=%llx\n",
+                (unsigned long long)(settings_all_cpus() & ~printer->settings->skipped_cpus));
+}
+
+static void settings_option(struct ktrace_parser *parser, struct ktrace_span *name)
+{
+    const bool on = !ktrace_take(name, "no");
+    const int32_t index = ktrace_index_in(name, SETTINGS_OPTIONS);
+    uint32_t *options = &parser->settings->options;
+
+    if (index == 0 && on && ktrace_state.inspector.backtrace == NULL) {
+        ktrace_refuse(parser, "this target cannot trace its stack");
+    } else if (index >= 0) {
+        *options = (*options & ~(1U << index)) |
+                   (uint32_t)(on != (1U << index == SETTINGS_INVERTED)) << index;
+    } else if (ktrace_is(name, "overwrite")) {
+        parser->settings->mode = on ? KTRACE_CIRCULAR : KTRACE_ONESHOT;
+    } else if (ktrace_index_in(
+                   name, "print-parent context-info irq-info markers record-cmd record-tgid "
+                         "sym-offset sym-addr event-fork function-fork latency-format raw hex bin "
+                         "verbose annotate sleep-time graph-time funcgraph-cpu funcgraph-duration "
+                         "funcgraph-overhead funcgraph-proc funcgraph-abstime funcgraph-tail "
+                         "funcgraph-overrun funcgraph-retval-hex") >= 0) {
+        ktrace_tell(parser, "warning", "the option '%s%.*s' has no meaning here", on ? "" : "no",
+                    KTRACE_SHOW(name));
+    } else {
+        ktrace_refuse(parser, "no option '%.*s'; there are: overwrite " SETTINGS_OPTIONS,
+                      KTRACE_SHOW(name));
+    }
+}
+
+void ktrace_parse_options(struct ktrace_parser *parser)
+{
+    KTRACE_EACH_ITEM (name, &parser->value, KTRACE_LIST_SEPARATORS) {
+        settings_option(parser, &name);
+    }
+}
+
+void ktrace_show_options(struct ktrace_printer *printer)
+{
+    KTRACE_EACH_BIT (option, printer->settings->options) {
+        ktrace_show(printer, "+=%s", 1U << option == SETTINGS_INVERTED ? "no" : "");
+        ktrace_print_word(printer->answer, SETTINGS_OPTIONS, option);
+    }
+}
+
+void ktrace_parse_clock(struct ktrace_parser *parser)
+{
+    settings_choose(parser, "local global mono mono_raw boot perf x86-tsc");
+}
+
+void ktrace_parse_spare(struct ktrace_parser *parser)
+{
+    bool on = false;
+
+    if (ktrace_value_as_switch(parser, &on)) {
+        parser->settings->spare = on;
+    }
+}
+
+void ktrace_show_spare(struct ktrace_printer *printer)
+{
+    if (printer->settings->spare) {
+        ktrace_show(printer, "=1\n");
+    }
+}
+
+void ktrace_parse_snapshot(struct ktrace_parser *parser)
+{
+    if (settings_asked(parser)) {
+        parser->settings->spare = true;
+        parser->draft->swapped |= parser->bit;
+    }
+}
+
+void ktrace_parse_rewind(struct ktrace_parser *parser)
+{
+    parser->draft->rewound |= settings_asked(parser) ? parser->bit : 0;
+}
+
+void ktrace_parse_zero(struct ktrace_parser *parser)
+{
+    if (settings_asked(parser) && ktrace_heap.synchronize == NULL && ktrace_state.cpu_count > 1) {
+        ktrace_refuse(parser, "this target cannot wait for its other CPUs");
+    } else if (settings_asked(parser)) {
+        parser->draft->zeroed |= parser->bit;
+    }
+}
+
+void ktrace_parse_reset(struct ktrace_parser *parser)
+{
+    if (settings_asked(parser)) {
+        ktrace_draft_reset(parser);
+    }
+}
+
+void ktrace_show_reset(struct ktrace_printer *printer)
+{
+    ktrace_show(printer, "=1\n");
+}
+
+void ktrace_parse_remove(struct ktrace_parser *parser)
+{
+    if (!settings_asked(parser)) {
+        return;
+    }
+    if (parser->index == 0) {
+        ktrace_refuse(parser, "main cannot be removed; bufsize=0 gives its memory back");
+        return;
+    }
+    ktrace_draft_reset(parser);
+    ktrace_draft_switch(parser, false);
+    ktrace_zero(parser->draft->names[parser->index], KTRACE_INSTANCE_NAME_SIZE);
+    parser->draft->ring_bytes[parser->index] = 0;
+    parser->draft->removed |= parser->bit;
+}
+
+void ktrace_parse_tracer(struct ktrace_parser *parser)
+{
+    const int32_t tracer = settings_choose(parser, KTRACE_TRACER_NAMES);
+
+    if (tracer > 0 && !(ktrace_offered_tracers() & 1U << tracer)) {
+        ktrace_refuse(parser, "this target has no tracer '%.*s'", KTRACE_SHOW(&parser->value));
+    } else if (tracer >= 0) {
+        parser->settings->tracer = (uint32_t)tracer;
+        /* The worst case may come at any time, so there must always be room for it. */
+        if (tracer >= KTRACE_TRACER_IRQSOFF) {
+            parser->settings->mode = KTRACE_CIRCULAR;
+        }
+    }
+}
+
+void ktrace_show_tracer(struct ktrace_printer *printer)
+{
+    ktrace_show(printer, "=");
+    ktrace_print_word(printer->answer, KTRACE_TRACER_NAMES, printer->settings->tracer);
+}
+
+void ktrace_parse_pids(struct ktrace_parser *parser)
+{
+    struct ktrace_instance_settings *settings = parser->settings;
+
+    settings->pid_count = parser->appends ? settings->pid_count : 0;
+    KTRACE_EACH_ITEM (item, &parser->value, KTRACE_LIST_SEPARATORS) {
+        if (settings->pid_count == KTRACE_MAX_PIDS) {
+            ktrace_refuse(parser, "it takes at most %u ids", KTRACE_MAX_PIDS);
+            return;
+        }
+        if (ktrace_to_number(&item, 10, &settings->pids[settings->pid_count])) {
+            settings->pid_count++;
+        } else {
+            ktrace_refuse(parser, "'%.*s' is not a process or thread id", KTRACE_SHOW(&item));
+        }
+    }
+}
+
+void ktrace_show_pids(struct ktrace_printer *printer)
+{
+    for (uint32_t i = 0; i < printer->settings->pid_count; i++) {
+        ktrace_show(printer, "%s=%llu\n", i > 0 ? "+" : "",
+                    (unsigned long long)printer->settings->pids[i]);
+    }
+}
+
+void ktrace_parse_max_depth(struct ktrace_parser *parser)
+{
+    uint64_t depth = 0;
+
+    if (ktrace_value_as_number(parser, UINT32_MAX, &depth)) {
+        parser->settings->max_depth = (uint32_t)depth;
+    }
+}
+
+void ktrace_show_max_depth(struct ktrace_printer *printer)
+{
+    if (printer->settings->max_depth != 0) {
+        ktrace_show(printer, "=%u\n", (unsigned)printer->settings->max_depth);
+    }
+}
+
+void ktrace_parse_threshold(struct ktrace_parser *parser)
+{
+    static const uint32_t nanoseconds[] = {1, 1000, 1000000};
+    struct ktrace_span rest;
+    uint64_t count = 0;
+
+    ktrace_span_copy(&rest, &parser->value);
+    const bool valid = ktrace_take_number(&rest, 10, &count) && count < (uint64_t)1 << 40;
+    const int32_t unit = rest.size == 0 ? 1 : ktrace_index_in(&rest, "ns us ms");
+    if (valid && unit >= 0) {
+        parser->settings->threshold = ktrace_multiply(count, nanoseconds[unit]);
+    } else {
+        ktrace_refuse(parser, "'%.*s' is not a time such as 100us", KTRACE_SHOW(&parser->value));
+    }
+}
+
+void ktrace_show_threshold(struct ktrace_printer *printer)
+{
+    if (printer->settings->threshold != 0) {
+        ktrace_show(printer, "=%lluns\n", (unsigned long long)printer->settings->threshold);
+    }
+}
+
+#endif
