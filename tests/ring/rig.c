@@ -78,6 +78,7 @@ void rig_boot(uint32_t cpus, uint32_t slots, enum ktrace_mode mode, bool pin_boo
     };
 
     memset(&ktrace_state, 0, sizeof(ktrace_state));
+    memset(&ktrace_image, 0, sizeof(ktrace_image));
     rig_cpu = (struct rig_cpu){0};
     CHECK(ktrace_init_rings(&config) == KTRACE_OK);
     CHECK(rig_ring(0)->slots == slots);

@@ -9,8 +9,7 @@ from harness import ROOT, run
 
 LIBRARY = ROOT / "lib/ktrace"
 PROOFS = ROOT / "tests/ring"
-CORE = ("arithmetic bytes checksum control extent init metadata reader record recover ring "
-        "ring_read route text")
+CORE = ("base", "ring", "image", "core")
 FLAGS = ["-std=c11", "-D_GNU_SOURCE", "-pthread", "-DKTRACE_SETTINGS=0", "-DKTRACE_MAX_CPUS=2",
          "-DKTRACE_BLOCK_SIZE=256"]
 STEPPED = {"writer_steps", "nested", "migration", "reader_steps"}
@@ -65,7 +64,7 @@ MUTANTS = {
     "the writer does not wait for the tail": (
         "threads", "ring.c", "            return false;", ""),
     "two CPUs share a ring": (
-        "threads", "record.c", "ktrace_this_cpu(), id,", "ktrace_state.cpus, id,"),
+        "threads", "dispatch.c", "ktrace_this_cpu(), id,", "ktrace_state.cpus, id,"),
 }
 
 # The model also holds without any one of these, since the [intact] fences imply them: the reader's
@@ -94,14 +93,15 @@ def replaced(text, old, new):
 def build(folder, *flags, mutation=None, objects=None):
     """Builds the proofs on a copy of the library, reusing the `objects` that did not change."""
     shutil.copytree(LIBRARY, folder / "ktrace")
-    sources = [folder / f"ktrace/{name}.c" for name in CORE.split()] + sorted(PROOFS.glob("*.c"))
+    sources = [path for layer in CORE for path in folder.glob(f"ktrace/{layer}/*.c")]
+    sources += PROOFS.glob("*.c")
     if mutation:
-        changed = folder / "ktrace" / mutation[0]
+        changed = next(folder.rglob(mutation[0]))
         changed.write_text(replaced(changed.read_text(), *mutation[1:]))
         for path in objects.glob("*.o"):
             shutil.copy(path, folder)
         sources = {"events.h": [PROOFS / "rig.c"],
-                   "ring.h": folder.glob("ktrace/ring*.c")}.get(changed.name, [changed])
+                   "ring.h": folder.glob("ktrace/ring/*.c")}.get(changed.name, [changed])
     run("gcc", *FLAGS, *flags, "-I.", "-c", *sources, cwd=folder)
     run("gcc", *FLAGS, *flags, *folder.glob("*.o"), "-o", "proof", cwd=folder)
     return folder / "proof"
@@ -161,8 +161,8 @@ def test_the_code_has_each_barrier_of_the_spin_model():
         found = re.findall(r"(RELEASE|ACQUIRE)(_FENCE|\))?[^;\n]*; +/\* \[(\w+)\]", text)
         return sorted((label, kind, bool(fence)) for kind, fence, label in found)
 
-    fast_path = barriers((LIBRARY / "events.h").read_text())
-    code = barriers((LIBRARY / "ring.c").read_text() + (LIBRARY / "ring_read.c").read_text())
+    fast_path = barriers((LIBRARY / "include/internal/events.h").read_text())
+    code = barriers("".join(path.read_text() for path in LIBRARY.glob("ring/*.c")))
     tail = [("consumed", "ACQUIRE", False), ("consumed", "RELEASE", False)]
     assert code == sorted(barriers((PROOFS / "ring.pml").read_text()) + tail)
     assert fast_path == [("finished", "RELEASE", False)]

@@ -5,11 +5,19 @@
 
 struct ktrace_state ktrace_state;
 
+static void init_break(const char *claim)
+{
+    if (!KTRACE_LOAD(ktrace_state.frozen)) {
+        ktrace_freeze();
+        ktrace_describe("warning the tracer stopped itself, because this is false: %s", claim);
+    }
+}
+
 int32_t ktrace_init_rings(const struct ktrace_config *config)
 {
     const size_t overhead = KTRACE_MEMORY_SIZE(config->cpus, 0, config->metadata_size);
 
-    if (ktrace_state.root != NULL) {
+    if (ktrace_image.root != NULL) {
         return KTRACE_ERR_BAD_STATE;
     }
     if (config->events == NULL || config->cpus == 0 || config->cpus > KTRACE_MAX_CPUS ||
@@ -30,7 +38,8 @@ int32_t ktrace_init_rings(const struct ktrace_config *config)
     root->header.clock_bits = KTRACE_CLOCK_BITS;
     root->header.clock_zero = config->clock_zero;
     root->capacity = KTRACE_MAX_EXTENTS;
-    ktrace_state.root = root;
+    ktrace_image.root = root;
+    ktrace_on_broken = KTRACE_ASSERTIONS ? init_break : NULL;
     ktrace_state.list = config->events;
     ktrace_state.cpu_count = config->cpus;
     ktrace_state.clock_hz = config->clock_hz;
@@ -38,7 +47,7 @@ int32_t ktrace_init_rings(const struct ktrace_config *config)
 
     struct ktrace_metadata *metadata = (struct ktrace_metadata *)(root + 1);
     metadata->capacity = (uint32_t)config->metadata_size;
-    ktrace_state.metadata = metadata;
+    ktrace_image.metadata = metadata;
     ktrace_list_extent(&metadata->extent, KTRACE_EXTENT_METADATA,
                        sizeof(*metadata) + config->metadata_size);
 
@@ -70,7 +79,7 @@ int32_t ktrace_init(const struct ktrace_config *config)
 
 struct ktrace_root *ktrace_live_root(void)
 {
-    return ktrace_state.root;
+    return ktrace_image.root;
 }
 
 #if KTRACE_SETTINGS

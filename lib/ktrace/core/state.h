@@ -2,8 +2,8 @@
 #ifndef KTRACE_STATE_H
 #define KTRACE_STATE_H
 
-#include "../include/ktrace.h"
-#include "../ring/ring.h"
+#include "../base/assert.h"
+#include "../image/image.h"
 
 #define KTRACE_MAIN 1U /* the bit of the instance `main`, which is instance 0 */
 
@@ -24,19 +24,6 @@ enum ktrace_builtin_event {
     KTRACE_ID_INSTRUMENTED_ENTRY,
     KTRACE_ID_INSTRUMENTED_EXIT,
 };
-
-/* Written by its CPU alone, but for `instances`. */
-struct ktrace_cpu {
-    struct ktrace_thread_record thread;
-    uint32_t thread_words; /* 0 until there is a thread */
-    uint32_t instances;    /* those that have a ring for this CPU, and want its events */
-    uint32_t index;
-    uint32_t trigger_depth;
-    uintptr_t saved_interrupts; /* of the event being dispatched */
-    uint64_t last_clock;
-    uint64_t masked_since;
-    uintptr_t masked_at;
-} __attribute__((aligned(KTRACE_MAX_CPUS > 1 ? 128 : 8)));
 
 #define KTRACE_MAX_PIDS 8U
 
@@ -91,11 +78,8 @@ struct ktrace_event_state {
 };
 
 struct ktrace_state {
-    struct ktrace_root *root;
-    struct ktrace_metadata *metadata;
     const struct ktrace_event_list *list;
     uint32_t cpu_count;
-    uint32_t last_serial;
     uint64_t clock_hz;
     ktrace_instances on;
     ktrace_instances buffered; /* those with a buffer */
@@ -123,7 +107,6 @@ extern struct ktrace_state ktrace_state;
 
 /* These let the compiler drop what a small build cannot have. */
 #define KTRACE_BUFFERS (KTRACE_SETTINGS ? 2U : 1U) /* of an instance: live and spare */
-#define KTRACE_CPUS(count) (KTRACE_MAX_CPUS > 1 ? (count) : 1U)
 #if KTRACE_MAX_INSTANCES > 1
 #define KTRACE_EACH_INSTANCE KTRACE_EACH_BIT
 #else
@@ -175,13 +158,6 @@ static inline void ktrace_change_bits(uint32_t *word, uint32_t mask, uint32_t va
 #endif
 }
 
-/* extent.c */
-KTRACE_PRIVATE void ktrace_list_extent(struct ktrace_extent *extent, uint32_t kind, size_t size);
-KTRACE_PRIVATE void ktrace_unlist_extent(const struct ktrace_extent *extent);
-KTRACE_PRIVATE size_t ktrace_buffer_size(uint32_t slots);
-KTRACE_PRIVATE struct ktrace_buffer *ktrace_buffer_init(void *memory, uint32_t slots,
-                                                        const char *instance);
-
 /* control.c */
 KTRACE_PRIVATE void ktrace_set_on(ktrace_instances instances, bool on);
 /* Sets an event's bits in `mask`. Returns the lapsed instances that gain it, for the next call. */
@@ -199,8 +175,7 @@ KTRACE_PRIVATE void ktrace_reroute(void);
 /* record.c. It needs interrupts masked. */
 KTRACE_PRIVATE void ktrace_write_to(ktrace_instances instances, struct ktrace_hit *hit);
 
-/* metadata.c */
+/* describe.c */
 KTRACE_PRIVATE void ktrace_describe_builtin(enum ktrace_builtin_event id, const char *schema);
-KTRACE_PRIVATE size_t ktrace_metadata_room(void);
 
 #endif

@@ -1,5 +1,5 @@
 /* The image as text lines that survive a console; docs/image-format.md has their form. */
-#include "../core/state.h"
+#include "image.h"
 
 #if KTRACE_CONSOLE
 
@@ -53,9 +53,9 @@ void ktrace_dump_to_console(struct ktrace_reader *reader, void (*put)(void *cont
 {
     struct console_dump dump = {put, context, 0};
 
-    ktrace_read_begin(reader, ktrace_state.root, NULL, 0);
+    ktrace_read_begin(reader, ktrace_image.root, NULL, 0);
     console_put_pass(&dump, reader);
-    ktrace_read_begin(reader, ktrace_state.root, NULL, 0);
+    ktrace_read_begin(reader, ktrace_image.root, NULL, 0);
     reader->newest_serial = 0; /* the metadata again, and no extent */
     console_put_pass(&dump, reader);
 }

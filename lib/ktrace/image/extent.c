@@ -1,10 +1,12 @@
 /* The root's list of extents, and the making of buffers. */
 #include "../base/bytes.h"
-#include "../core/state.h"
+#include "image.h"
+
+struct ktrace_image ktrace_image;
 
 void ktrace_list_extent(struct ktrace_extent *extent, uint32_t kind, size_t size)
 {
-    struct ktrace_root *root = ktrace_state.root;
+    struct ktrace_root *root = ktrace_image.root;
     struct ktrace_root_entry *entry = root->entries;
 
     /* The root has an entry for every extent that the limits allow. */
@@ -14,7 +16,7 @@ void ktrace_list_extent(struct ktrace_extent *extent, uint32_t kind, size_t size
     extent->magic = KTRACE_EXTENT_MAGIC;
     extent->kind = kind;
     extent->boot_id = root->header.boot_id;
-    extent->serial = ++ktrace_state.last_serial;
+    extent->serial = ++ktrace_image.last_serial;
     entry->offset = (intptr_t)((uintptr_t)extent - (uintptr_t)root);
     entry->size = size;
     entry->kind = kind;
@@ -24,7 +26,7 @@ void ktrace_list_extent(struct ktrace_extent *extent, uint32_t kind, size_t size
 void ktrace_unlist_extent(const struct ktrace_extent *extent)
 {
     for (size_t i = 0; i < KTRACE_MAX_EXTENTS; i++) {
-        struct ktrace_root_entry *entry = &ktrace_state.root->entries[i];
+        struct ktrace_root_entry *entry = &ktrace_image.root->entries[i];
         if (entry->serial == extent->serial) {
             KTRACE_STORE(entry->serial, 0);
         }
@@ -34,23 +36,24 @@ void ktrace_unlist_extent(const struct ktrace_extent *extent)
 size_t ktrace_buffer_size(uint32_t slots)
 {
     return sizeof(struct ktrace_buffer) +
-           ktrace_state.cpu_count *
+           ktrace_image.root->header.cpus *
                (sizeof(struct ktrace_ring) + (size_t)slots * KTRACE_BLOCK_SIZE);
 }
 
 struct ktrace_buffer *ktrace_buffer_init(void *memory, uint32_t slots, const char *instance)
 {
     struct ktrace_buffer *buffer = memory;
-    uint8_t *blocks = (uint8_t *)ktrace_buffer_ring(buffer, ktrace_state.cpu_count);
+    const struct ktrace_header *header = &ktrace_image.root->header;
+    uint8_t *blocks = (uint8_t *)ktrace_buffer_ring(buffer, header->cpus);
 
     ktrace_zero(buffer, sizeof(*buffer));
     for (size_t i = 0; instance[i] != '\0'; i++) {
         buffer->info.instance[i] = instance[i];
     }
     buffer->size = ktrace_buffer_size(slots);
-    buffer->cpus = ktrace_state.cpu_count;
+    buffer->cpus = header->cpus;
     for (uint32_t cpu = 0; cpu < KTRACE_CPUS(buffer->cpus); cpu++) {
-        ktrace_ring_init(ktrace_buffer_ring(buffer, cpu), blocks, slots);
+        ktrace_ring_init(ktrace_buffer_ring(buffer, cpu), blocks, slots, header->clock_zero);
         blocks += (size_t)slots * KTRACE_BLOCK_SIZE;
     }
     return buffer;

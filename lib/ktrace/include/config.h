@@ -76,6 +76,11 @@
 #define KTRACE_CONSOLE 1
 #endif
 
+/* 1 checks calling contexts and invariants. A failed check freezes the trace, with a warning. */
+#ifndef KTRACE_ASSERTIONS
+#define KTRACE_ASSERTIONS 0
+#endif
+
 /* With `main`; up to 16. */
 #ifndef KTRACE_MAX_INSTANCES
 #define KTRACE_MAX_INSTANCES (KTRACE_SETTINGS ? 16 : 1)

@@ -14,7 +14,7 @@ static int32_t answer_read_begin(struct ktrace_link *link, const struct ktrace_f
         ktrace_print(&link->reply, "this target keeps no previous trace");
         return KTRACE_ERR_NOT_FOUND;
     }
-    const int32_t status = ktrace_read_begin(link->context, ktrace_state.root, instance, flags);
+    const int32_t status = ktrace_read_begin(link->context, ktrace_image.root, instance, flags);
     if (status != KTRACE_OK) {
         ktrace_print(&link->reply, "no instance '%s' with a buffer", instance);
     }
@@ -28,7 +28,7 @@ int32_t ktrace_link_answer(struct ktrace_link *link, const struct ktrace_frame *
 
     if (request->type == KTRACE_FRAME_HELLO) {
         ktrace_print(reply, "channels 1\nnotices 0\nboot_id %u\nfailed 0\n",
-                     (unsigned)ktrace_state.root->header.boot_id);
+                     (unsigned)ktrace_image.root->header.boot_id);
         return KTRACE_OK;
     }
     if (request->type == KTRACE_FRAME_SET) {

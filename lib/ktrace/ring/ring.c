@@ -1,6 +1,8 @@
 /* The writer of ring.h. Its fast path is ktrace_reserve() and ktrace_publish() in events.h. */
+#include "ring.h"
+
 #include "../base/bytes.h"
-#include "../core/state.h"
+#include "../include/internal/events.h"
 
 /* Records keep 48 bits of the clock, which are unambiguous this close to the block's time. */
 #define RING_TIME_SPAN ((uint64_t)1 << 47)
@@ -42,7 +44,7 @@ static inline void ring_start_block(struct ktrace_ring *ring, uint32_t slot, uin
     ring->closed = 0;
 }
 
-void ktrace_ring_init(struct ktrace_ring *ring, void *blocks, uint32_t slots)
+void ktrace_ring_init(struct ktrace_ring *ring, void *blocks, uint32_t slots, uint64_t now)
 {
     ktrace_zero(ring, sizeof(*ring));
     ring->room = KTRACE_BLOCK_SIZE;
@@ -51,7 +53,7 @@ void ktrace_ring_init(struct ktrace_ring *ring, void *blocks, uint32_t slots)
     ring->blocks = (uintptr_t)blocks - (uintptr_t)ring;
     ring->tail.sequence = 1;
     ring->tail.fill = sizeof(struct ktrace_block);
-    ring_start_block(ring, 0, 1, 0, ktrace_state.root->header.clock_zero);
+    ring_start_block(ring, 0, 1, 0, now);
 }
 
 static bool ring_open_block(struct ktrace_ring *ring, uint64_t now)

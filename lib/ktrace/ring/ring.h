@@ -34,6 +34,22 @@
 #include "../include/internal/atomics.h"
 #include "../include/internal/layout.h"
 
+/* Lets the compiler drop a loop over CPUs from a build for one. */
+#define KTRACE_CPUS(count) (KTRACE_MAX_CPUS > 1 ? (count) : 1U)
+
+/* Written by its CPU alone, but for `instances`. */
+struct ktrace_cpu {
+    struct ktrace_thread_record thread;
+    uint32_t thread_words; /* 0 until there is a thread */
+    uint32_t instances;    /* those that have a ring for this CPU, and want its events */
+    uint32_t index;
+    uint32_t trigger_depth;
+    uintptr_t saved_interrupts; /* of the event being dispatched */
+    uint64_t last_clock;
+    uint64_t masked_since;
+    uintptr_t masked_at;
+} __attribute__((aligned(KTRACE_MAX_CPUS > 1 ? 128 : 8)));
+
 /* One event on its way to the rings, the filters and the triggers. */
 struct ktrace_hit {
     const uint64_t *payload;
@@ -85,7 +101,8 @@ static inline size_t ktrace_record_words(const uint64_t *record, size_t *header_
 }
 
 /* The writer's side, in ring.c. Writes and drops run on the ring's CPU, interrupts masked. */
-KTRACE_PRIVATE void ktrace_ring_init(struct ktrace_ring *ring, void *blocks, uint32_t slots);
+KTRACE_PRIVATE void ktrace_ring_init(struct ktrace_ring *ring, void *blocks, uint32_t slots,
+                                     uint64_t now);
 KTRACE_PRIVATE void ktrace_ring_write(struct ktrace_ring *ring, struct ktrace_hit *hit);
 KTRACE_PRIVATE void ktrace_ring_drop(struct ktrace_ring *ring, uint32_t count);
 

@@ -66,7 +66,7 @@ static bool names_look_up(const struct ktrace_span *table, const struct ktrace_s
     struct ktrace_span lines;
     struct ktrace_span word;
 
-    ktrace_span_set(&lines, (const char *)(ktrace_state.metadata + 1), ktrace_state.metadata->used);
+    ktrace_span_set(&lines, (const char *)(ktrace_image.metadata + 1), ktrace_image.metadata->used);
     KTRACE_EACH_ITEM (line, &lines, "\n") {
         if (ktrace_split(&line, " ", &word) && ktrace_is(&word, "name") &&
             ktrace_split(&line, " ", &word) && ktrace_same(&word, table) &&

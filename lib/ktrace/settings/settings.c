@@ -181,7 +181,7 @@ int32_t ktrace_set(const char *text, size_t size, uint32_t flags, struct ktrace_
 void ktrace_set_at_boot(uint32_t cpus, const char *text, size_t size, struct ktrace_text *messages)
 {
     ktrace_state.cpu_count = cpus < KTRACE_MAX_CPUS ? cpus : KTRACE_MAX_CPUS;
-    ktrace_state.root->header.cpus = (uint16_t)ktrace_state.cpu_count;
+    ktrace_image.root->header.cpus = (uint16_t)ktrace_state.cpu_count;
     settings_apply(text, size, KTRACE_SET_LENIENT, true, messages);
 }
 

@@ -1,0 +1,3 @@
+#include "assert.h"
+
+void (*ktrace_on_broken)(const char *claim);
