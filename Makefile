@@ -19,7 +19,7 @@ step = @mkdir -p $(@D) $(if $(V),,&& printf '  %-4s %s\n' $(1) $@)
 find_files = $(sort $(shell find $(wildcard $(1)) /dev/null -name '$(2)'))
 
 # The library's folders, lowest first. Each uses only itself and those before it.
-LIBRARY_LAYERS := include base format ring image core rules functions settings link
+LIBRARY_LAYERS := include base format ring image core rules functions settings glue link
 LIBRARY_SOURCES := $(foreach layer,$(LIBRARY_LAYERS),$(wildcard lib/ktrace/$(layer)/*.c))
 
 .PHONY: all clean help

@@ -9,6 +9,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "ktrace/base/span.h"
+
 #define BOOTCONFIG_MAX_SIZE 32767 /* with the closing zero byte and the padding */
 #define BOOTCONFIG_MAX_NODES 8192
 #define BOOTCONFIG_MAX_WORDS 16
@@ -74,5 +76,12 @@ struct bootconfig_attached bootconfig_find(const uint8_t *initrd, size_t size);
  */
 size_t bootconfig_make_trailer(size_t initrd_size, const char *text, size_t size,
                                uint8_t trailer[BOOTCONFIG_MAX_TRAILER]);
+
+/* The root's text is empty, so a flag's first value reads as an empty one. */
+static inline struct ktrace_span bootconfig_text(const struct bootconfig *config, uint16_t node)
+{
+    return (struct ktrace_span){config->text + config->nodes[node].offset,
+                                config->nodes[node].size};
+}
 
 #endif

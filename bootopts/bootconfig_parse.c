@@ -3,7 +3,6 @@
  * hold offsets into it.
  */
 #include "bootopts/bootconfig.h"
-#include "bootopts/span.h"
 
 /* A key, with what the limits need to know about its whole name. */
 struct place {
@@ -38,7 +37,7 @@ static char peek(const struct parser *parser)
 
 static bool is_printable(char c)
 {
-    return (c >= ' ' && c <= '~') || span_is_blank(c);
+    return (c >= ' ' && c <= '~') || ktrace_is_one_of(c, KTRACE_BLANKS);
 }
 
 static bool ends_line(char c)
@@ -63,7 +62,7 @@ static struct ktrace_span text_since(const struct parser *parser, size_t start)
 
 static void skip_blanks_in_line(struct parser *parser)
 {
-    while (span_is_blank(peek(parser)) && !ends_line(peek(parser))) {
+    while (ktrace_is_one_of(peek(parser), KTRACE_BLANKS) && !ends_line(peek(parser))) {
         parser->at++;
     }
 }
@@ -73,7 +72,7 @@ static void skip_blanks_and_comments(struct parser *parser)
     bool in_comment = false;
     for (char c = peek(parser); c; parser->at++, c = peek(parser)) {
         in_comment = c == '#' || (in_comment && !ends_line(c));
-        if (!in_comment && !span_is_blank(c)) {
+        if (!in_comment && !ktrace_is_one_of(c, KTRACE_BLANKS)) {
             return;
         }
     }
@@ -102,7 +101,7 @@ static bool enter_subkey(struct parser *parser, struct place *place, struct ktra
                         at + i);
         }
     }
-    if (!span_is_word(word)) {
+    if (!ktrace_is_key_word(&word)) {
         return fail(parser, "Invalid keyword: a key is letters, digits, _ and -, joined by dots",
                     at);
     }
@@ -132,8 +131,9 @@ static bool enter_key(struct parser *parser, struct ktrace_span key, struct plac
 {
     *place = parser->blocks[parser->depth];
     for (bool more = true; more;) {
-        more = span_find(key, '.') < key.size;
-        if (!enter_subkey(parser, place, span_split(&key, '.'))) {
+        struct ktrace_span word;
+        more = ktrace_split(&key, ".", &word);
+        if (!enter_subkey(parser, place, word)) {
             return false;
         }
     }
@@ -158,7 +158,7 @@ static bool read_value(struct parser *parser, struct ktrace_span *value)
     }
     *value = text_since(parser, start);
     if (!quoted) {
-        *value = span_trim(*value);
+        ktrace_trim(value);
         return true;
     }
     parser->at++;
@@ -226,7 +226,8 @@ static bool parse_statement(struct parser *parser)
     while (!ends_line(peek(parser)) && !ktrace_is_one_of(peek(parser), "{}=+:;#")) {
         parser->at++;
     }
-    const struct ktrace_span key = span_trim(text_since(parser, start));
+    struct ktrace_span key = text_since(parser, start);
+    ktrace_trim(&key);
     const char delimiter = peek(parser);
     if (ktrace_is_one_of(delimiter, "=+:")) {
         return parse_assignment(parser, key);
@@ -259,7 +260,7 @@ static bool parse_file(struct parser *parser)
     if (parser->file.size >= BOOTCONFIG_MAX_SIZE) {
         return fail(parser, "Config data is too big: at most 32766 bytes", 0);
     }
-    const size_t zero = span_find(parser->file, '\0');
+    const size_t zero = ktrace_find(&parser->file, '\0');
     if (zero < parser->file.size) {
         return fail(parser, "Zero byte: save the file as ASCII or UTF-8 text, not UTF-16", zero);
     }
@@ -278,8 +279,8 @@ static struct bootconfig_error locate(const char *message, struct ktrace_span fi
 {
     struct bootconfig_error error = {message, 1, 1};
     for (size_t i = 0; i < at; i++) {
-        const struct ktrace_span rest = span_from(file, i);
-        if (ends_line(rest.at[0]) && !span_starts(rest, "\r\n")) {
+        if (ends_line(file.at[i]) &&
+            (file.at[i] != '\r' || i + 1 == file.size || file.at[i + 1] != '\n')) {
             error.line++;
             error.column = 1;
         } else {
@@ -292,8 +293,8 @@ static struct bootconfig_error locate(const char *message, struct ktrace_span fi
 bool bootconfig_parse(struct bootconfig *config, const char *text, size_t size,
                       struct bootconfig_error *error)
 {
-    struct parser parser = {.config = config,
-                            .file = span_without_byte_order_mark((struct ktrace_span){text, size})};
+    struct parser parser = {.config = config, .file = {text, size}};
+    ktrace_take(&parser.file, KTRACE_BYTE_ORDER_MARK);
     config->text = parser.file.at;
     config->node_count = 0;
     config->nodes[0] = (struct bootconfig_node){0};

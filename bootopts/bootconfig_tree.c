@@ -1,5 +1,5 @@
 /* Walks and lists a parsed config. */
-#include "bootopts/bootconfig_tree.h"
+#include "bootopts/bootconfig.h"
 
 static uint16_t next_in_tree(const struct bootconfig_node *nodes, uint16_t key)
 {
@@ -25,9 +25,10 @@ static void add_name(struct ktrace_text *buffer, const struct bootconfig *config
 {
     if (config->nodes[key].parent) {
         add_name(buffer, config, config->nodes[key].parent);
-        span_add(buffer, SPAN("."));
+        ktrace_put(buffer, '.');
     }
-    span_add(buffer, bootconfig_text(config, key));
+    const struct ktrace_span word = bootconfig_text(config, key);
+    ktrace_put_span(buffer, &word);
 }
 
 size_t bootconfig_key_name(const struct bootconfig *config, uint16_t key,
@@ -40,12 +41,12 @@ size_t bootconfig_key_name(const struct bootconfig *config, uint16_t key,
 }
 
 /* A value with both kinds of quote was written bare, and reads back only that way. */
-static struct ktrace_span quote_for(struct ktrace_span value)
+static const char *quote_for(struct ktrace_span value)
 {
-    if (span_find(value, '"') == value.size) {
-        return SPAN("\"");
+    if (ktrace_find(&value, '"') == value.size) {
+        return "\"";
     }
-    return span_find(value, '\'') == value.size ? SPAN("'") : SPAN("");
+    return ktrace_find(&value, '\'') == value.size ? "'" : "";
 }
 
 size_t bootconfig_list(const struct bootconfig *config, char *list, size_t capacity)
@@ -55,16 +56,15 @@ size_t bootconfig_list(const struct bootconfig *config, char *list, size_t capac
     for (uint16_t key = bootconfig_next_key(config, 0); key;
          key = bootconfig_next_key(config, key)) {
         add_name(&buffer, config, key);
-        span_add(&buffer, SPAN(" = "));
+        ktrace_print(&buffer, " = ");
         uint16_t item = config->nodes[key].first_value;
         do {
             const struct ktrace_span value = bootconfig_text(config, item);
-            span_add(&buffer, quote_for(value));
-            span_add(&buffer, value);
-            span_add(&buffer, quote_for(value));
             item = config->nodes[item].next;
-            span_add(&buffer, item ? SPAN(", ") : SPAN("\n"));
+            ktrace_print(&buffer, "%s%.*s%s%s", quote_for(value), KTRACE_SHOW(&value),
+                         quote_for(value), item ? ", " : "");
         } while (item);
+        ktrace_put(&buffer, '\n');
     }
     return buffer.size;
 }

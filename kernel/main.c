@@ -22,12 +22,6 @@ void boot_add_range(struct range *ranges, size_t *count, uint64_t start, uint64_
     }
 }
 
-static void warn_of_option(void *unused, const char *message)
-{
-    (void)unused;
-    console_warn("%s", message);
-}
-
 static void options_init(void)
 {
     trace_describe_kernel();
@@ -39,9 +33,10 @@ static void options_init(void)
         .cmdline = boot_info.cmdline,
         .initrd = physical_to_kernel(boot_info.initrd.start),
         .initrd_size = boot_info.initrd.end - boot_info.initrd.start,
-        .warn = warn_of_option,
+        .messages = trace_boot_messages(),
     };
     bootopts_parse(&boot_options, &input);
+    trace_print_boot_messages();
     ktrace_describe("cmdline %s", boot_options.cmdline);
     memcpy(init_arguments + init_arguments_size, boot_options.arguments,
            boot_options.arguments_size);

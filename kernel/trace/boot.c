@@ -1,16 +1,15 @@
 /* What the boot tells the tracer: about the kernel, its options, its warnings and its end. */
 #include "kernel/boot.h"
 #include "kernel/console.h"
-#include "kernel/page.h"
 #include "kernel/string.h"
 #include "trace.h"
-
-#define BOOT_MESSAGES_SIZE 0x10000UL
 
 /* From the build. */
 extern const struct ktrace_symbol kernel_symbols[];
 extern const size_t kernel_symbol_count;
 
+static char characters[0x8000];
+static struct ktrace_text messages = {characters, 0, sizeof(characters)};
 static bool booting = true;
 static bool settings_applied;
 
@@ -19,7 +18,7 @@ static void note_warning(const char *message)
     if (booting) {
         ktrace_describe("warning %s", message);
     }
-    if (settings_applied && boot_options.stop_on_warning) {
+    if (settings_applied && boot_options.switches.stop_on_warning) {
         mutex_lock(&trace_mutex);
         ktrace_stop();
         mutex_unlock(&trace_mutex);
@@ -57,11 +56,16 @@ void symbols_init(void)
     }
 }
 
-static void print_messages(struct ktrace_text *messages)
+struct ktrace_text *trace_boot_messages(void)
+{
+    return &messages;
+}
+
+void trace_print_boot_messages(void)
 {
     static const char warning[] = "warning: ";
 
-    for (char *line = messages->data, *end = line; *end != '\0'; end++) {
+    for (char *line = characters, *end = line; *end != '\0'; end++) {
         if (*end != '\n') {
             continue;
         }
@@ -73,28 +77,22 @@ static void print_messages(struct ktrace_text *messages)
         }
         line = end + 1;
     }
-    if (!ktrace_text_fits(messages)) {
+    if (!ktrace_text_fits(&messages)) {
         console_warn("there were more warnings about settings than could be kept");
     }
+    messages.size = 0;
+    characters[0] = '\0';
 }
 
 void trace_init(void)
 {
-    struct ktrace_text messages = {page_alloc(pages_for(BOOT_MESSAGES_SIZE)), 0,
-                                   BOOT_MESSAGES_SIZE};
-
-    if (messages.data == NULL) {
-        panic("there is not enough memory to boot");
-    }
-    messages.data[0] = '\0';
     ktrace_use_latency_tracers();
     ktrace_set_at_boot(boot_info.cpus, boot_options.settings, boot_options.settings_size,
                        &messages);
     /* Warnings about the settings themselves must not trip traceoff_on_warning. */
-    print_messages(&messages);
+    trace_print_boot_messages();
     settings_applied = true;
     trace_heap_end_boot();
-    page_free(messages.data, pages_for(BOOT_MESSAGES_SIZE));
 }
 
 void trace_end_boot(void)
@@ -103,11 +101,11 @@ void trace_end_boot(void)
     struct ktrace_text setting = {line, 0, sizeof(line)};
 
     ktrace_end_of_boot();
-    if (boot_options.boot_snapshot[0] != '\0') {
-        ktrace_print(&setting, "ftrace.instance.%s.snapshot", boot_options.boot_snapshot);
+    if (boot_options.switches.boot_snapshot[0] != '\0') {
+        ktrace_print(&setting, "ftrace.instance.%s.snapshot", boot_options.switches.boot_snapshot);
         if (ktrace_set(line, setting.size, 0, NULL) != KTRACE_OK) {
             console_warn("ftrace_boot_snapshot: no snapshot of '%s' could be taken",
-                         boot_options.boot_snapshot);
+                         boot_options.switches.boot_snapshot);
         }
     }
     booting = false;

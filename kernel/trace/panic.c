@@ -28,7 +28,7 @@ void trace_panic(const char *message)
     for (size_t i = 0; i < depth; i++) {
         print_frame(frames[i]);
     }
-    if (boot_options.dump_on_panic) {
+    if (boot_options.switches.dump_on_panic) {
         trace_dump();
     }
 }

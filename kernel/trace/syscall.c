@@ -123,13 +123,14 @@ static int32_t apply_settings(const struct ktrace_request *request, uint32_t fla
     int32_t status = typed != NULL ? ERR_INVALID_ARGS : ERR_NO_MEMORY;
 
     if (typed != NULL && copy_from_user(typed, request->input, request->input_size)) {
-        char *settings = typed + MAX_SETTINGS_SIZE;
+        struct ktrace_switches switches = boot_options.switches;
+        struct ktrace_options options = {{typed + MAX_SETTINGS_SIZE, 0, MAX_SETTINGS_SIZE},
+                                         .switches = &switches};
+        ktrace_translate_lines(&options, typed, request->input_size);
         /* A result that did not fit is past the library's limit too, and it says so. */
-        status = ktrace_set(
-            settings, bootopts_translate(typed, request->input_size, settings, MAX_SETTINGS_SIZE),
-            flags, messages);
+        status = ktrace_set(options.settings.data, options.settings.size, flags, messages);
         if (status == KTRACE_OK && !(flags & KTRACE_SET_CHECK)) {
-            bootopts_set_switches(&boot_options, typed, request->input_size);
+            boot_options.switches = switches;
         }
     }
     if (typed != NULL) {
@@ -191,7 +192,7 @@ static int32_t control(struct tracer *tracer, uint64_t action, uint32_t options,
         trace_synchronize();
         return OK;
     case KTRACE_ACTION_BOOT_DONE:
-        if (boot_options.dump_after_boot) {
+        if (boot_options.switches.dump_after_boot) {
             trace_dump();
         }
         return OK;
@@ -221,7 +222,8 @@ SYSCALL(ktrace_control, handle, action, options, pointer)
     return status;
 }
 
-/* Reads on to `data`, or with 0 for that to nowhere. Returns how much, or an enum status. */
+/* Copies the next bytes to `data`, or skips them if it is 0. Returns how much, or an enum status.
+ */
 static int64_t read_on(struct tracer *tracer, uintptr_t data, uint64_t size)
 {
     uint64_t done = 0;

@@ -19,6 +19,8 @@ void trace_synchronize(void);
 
 /* boot.c */
 void trace_describe_kernel(void);
+struct ktrace_text *trace_boot_messages(void);
+void trace_print_boot_messages(void); /* and empty them */
 void symbols_init(void);
 void trace_init(void);
 void trace_end_boot(void);

@@ -8,17 +8,19 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    static struct bootopts switches;
+    struct ktrace_switches switches;
+    struct ktrace_options measured = {.switches = &switches};
     const char *text = (const char *)data;
 
     char *cmdline = strndup(text, size);
     check_boot(cmdline, NULL, 0);
     free(cmdline);
 
-    const size_t needed = bootopts_translate(text, size, NULL, 0);
-    char *settings = malloc(needed + 1);
-    FUZZ_CHECK(bootopts_translate(text, size, settings, needed) == needed);
-    free(settings);
-    bootopts_set_switches(&switches, text, size);
+    ktrace_translate_lines(&measured, text, size);
+    const size_t needed = measured.settings.size;
+    struct ktrace_options written = {{malloc(needed + 1), 0, needed}, .switches = &switches};
+    ktrace_translate_lines(&written, text, size);
+    FUZZ_CHECK(written.settings.size == needed);
+    free(written.settings.data);
     return 0;
 }

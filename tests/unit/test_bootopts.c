@@ -7,20 +7,13 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "bootopts/options.h"
+#include "bootopts/bootopts.h"
 
 #define DEFAULTS "ktrace.bufsize=32\n"
 #define COUNT(array) (sizeof(array) / sizeof((array)[0]))
 
 static struct bootopts options;
 static char warnings[4096];
-
-static void note_warning(void *context, const char *message)
-{
-    const size_t used = strlen(warnings);
-    (void)context;
-    snprintf(warnings + used, sizeof(warnings) - used, "%s\n", message);
-}
 
 /* Returns the settings that follow the defaults. */
 static const char *boot_with(const char *built_in, const char *initrd, const char *config,
@@ -34,8 +27,8 @@ static const char *boot_with(const char *built_in, const char *initrd, const cha
         size +=
             bootconfig_make_trailer(strlen(initrd), config, strlen(config), (uint8_t *)file + size);
     }
-    const struct bootopts_input input = {built_in, cmdline,      (uint8_t *)file,
-                                         size,     note_warning, NULL};
+    KTRACE_TEXT_IN(messages, warnings);
+    const struct bootopts_input input = {built_in, cmdline, (uint8_t *)file, size, &messages};
     memset(&options, 0x55, sizeof(options));
     warnings[0] = '\0';
     bootopts_parse(&options, &input);
@@ -60,8 +53,9 @@ static void nothing_gives_the_defaults(void **state)
     assert_string_equal(boot("console=ttyS0 virtio_mmio.device=512@0xfeb00000:5 quiet"), "");
     assert_string_equal(warnings, "");
     assert_int_equal(options.arguments_size, 0);
-    assert_false(options.dump_after_boot || options.dump_on_panic || options.stop_on_warning);
-    assert_false(options.boot_snapshot[0] || options.panic_stage[0]);
+    assert_false(options.switches.dump_after_boot || options.switches.dump_on_panic ||
+                 options.switches.stop_on_warning);
+    assert_false(options.switches.boot_snapshot[0] || options.panic_stage[0]);
 }
 
 static void a_mask_may_be_spelled_many_ways(void **state)
@@ -104,7 +98,7 @@ static void a_bad_value_is_named_and_leaves_the_earlier_one(void **state)
         char line[128];
         snprintf(line, sizeof(line), "ktrace.bufsize=8 %s ktrace.grpmask=1", words[i]);
         assert_string_equal(boot(line), "ktrace.bufsize=8\nktrace.grpmask=1\n");
-        assert_memory_equal(warnings, words[i], strlen(words[i]));
+        assert_memory_equal(warnings + strlen("warning: "), words[i], strlen(words[i]));
     }
 }
 
@@ -152,12 +146,13 @@ static void switches_reach_the_kernel(void **state)
     (void)state;
     assert_string_equal(boot("ktrace.dump ftrace_dump_on_oops traceoff_on_warning "
                              "ftrace_boot_snapshot debug.panic=sched_init"),
-                        "ftrace.alloc_snapshot\n");
-    assert_true(options.dump_after_boot && options.dump_on_panic && options.stop_on_warning);
-    assert_string_equal(options.boot_snapshot, "main");
+                        "ftrace.instance.main.alloc_snapshot\n");
+    assert_true(options.switches.dump_after_boot && options.switches.dump_on_panic &&
+                options.switches.stop_on_warning);
+    assert_string_equal(options.switches.boot_snapshot, "main");
     assert_string_equal(options.panic_stage, "sched_init");
     boot("ktrace.dump ktrace.dump=off dump_on_oops=orig_cpu");
-    assert_true(options.dump_on_panic && !options.dump_after_boot);
+    assert_true(options.switches.dump_on_panic && !options.switches.dump_after_boot);
     assert_non_null(strstr(warnings, "dump_on_oops=orig_cpu: "));
 }
 
@@ -205,8 +200,8 @@ static void a_broken_config_is_a_warning_and_the_rest_applies(void **state)
     (void)state;
     assert_string_equal(boot_with("", "", "ftrace.tracer = function\n}\n", "ktrace.grpmask=1"),
                         "ktrace.grpmask=1\n");
-    assert_string_equal(warnings,
-                        "bootconfig ignored, for an error at 2:1: Unexpected closing brace\n");
+    assert_string_equal(
+        warnings, "warning: bootconfig ignored, for an error at 2:1: Unexpected closing brace\n");
 }
 
 static void no_value_can_start_a_line(void **state)
@@ -216,7 +211,7 @@ static void no_value_can_start_a_line(void **state)
                         "ftrace.event.a.b.filter=x  ftrace.remove\n");
     assert_string_equal(boot("\"ftrace.a\nb=c\nd\" ktrace.bufsize=\"\033[2J\n1\""),
                         "ftrace.a b=c d\n");
-    assert_memory_equal(warnings, "ktrace.bufsize= [2J 1: ", 23);
+    assert_memory_equal(warnings, "warning: ktrace.bufsize= [2J 1: ", 32);
 }
 
 static void sources_join_in_linuxs_order(void **state)
@@ -236,7 +231,7 @@ static void sources_join_in_linuxs_order(void **state)
         "early run=\"a 1\" run=b flag run=\"c 2\" ktrace.dump");
     assert_int_equal(options.arguments_size, sizeof(arguments));
     assert_memory_equal(options.arguments, arguments, sizeof(arguments));
-    assert_false(options.dump_after_boot);
+    assert_false(options.switches.dump_after_boot);
 }
 
 static void what_does_not_fit_is_left_out_whole_with_a_warning(void **state)
@@ -263,13 +258,13 @@ static void options_translate_for_a_running_target(void **state)
     static const char expected[] = "ftrace.ftrace.filters=\nftrace.events+=sched\n\n"
                                    "# c\nftrace.events=a\nftrace.tracer=nop\nktrace.bufsize=x\n";
     char settings[256] = "";
+    struct ktrace_switches switches = {0};
+    struct ktrace_options translation = {{settings, 0, sizeof(settings)}, .switches = &switches};
     (void)state;
-    assert_int_equal(bootopts_translate(text, strlen(text), NULL, 0), strlen(expected));
-    bootopts_translate(text, strlen(text), settings, sizeof(settings));
-    assert_string_equal(settings, expected);
-    boot("");
-    bootopts_set_switches(&options, text, strlen(text));
-    assert_true(options.stop_on_warning);
+    ktrace_translate_lines(&translation, text, strlen(text));
+    assert_int_equal(translation.settings.size, strlen(expected));
+    assert_memory_equal(settings, expected, strlen(expected));
+    assert_true(switches.stop_on_warning);
 }
 
 static void the_manual_lists_the_table(void **state)
@@ -278,11 +273,10 @@ static void the_manual_lists_the_table(void **state)
     static char table[16384];
     char *at = stpcpy(table, "| Option | Meaning |\n|---|---|\n");
     (void)state;
-    for (const struct bootopts_option *option = bootopts_options; option->name; option++) {
-        at += sprintf(at, "| `%s%s`", option->name, option->argument);
-        at += option->old_name ? sprintf(at, " or `%s`", option->old_name) : 0;
-        at += sprintf(at, " | %s |\n", option->meaning);
-    }
+#define ROW(name, old, argument, apply, key, meaning)                                        \
+    at = stpcpy(at, sizeof(old) > 1 ? "| `" name argument "` or `" old "` | " meaning " |\n" \
+                                    : "| `" name argument "` | " meaning " |\n");
+    KTRACE_OPTIONS(ROW)
     stpcpy(at, "\n");
     FILE *file = fopen("docs/boot-options.md", "r");
     assert_non_null(file);

@@ -79,7 +79,7 @@ static size_t span_match(const struct ktrace_span *span, const char *keyword)
 {
     size_t same = 0;
 
-    while (same < span->size && keyword[same] > ' ' &&
+    while (same < span->size && (uint8_t)keyword[same] > ' ' &&
            span_lower(span->at[same]) == keyword[same]) {
         same++;
     }
@@ -170,6 +170,34 @@ bool ktrace_is_word(const struct ktrace_span *span)
 
     ktrace_span_copy(&rest, span);
     return ktrace_take_word(&rest, &word) && rest.size == 0;
+}
+
+bool ktrace_is_key_word(const struct ktrace_span *span)
+{
+    size_t size = 0;
+
+    while (size < span->size &&
+           (span_digit(span->at[size]) < 36 || ktrace_is_one_of(span->at[size], "_-"))) {
+        size++;
+    }
+    return size > 0 && size == span->size;
+}
+
+size_t ktrace_find(const struct ktrace_span *span, char wanted)
+{
+    size_t offset = 0;
+
+    while (offset < span->size && span->at[offset] != wanted) {
+        offset++;
+    }
+    return offset;
+}
+
+void ktrace_put_span(struct ktrace_text *text, const struct ktrace_span *span)
+{
+    for (size_t i = 0; i < span->size; i++) {
+        ktrace_put(text, span->at[i]);
+    }
 }
 
 bool ktrace_take_number(struct ktrace_span *rest, uint32_t base, uint64_t *value)

@@ -30,6 +30,7 @@ static inline void ktrace_span_skip(struct ktrace_span *span, size_t count)
 }
 
 #define KTRACE_BLANKS " \t\n\r\v\f"
+#define KTRACE_BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 void ktrace_span_of(struct ktrace_span *span, const char *text);
 bool ktrace_is_one_of(char character, const char *set);
@@ -49,9 +50,21 @@ bool ktrace_take(struct ktrace_span *span, const char *keyword);
 bool ktrace_split(struct ktrace_span *rest, const char *separators, struct ktrace_span *head);
 /* Gives the next trimmed item that is not empty. */
 bool ktrace_next_item(struct ktrace_span *rest, const char *separators, struct ktrace_span *item);
+/* Visits the items of a list, which stays as it is. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): the argument is a name */
+#define KTRACE_EACH_ITEM(item, list, separators)                            \
+    for (struct ktrace_span item, item##_rest = {(list)->at, (list)->size}; \
+         ktrace_next_item(&item##_rest, separators, &item);)
+/* NOLINTEND(bugprone-macro-parentheses) */
 /* Takes letters, digits and `_` off the front. False if there are none. */
 bool ktrace_take_word(struct ktrace_span *rest, struct ktrace_span *word);
 bool ktrace_is_word(const struct ktrace_span *span);
+/* The same with `-` too, as in a key or the name of an instance. */
+bool ktrace_is_key_word(const struct ktrace_span *span);
+/* The offset of the first `wanted`, or the size. */
+size_t ktrace_find(const struct ktrace_span *span, char wanted);
+/* Appends every byte, and no zero byte after them. */
+void ktrace_put_span(struct ktrace_text *text, const struct ktrace_span *span);
 
 /*
  * Hex after 0x, otherwise in `base`; base 0 is C's rule. False without a digit, and for a

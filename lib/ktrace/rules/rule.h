@@ -46,9 +46,6 @@ struct ktrace_rule {
 };
 
 /* Those that turn something on come first: they act before the event is written. */
-#define KTRACE_TRIGGER_NAMES \
-    "traceon enable_event enable_hist traceoff disable_event disable_hist stacktrace snapshot"
-
 enum ktrace_trigger_command {
     KTRACE_TRACEON,
     KTRACE_ENABLE_EVENT,

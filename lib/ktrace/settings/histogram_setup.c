@@ -141,7 +141,8 @@ static struct ktrace_rule *setup_create(struct ktrace_parser *parser, uint32_t e
         return NULL;
     }
     struct ktrace_rule *rule = &histogram->rule;
-    const size_t condition = ktrace_split_condition(rule->text, &command);
+    const size_t condition = ktrace_split_condition(text, &command);
+    command.at = rule->text; /* the histogram keeps pointers into it */
     ktrace_take(&command, "hist:");
     ktrace_print(&description, "instance %s\nevent %s\n", parser->draft->names[parser->index],
                  ktrace_event_schema(event)->path);
@@ -163,23 +164,18 @@ static struct ktrace_rule *setup_create(struct ktrace_parser *parser, uint32_t e
 /* Copies the trigger without pause, continue or clear, and returns which of them it had. */
 static int32_t setup_take_order(const struct ktrace_span *text, struct ktrace_text *plain)
 {
-    static char typed[KTRACE_MAX_VALUE + 2];
-    KTRACE_TEXT_IN(copy, typed);
     struct ktrace_span command;
-    struct ktrace_span item;
     int32_t order = SETUP_NO_ORDER;
 
-    ktrace_print(&copy, "%.*s", KTRACE_SHOW(text));
-    ktrace_split_condition(typed, &command);
-    const char *condition = command.at + command.size;
-    while (ktrace_next_item(&command, ":", &item)) {
+    ktrace_split_condition(text, &command);
+    KTRACE_EACH_ITEM (item, &command, ":") {
         if (ktrace_index_in(&item, SETUP_ORDER_NAMES) >= 0) {
             order = ktrace_index_in(&item, SETUP_ORDER_NAMES);
         } else {
             ktrace_print(plain, "%s%.*s", plain->size > 0 ? ":" : "", KTRACE_SHOW(&item));
         }
     }
-    ktrace_print(plain, "%s", condition);
+    ktrace_print(plain, "%.*s", (int)(text->size - command.size), text->at + command.size);
     return order;
 }
 

@@ -33,19 +33,49 @@ static int32_t settings_choose(struct ktrace_parser *parser, const char *keyword
     return index;
 }
 
-/* For actions, which do nothing when set to 0. */
-static bool settings_asked(struct ktrace_parser *parser)
-{
-    bool on = false;
-    return ktrace_value_as_switch(parser, &on) && on;
-}
-
 void ktrace_parse_on(struct ktrace_parser *parser)
 {
     bool on = false;
 
     if (ktrace_value_as_switch(parser, &on)) {
         ktrace_draft_switch(parser, on);
+    }
+}
+
+void ktrace_parse_spare(struct ktrace_parser *parser)
+{
+    bool on = false;
+
+    parser->settings->spare = ktrace_value_as_switch(parser, &on) ? on : parser->settings->spare;
+}
+
+/* An action does nothing when it is set to 0. */
+void ktrace_parse_action(struct ktrace_parser *parser)
+{
+    struct ktrace_draft *draft = parser->draft;
+    const uint32_t action = parser->argument;
+    bool on = false;
+
+    if (!ktrace_value_as_switch(parser, &on) || !on) {
+        return;
+    }
+    if (action == KTRACE_DO_ZERO && ktrace_heap.synchronize == NULL && ktrace_state.cpu_count > 1) {
+        ktrace_refuse(parser, "this target cannot wait for its other CPUs");
+    } else if (action == KTRACE_DO_REMOVE && parser->index == 0) {
+        ktrace_refuse(parser, "main cannot be removed; bufsize=0 gives its memory back");
+    } else if (action == KTRACE_DO_REMOVE) {
+        ktrace_draft_reset(parser);
+        ktrace_draft_switch(parser, false);
+        ktrace_zero(draft->names[parser->index], KTRACE_INSTANCE_NAME_SIZE);
+        draft->ring_bytes[parser->index] = 0;
+        draft->removed |= parser->bit;
+    } else if (action == KTRACE_DO_RESET) {
+        ktrace_draft_reset(parser);
+    } else if (action == KTRACE_DO_SNAPSHOT) {
+        parser->settings->spare = true;
+        draft->swapped |= parser->bit;
+    } else {
+        *(action == KTRACE_DO_ZERO ? &draft->zeroed : &draft->rewound) |= parser->bit;
     }
 }
 
@@ -203,15 +233,6 @@ void ktrace_parse_clock(struct ktrace_parser *parser)
     settings_choose(parser, "local global mono mono_raw boot perf x86-tsc");
 }
 
-void ktrace_parse_spare(struct ktrace_parser *parser)
-{
-    bool on = false;
-
-    if (ktrace_value_as_switch(parser, &on)) {
-        parser->settings->spare = on;
-    }
-}
-
 void ktrace_show_spare(struct ktrace_printer *printer)
 {
     if (printer->settings->spare) {
@@ -219,54 +240,9 @@ void ktrace_show_spare(struct ktrace_printer *printer)
     }
 }
 
-void ktrace_parse_snapshot(struct ktrace_parser *parser)
-{
-    if (settings_asked(parser)) {
-        parser->settings->spare = true;
-        parser->draft->swapped |= parser->bit;
-    }
-}
-
-void ktrace_parse_rewind(struct ktrace_parser *parser)
-{
-    parser->draft->rewound |= settings_asked(parser) ? parser->bit : 0;
-}
-
-void ktrace_parse_zero(struct ktrace_parser *parser)
-{
-    if (settings_asked(parser) && ktrace_heap.synchronize == NULL && ktrace_state.cpu_count > 1) {
-        ktrace_refuse(parser, "this target cannot wait for its other CPUs");
-    } else if (settings_asked(parser)) {
-        parser->draft->zeroed |= parser->bit;
-    }
-}
-
-void ktrace_parse_reset(struct ktrace_parser *parser)
-{
-    if (settings_asked(parser)) {
-        ktrace_draft_reset(parser);
-    }
-}
-
 void ktrace_show_reset(struct ktrace_printer *printer)
 {
     ktrace_show(printer, "=1\n");
-}
-
-void ktrace_parse_remove(struct ktrace_parser *parser)
-{
-    if (!settings_asked(parser)) {
-        return;
-    }
-    if (parser->index == 0) {
-        ktrace_refuse(parser, "main cannot be removed; bufsize=0 gives its memory back");
-        return;
-    }
-    ktrace_draft_reset(parser);
-    ktrace_draft_switch(parser, false);
-    ktrace_zero(parser->draft->names[parser->index], KTRACE_INSTANCE_NAME_SIZE);
-    parser->draft->ring_bytes[parser->index] = 0;
-    parser->draft->removed |= parser->bit;
 }
 
 void ktrace_parse_tracer(struct ktrace_parser *parser)

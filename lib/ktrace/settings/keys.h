@@ -12,9 +12,9 @@
 
 /* clang-format off */
 #define KTRACE_KEYS(KEY) \
-    KEY("reset", SETTINGS, RINGS, SINGLE, ktrace_parse_reset, ktrace_show_reset, 0, \
-        "Action: back to no events, filters, triggers, tracer or options, before the settings " \
-        "that follow") \
+    KEY("reset", SETTINGS, RINGS, SINGLE, ktrace_parse_action, ktrace_show_reset, \
+        KTRACE_DO_RESET, "Action: back to no events, filters, triggers, tracer or options, " \
+        "before the settings that follow") \
     KEY("buffer_size", SETTINGS, RINGS, SINGLE, ktrace_parse_size, ktrace_show_size, 0, \
         "Bytes per CPU, with `K`, `M` or `G`; at least two blocks, or 0 for none. A change of " \
         "size empties the rings") \
@@ -88,15 +88,28 @@
     KEY("trace_clock", SETTINGS, RINGS, SINGLE, ktrace_parse_clock, ktrace_show_nothing, 0, \
         "`local`, `global`, `mono`, `mono_raw`, `boot`, `perf` or `x86-tsc`: all name the one " \
         "clock that there is") \
-    KEY("snapshot", SETTINGS, RINGS, SINGLE, ktrace_parse_snapshot, ktrace_show_nothing, 0, \
-        "Action: swap the live and the spare buffer") \
-    KEY("rewind", SETTINGS, RINGS, SINGLE, ktrace_parse_rewind, ktrace_show_nothing, 0, \
-        "Action: discard what the rings hold, with a note of how much") \
-    KEY("zero", SETTINGS, RINGS, SINGLE, ktrace_parse_zero, ktrace_show_nothing, 0, \
-        "Action: rewind, and fill the rings' memory with zeros") \
-    KEY("remove", SETTINGS, RINGS, SINGLE, ktrace_parse_remove, ktrace_show_nothing, 0, \
-        "Action: remove the instance and give its memory back")
+    KEY("snapshot", SETTINGS, RINGS, SINGLE, ktrace_parse_action, ktrace_show_nothing, \
+        KTRACE_DO_SNAPSHOT, "Action: swap the live and the spare buffer") \
+    KEY("rewind", SETTINGS, RINGS, SINGLE, ktrace_parse_action, ktrace_show_nothing, \
+        KTRACE_DO_REWIND, "Action: discard what the rings hold, with a note of how much") \
+    KEY("zero", SETTINGS, RINGS, SINGLE, ktrace_parse_action, ktrace_show_nothing, \
+        KTRACE_DO_ZERO, "Action: rewind, and fill the rings' memory with zeros") \
+    KEY("remove", SETTINGS, RINGS, SINGLE, ktrace_parse_action, ktrace_show_nothing, \
+        KTRACE_DO_REMOVE, "Action: remove the instance and give its memory back")
 /* clang-format on */
+
+/* Those from KTRACE_DO_REWIND on need an instance that exists. */
+enum {
+    KTRACE_DO_RESET,
+    KTRACE_DO_SNAPSHOT,
+    KTRACE_DO_ZERO,
+    KTRACE_DO_REWIND,
+    KTRACE_DO_REMOVE
+};
+
+/* In the order of enum ktrace_trigger_command. */
+#define KTRACE_TRIGGER_NAMES \
+    "traceon enable_event enable_hist traceoff disable_event disable_hist stacktrace snapshot"
 
 /*
  * Boot options apply in this order, whatever order they were typed in: an event is defined before

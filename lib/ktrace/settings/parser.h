@@ -56,12 +56,6 @@ struct ktrace_key_handlers {
 /* In the order of ktrace_keys. */
 extern const struct ktrace_key_handlers ktrace_key_handlers[];
 
-/* Visits the items of a list, which stays as it is. */
-/* NOLINTBEGIN(bugprone-macro-parentheses): the argument is a name */
-#define KTRACE_EACH_ITEM(item, list, separators)                            \
-    for (struct ktrace_span item, item##_rest = {(list)->at, (list)->size}; \
-         ktrace_next_item(&item##_rest, separators, &item);)
-/* NOLINTEND(bugprone-macro-parentheses) */
 #define KTRACE_LIST_SEPARATORS "," KTRACE_BLANKS
 
 /* A bit for each tracer that this target has. */
@@ -134,7 +128,7 @@ enum ktrace_filter_result ktrace_compile_filter(struct ktrace_parser *parser,
                                                 bool optional);
 
 /* trigger_parse.c. Splits "COMMAND if FILTER". Returns where the filter starts, or 0. */
-size_t ktrace_split_condition(const char *text, struct ktrace_span *command);
+size_t ktrace_split_condition(const struct ktrace_span *text, struct ktrace_span *command);
 /* Finds "SUBSYSTEM.EVENT" or "SUBSYSTEM:EVENT", or refuses. */
 uint32_t ktrace_named_event(struct ktrace_parser *parser, const struct ktrace_span *path);
 

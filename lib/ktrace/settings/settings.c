@@ -26,17 +26,6 @@ bool ktrace_next_setting(struct ktrace_span *rest, struct ktrace_span *key,
     return true;
 }
 
-static bool settings_name_valid(const struct ktrace_span *name)
-{
-    struct ktrace_span rest;
-    struct ktrace_span word;
-
-    ktrace_span_copy(&rest, name);
-    while (ktrace_take_word(&rest, &word) || ktrace_take(&rest, "-")) {
-    }
-    return rest.size == 0 && name->size > 0 && name->size < KTRACE_INSTANCE_NAME_SIZE;
-}
-
 /* Selects the line's instance, and creates it if `create`. */
 static bool settings_find_instance(struct ktrace_parser *parser, bool create)
 {
@@ -44,7 +33,7 @@ static bool settings_find_instance(struct ktrace_parser *parser, bool create)
     struct ktrace_draft *draft = parser->draft;
     uint32_t free = 0;
 
-    if (!settings_name_valid(name)) {
+    if (!ktrace_is_key_word(name) || name->size >= KTRACE_INSTANCE_NAME_SIZE) {
         return ktrace_refuse(parser, "an instance's name has 1 to 31 letters, digits, '_' and '-'");
     }
     for (uint32_t index = 0; index < KTRACE_MAX_INSTANCES; index++) {
@@ -112,24 +101,11 @@ static void settings_parse_line(struct ktrace_parser *parser, bool definitions)
     } else if (handlers == NULL && (parser->names.rest.size > 0 || parser->key.size < 9)) {
         settings_refuse_key(parser);
     } else if (settings_find_instance(parser, handlers == NULL ||
-                                                  (handlers->parse != ktrace_parse_remove &&
-                                                   handlers->parse != ktrace_parse_rewind)) &&
+                                                  handlers->parse != ktrace_parse_action ||
+                                                  handlers->argument < KTRACE_DO_REWIND) &&
                handlers != NULL && !defines) {
         settings_parse_value(parser, handlers);
     }
-}
-
-static bool settings_text_valid(struct ktrace_parser *parser, const char *text, size_t size)
-{
-    if (size > SETTINGS_MAX_SIZE) {
-        return ktrace_refuse(parser, "the settings are longer than %u bytes", SETTINGS_MAX_SIZE);
-    }
-    for (size_t i = 0; i < size; i++) {
-        if (text[i] == '\0') {
-            return ktrace_refuse(parser, "the settings hold a zero byte; they must be plain text");
-        }
-    }
-    return true;
 }
 
 static int32_t settings_apply(const char *text, size_t size, uint32_t flags, bool at_boot,
@@ -153,10 +129,14 @@ static int32_t settings_apply(const char *text, size_t size, uint32_t flags, boo
     if (at_boot) {
         ktrace_draft_reset(&parser);
     }
-    ktrace_span_set(&parser.text, text, settings_text_valid(&parser, text, size) ? size : 0);
-    if (parser.text.size >= 3 && text[0] == '\xef' && text[1] == '\xbb' && text[2] == '\xbf') {
-        ktrace_span_skip(&parser.text, 3);
+    ktrace_span_set(&parser.text, text, size);
+    if (size > SETTINGS_MAX_SIZE || ktrace_find(&parser.text, '\0') < size) {
+        ktrace_refuse(&parser, size > SETTINGS_MAX_SIZE
+                                   ? "the settings are longer than 65536 bytes"
+                                   : "the settings hold a zero byte; they must be plain text");
+        parser.text.size = 0;
     }
+    ktrace_take(&parser.text, KTRACE_BYTE_ORDER_MARK);
     parser.lenient = flags & KTRACE_SET_LENIENT;
     for (uint32_t pass = 0; pass < 2; pass++) {
         ktrace_span_copy(&rest, &parser.text);

@@ -3,20 +3,20 @@
 
 #if KTRACE_TRIGGERS
 
-size_t ktrace_split_condition(const char *text, struct ktrace_span *command)
+size_t ktrace_split_condition(const struct ktrace_span *text, struct ktrace_span *command)
 {
     struct ktrace_span rest;
     struct ktrace_span word;
 
-    ktrace_span_of(command, text);
+    ktrace_span_copy(command, text);
     ktrace_span_copy(&rest, command);
     while (ktrace_split(&rest, KTRACE_BLANKS, &word)) {
         const char *start = rest.at;
         if (ktrace_take(&rest, "if") &&
             (rest.size == 0 || ktrace_is_one_of(rest.at[0], KTRACE_BLANKS "(!"))) {
-            command->size = (size_t)(start - text);
+            command->size = (size_t)(start - text->at);
             ktrace_trim(command);
-            return (size_t)(rest.at - text);
+            return (size_t)(rest.at - text->at);
         }
     }
     return 0;
@@ -93,7 +93,7 @@ static bool trigger_add(struct ktrace_parser *parser, uint32_t event,
     if (trigger == NULL) {
         return false;
     }
-    const size_t condition = ktrace_split_condition(trigger->rule.text, &command);
+    const size_t condition = ktrace_split_condition(text, &command);
     trigger->rule.dying =
         !trigger_parse(parser, trigger, &command) ||
         (condition != 0 &&
