@@ -150,8 +150,9 @@ static void calls_write_entry(struct ktrace_cpu *cpu, uint32_t index,
     ktrace_copy(payload + 1, call->arguments, 8 * (size_t)(words - 1));
     payload[words] = call->time;
     payload[words + 1] = call->cpu;
-    calls_write(cpu, 1U << index, (late ? KTRACE_ID_LATE_ENTRY : KTRACE_ID_ENTRY) + arguments,
-                payload, words + (late ? 2 : 0));
+    calls_write(cpu, 1U << index,
+                (late ? KTRACE_ID_LATE_ENTRY : KTRACE_ID_ENTRY) + (uint32_t)arguments, payload,
+                words + (late ? 2 : 0));
 }
 
 static __attribute__((noinline)) void calls_push(struct ktrace_cpu *cpu,

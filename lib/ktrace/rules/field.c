@@ -39,7 +39,7 @@ void ktrace_locate_field(const struct ktrace_schema *schema, size_t index,
     for (size_t i = 0; schema->fields[i].name != NULL && (i < index || is_string); i++) {
         const uint8_t size = ktrace_types[schema->fields[i].type].size;
         field->offset = (uint16_t)(field->offset + size);
-        field->strings_before += size == 0 && i < index;
+        field->strings_before = (uint8_t)(field->strings_before + (size == 0 && i < index));
     }
     field->size = type->size;
     field->is_signed = type->kind == KTRACE_KIND_SIGNED;

@@ -63,7 +63,7 @@ void ktrace_parse_functions(struct ktrace_parser *parser)
         }
         ktrace_copy(parser->draft->lists, ktrace_functions.lists, size);
     }
-    *in_use &= parser->appends ? ~0U : ~(1U << list);
+    *in_use = (uint16_t)(parser->appends ? *in_use : *in_use & ~(1U << list));
     ktrace_span_of(&all, "*");
     while (parser->status == KTRACE_OK &&
            ktrace_next_item(&parser->value, KTRACE_LIST_SEPARATORS, &glob)) {
@@ -72,10 +72,19 @@ void ktrace_parse_functions(struct ktrace_parser *parser)
         if (!(*in_use & 1U << list)) {
             lists_set(parser, list, &all, list == KTRACE_LIST_FILTERS && !member);
         }
-        *in_use |= 1U << list;
+        *in_use |= (uint16_t)(1U << list);
         if (!lists_set(parser, list, &glob, member)) {
             ktrace_refuse_function(parser, &glob);
         }
+    }
+}
+
+void ktrace_print_functions(struct ktrace_text *answer)
+{
+    for (size_t i = 0; i < ktrace_functions.count; i++) {
+        ktrace_print(answer, "%s 0x%llx %s\n", ktrace_functions.symbols[i]->name,
+                     (unsigned long long)ktrace_functions.sites[i].function,
+                     ktrace_functions.symbols[i]->source);
     }
 }
 

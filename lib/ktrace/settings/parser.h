@@ -114,6 +114,7 @@ uint32_t ktrace_event_of_key(struct ktrace_parser *parser);
 
 /* function_keys.c. Refuses with the nearest names. */
 void ktrace_refuse_function(struct ktrace_parser *parser, const struct ktrace_span *typed);
+void ktrace_print_functions(struct ktrace_text *answer);
 
 /* filter_parse.c */
 enum ktrace_filter_result {

@@ -31,15 +31,6 @@ static void query_events(struct ktrace_text *answer)
     }
 }
 
-static void query_functions(struct ktrace_text *answer)
-{
-    for (size_t i = 0; KTRACE_FUNCTIONS && i < ktrace_functions.count; i++) {
-        ktrace_print(answer, "%s 0x%llx %s\n", ktrace_functions.symbols[i]->name,
-                     (unsigned long long)ktrace_functions.sites[i].function,
-                     ktrace_functions.symbols[i]->source);
-    }
-}
-
 static void query_groups(struct ktrace_text *answer)
 {
     for (size_t i = 0; ktrace_group_at(i) != NULL; i++) {
@@ -140,12 +131,16 @@ int32_t ktrace_query(uint32_t query, struct ktrace_text *answer)
 {
     /* In the order of enum ktrace_query. */
     static void (*const printers[])(struct ktrace_text *) = {
-        query_settings, query_counts, query_events, query_functions, query_groups, query_tracers};
+        query_settings, query_counts,
+        query_events,   KTRACE_FUNCTIONS ? ktrace_print_functions : NULL,
+        query_groups,   query_tracers};
 
     if (query - 1 >= sizeof(printers) / sizeof(printers[0])) {
         return KTRACE_ERR_INVALID_ARGS;
     }
-    printers[query - 1](answer);
+    if (printers[query - 1] != NULL) {
+        printers[query - 1](answer);
+    }
     return answer->size == 0 || ktrace_text_fits(answer) ? KTRACE_OK : KTRACE_ERR_BUFFER_TOO_SMALL;
 }
 

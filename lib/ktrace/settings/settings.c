@@ -121,7 +121,9 @@ static int32_t settings_apply(const char *text, size_t size, uint32_t flags, boo
     ktrace_zero(&parser, sizeof(parser));
     ktrace_copy(draft.names, ktrace_settings.names, sizeof(draft.names));
     ktrace_copy(draft.names[0], "main", sizeof("main"));
-    draft.shadow_depth = KTRACE_FUNCTIONS ? ktrace_functions.shadow_depth : 0;
+    if (KTRACE_FUNCTIONS) {
+        draft.shadow_depth = ktrace_functions.shadow_depth;
+    }
     draft.at_boot = parser.lenient = at_boot;
     parser.draft = &draft;
     parser.messages = messages != NULL ? messages : &discarded;
