@@ -26,7 +26,7 @@ static void options_init(void)
 {
     trace_describe_kernel();
     arch_read_boot_info(firmware_data, &boot_info);
-    console_print("ktrace kernel: boot %u on " ARCH_NAME, trace_boot_id());
+    console_print("ktrace kernel: boot %u on " ARCH_NAME, ktrace_live_root()->header.boot_id);
 
     const struct bootopts_input input = {
         .built_in = built_in_cmdline,

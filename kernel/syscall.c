@@ -229,7 +229,7 @@ SYSCALL(system_info, fact)
     case SYSTEM_CPUS:
         return boot_info.cpus;
     case SYSTEM_BOOT_ID:
-        return trace_boot_id();
+        return ktrace_live_root()->header.boot_id;
     case SYSTEM_FREE_PAGES:
         return (int64_t)page_free_count();
     default:

@@ -46,11 +46,6 @@ void trace_start_early(uint64_t first_tick)
     on_panic = trace_panic;
 }
 
-uint32_t trace_boot_id(void)
-{
-    return boot_id;
-}
-
 /* An extent outside the slot is taken from the page allocator, before anything else can have it. */
 static void *locate_previous(void *root, int64_t offset, uint64_t size)
 {

@@ -7,7 +7,6 @@
 
 /* recovery.c */
 void trace_start_early(uint64_t first_tick);
-uint32_t trace_boot_id(void);
 void trace_reserve_previous(void);
 struct ktrace_root *trace_previous_root(void); /* or NULL */
 size_t trace_previous_pages(void);

@@ -17,12 +17,6 @@ static void ring_count(struct ktrace_counter *counter)
     KTRACE_RELEASE(counter->high_after, high);
 }
 
-/* Its one writer needs no care to read it. */
-static uint64_t ring_own_count(const struct ktrace_counter *counter)
-{
-    return (uint64_t)counter->high_after << 32 | counter->low;
-}
-
 static inline void ring_start_block(struct ktrace_ring *ring, uint32_t slot, uint32_t sequence,
                                     uint64_t events, uint64_t now)
 {
@@ -33,7 +27,7 @@ static inline void ring_start_block(struct ktrace_ring *ring, uint32_t slot, uin
     KTRACE_STORE(block->fill, sizeof(*block));
     block->time = now;
     block->at.events = events;
-    block->at.full = ring_own_count(&ring->full);
+    block->at.full = ktrace_counter_read(&ring->full);
     block->at.nested = ktrace_counter_read(&ring->nested);
     KTRACE_RELEASE(block->sequence, sequence); /* [fresh] */
     if (slot >= ring->opened) {
