@@ -6,14 +6,13 @@ $(UNIT_TESTS): %: %.o $(BUILD)/sanitized/common.a
 	$(call step,LD)
 	$(Q)$(COMPILER) $(SANITIZE) $(filter %.o,$^) $(filter %.a,$^) -lcmocka -pthread -o $@
 
-$(BUILD)/sanitized/tests/unit/test_settings: $(call objects_of,$(BUILD)/sanitized,lib/ktrace)
 $(BUILD)/sanitized/tests/unit/test_native_log: \
 	$(addprefix $(BUILD)/sanitized/tools/fdrd/,log.o native_log.o rotate.o)
 
 .PHONY: test test-unit test-system
 test: ## Install what is missing, then run every test
 	@scripts/need-packages.sh build test
-	@$(MAKE) -j$(shell nproc) all $(UNIT_TESTS) $(TOOLS:%=$(BUILD)/sanitized/bin/%)
+	@$(MAKE) -j$(shell nproc) all $(UNIT_TESTS) $(LIBRARY_TESTS) $(TOOLS:%=$(BUILD)/sanitized/bin/%)
 	@$(MAKE) test-unit test-system
 
 test-unit: $(UNIT_TESTS) ## Run the cmocka tests, under ASan and UBSan

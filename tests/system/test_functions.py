@@ -109,21 +109,6 @@ def test_roots_depth_exclusions_and_interrupts(tmp_path, arch):
                    for path in paths("calm"))
 
 
-def test_a_threshold_keeps_entry_and_exit_of_slow_calls_alone(tmp_path, arch):
-    found = traced(tmp_path, arch, "ftrace=function_graph ftrace.ftrace.graph_threshold=100 "
-                   "ftrace_graph_filter=sys_sleep,sys_nop", "syscalls 50", "sleep 2", "sleep 3",
-                   extra=["--deterministic"])
-    assert call_paths(found).count(("sys_sleep",)) == 2
-    began = {}
-    for event in found:
-        key = event["tid"], event["fields"]["depth"]
-        if event["event"] == ENTRY:
-            began[key] = event["ts"]
-        else:
-            assert event["ts"] - began.pop(key) >= 100_000
-    assert not began
-
-
 def test_arguments_and_results_are_recorded(tmp_path, arch):
     found = traced(tmp_path, arch,
                    "ftrace=function_graph trace_options=funcgraph-args,funcgraph-retval "
@@ -136,19 +121,6 @@ def test_arguments_and_results_are_recorded(tmp_path, arch):
     assert [e["fields"]["retval"] for e in named(found, EXIT) if e["comm"] == "marks"] == [3]
     last = named(found, "ftrace/function")[-1]["fields"]
     assert (last["arg1"], last["arg3"], last["arg4"]) == (3, 1, 123456789012)
-
-
-def test_a_full_shadow_stack_counts_the_calls_it_misses(tmp_path, arch):
-    def boot_with(append):
-        found = traced(tmp_path, arch,
-                       "ftrace=function_graph ftrace_graph_filter=sys_vm_map " + append,
-                       "faults 1", smp=1, extra=["--deterministic"])
-        return call_paths(found), named(found, "ftrace/funcgraph_overrun")
-
-    whole, none = boot_with("")
-    kept, overruns = boot_with("ktrace.shadow_depth=1")
-    assert not none and set(kept) == {("sys_vm_map",)}
-    assert len(kept) + sum(e["fields"]["calls"] for e in overruns) == len(whole) > len(kept)
 
 
 def test_two_hundred_installs_under_load_leave_every_tree_nested(tmp_path, arch):

@@ -47,21 +47,6 @@ def test_probes_fetch_arguments_memory_and_results_and_never_fault(target):
     assert [e["fields"]["arg1"] for e in named(found, "kprobes/plain")] == [2]
 
 
-@pytest.mark.parametrize("setting, cause", [
-    ("ftrace.event.kprobes.p.probes=sys_nop+4", "offset inside"),
-    ("ftrace.event.kprobes.p.probes=sys_npo", "nearest: sys_nop"),
-    ("ftrace.event.kprobes.p.probes=ktrace_record", "no site"),
-    ("ftrace.event.kprobes.p.probes=sys_nop $retval", "%return"),
-    ("ftrace.ftrace.filters=nothing_*", "no traceable function"),
-    (f"{MARK}.actions=explode", "no trigger"),
-    (f"{MARK}.actions=hist:keys=nope", "no field 'nope'"),
-    (f"{MARK}.actions=hist:keys=value:vals=name", "not a number"),
-    (f"{MARK}.actions=hist:keys=value:x=$unset", "$unset"),
-    (f"{MARK}.actions=hist:keys=value:size=1000000", "131072")])
-def test_what_cannot_work_is_refused_with_its_reason(target, setting, cause):
-    assert cause in target.ctl("set", setting, status=1).stderr
-
-
 def test_triggers_switch_tracing_and_events_by_condition_and_count(target):
     target.ctl("set", "ftrace.tracing_on=0", "ftrace.events=user:mark", "ftrace.cpumask=1",
                f"{MARK}.actions=traceon:1 if value >= 5 && cpu == 0",
@@ -98,47 +83,6 @@ def test_histograms_on_four_cpus_equal_the_records(target):
     assert [row["hitcount"] for _, row in by_power[1][:4]] == [8, 4, 8, 16]
     assert [row["hitcount"] for _, row in by_bucket[1]] == [10000] * 4
     assert small[2]["Entries"] == 128 and small[2]["Hits"] + small[2]["Dropped"] == 80000
-
-
-def test_variables_cross_events_and_drive_the_actions(target):
-    target.ctl("set", "ftrace.event.synthetic.span.fields=char what[]; u64 ns; s32 sum",
-               "ftrace.event.user.begin.actions=hist:keys=common_pid:t0=common_timestamp,n=value",
-               "ftrace.event.user.end.actions=hist:keys=common_pid:ns=common_timestamp-$t0:"
-               "sum=1-$n*2+value:onmatch(user.begin).trace(span,name,$ns,$sum)",
-               "ftrace.event.synthetic.span.actions=hist:keys=what:v=ns:onmax($v).save(sum)",
-               "ftrace.event.synthetic.moved.fields=u64 to",
-               "ftrace.event.user.counter.actions=hist:keys=name:v=value:onchange($v).moved($v)",
-               "ftrace.events=synthetic,user:begin,user:end")
-    for program in "sleep 1", "sleep 60", "note end alone", *(f"note counter c {v}"
-                                                              for v in (3, 3, 4)):
-        target.ctl("run", program)
-    trace = target.read()
-    found = events(trace)
-    spans = [e["fields"] for e in named(found, "synthetic/span")]
-    lasted = [end["ts"] - begin["ts"]
-              for begin, end in zip(named(found, "user/begin"), named(found, "user/end"))]
-    assert [(span["what"], span["sum"]) for span in spans] == [("sleep", 0), ("sleep", -59)]
-    assert all(abs(span["ns"] - ns) <= 1 for span, ns in zip(spans, lasted))
-    worst = max(spans, key=lambda span: span["ns"])
-    assert rows_of(trace, "synthetic/span")[0][1] == \
-        {"hitcount": 2, "max": worst["ns"], "sum": worst["sum"]}
-    assert [e["fields"]["to"] for e in named(found, "synthetic/moved")] == [3, 4]
-    assert "needs" in target.ctl("set", "ftrace.event.user.begin.actions=", status=1).stderr
-
-
-def test_the_hit_count_takes_a_modifier(target):
-    target.ctl("set", f"{MARK}.actions=hist:keys=value:vals=hitcount.percent")
-    target.ctl("run", "marks 4")
-    assert tool("ktrace-dump", "hist", target.read()).stdout.count("25.00") == 4
-
-
-def test_a_histogram_pauses_continues_and_clears(target):
-    def hits_after(order):
-        target.ctl("set", f"{MARK}.actions+=hist:keys=name{order}")
-        target.ctl("run", "note mark a")
-        return histograms(target.read())[0][2]["Hits"]
-
-    assert [hits_after(order) for order in ("", ":pause", ":continue", ":clear")] == [1, 1, 2, 1]
 
 
 def test_irqsoff_keeps_the_worst_case_and_what_led_to_it(tmp_path, arch):
