@@ -69,6 +69,84 @@ enum ktrace_thread_state {
 #define KTRACE_STANDARD_EVENTS(EVENT) \
     KTRACE_THREAD_EVENTS(EVENT) KTRACE_INTERRUPT_EVENTS(EVENT) KTRACE_STAGE_EVENTS(EVENT) \
     KTRACE_SPAN_EVENTS(EVENT)
+
+/* ---- The lists below are not in KTRACE_STANDARD_EVENTS: name the ones that you emit. ---- */
+
+/* Name each number once, with ktrace_name_syscall(). */
+#define KTRACE_SYSCALL_EVENTS(EVENT) \
+    EVENT(syscall, raw_syscalls, sys_enter, "role=begin kind=syscall label=id names=id:syscall", \
+          (u64, id)) \
+    EVENT(syscall, raw_syscalls, sys_exit, "role=end kind=syscall label=id names=id:syscall", \
+          (u64, id), (s64, ret))
+
+/*
+ * Emit the first two around a wait for a lock. `owner` is the holder's thread id, or
+ * KTRACE_NO_THREAD; `ret` is 0 if the lock was taken. The other two are optional, and give the
+ * length of each hold. A lock with an empty name is shown by its address, or its symbol.
+ */
+#define KTRACE_LOCK_EVENTS(EVENT) \
+    EVENT(contention, lock, contention_begin, \
+          "role=begin kind=lock label=name id=lock_addr owner=owner", \
+          (x64, lock_addr), (u64, owner), (str, name)) \
+    EVENT(contention, lock, contention_end, "role=end kind=lock result=ret", \
+          (x64, lock_addr), (s32, ret)) \
+    EVENT(contention, lock, lock_acquired, "role=begin kind=hold label=name id=lock_addr", \
+          (x64, lock_addr), (str, name)) \
+    EVENT(contention, lock, lock_release, "role=end kind=hold id=lock_addr", (x64, lock_addr))
+
+/* Says what the running thread is about to sleep on, where that is not a lock. */
+#define KTRACE_WAIT_EVENTS(EVENT) \
+    EVENT(sched, sched, sched_wait, "role=block label=on", (str, on))
+
+/* Any thread may emit these for any other. `tgid` is the process, or 0. */
+#define KTRACE_LIFE_EVENTS(EVENT) \
+    EVENT(meta, task, task_newtask, "role=new_thread thread=pid name=comm process=tgid", \
+          (u64, pid), (u64, tgid), (comm, comm)) \
+    EVENT(sched, sched, sched_process_exit, "role=exit thread=pid", \
+          (comm, comm), (u64, pid), (s32, prio))
+
+#define KTRACE_FAULT_EVENTS(EVENT) \
+    EVENT(vm, exceptions, page_fault_user, "role=fault address=address", \
+          (x64, address), (x64, ip), (x32, error_code)) \
+    EVENT(vm, exceptions, page_fault_kernel, "role=fault address=address", \
+          (x64, address), (sym, ip), (x32, error_code))
+
+/* `state` is how deep the CPU sleeps, or KTRACE_IDLE_EXIT. */
+#define KTRACE_IDLE_EVENTS(EVENT) \
+    EVENT(power, power, cpu_idle, "role=idle value=state", (u32, state), (u32, cpu_id))
+
+/* The last two go around the callback. */
+#define KTRACE_TIMER_EVENTS(EVENT) \
+    EVENT(irq, timer, timer_start, "", (x64, timer), (u64, timeout), (str, name)) \
+    EVENT(irq, timer, timer_cancel, "", (x64, timer)) \
+    EVENT(irq, timer, timer_expire_entry, "role=begin kind=timer label=name", \
+          (x64, timer), (str, name)) \
+    EVENT(irq, timer, timer_expire_exit, "role=end kind=timer", (x64, timer))
+
+/* Any thread or interrupt may end a request. No two that are under way may share an id. */
+#define KTRACE_REQUEST_EVENTS(EVENT) \
+    EVENT(ipc, request, request_begin, "role=begin kind=request label=name id=id", \
+          (u64, id), (str, name)) \
+    EVENT(ipc, request, request_end, "role=end kind=request id=id", (u64, id), (s64, ret))
+
+/* The two ends of a message, which viewers join with an arrow. */
+#define KTRACE_MESSAGE_EVENTS(EVENT) \
+    EVENT(ipc, ipc, message_send, "role=flow_out flow=id", (u64, id)) \
+    EVENT(ipc, ipc, message_receive, "role=flow_in flow=id", (u64, id))
 /* clang-format on */
+
+#define KTRACE_NO_THREAD UINT64_MAX
+#define KTRACE_IDLE_EXIT UINT32_MAX
+
+/* These two are control calls. */
+#define ktrace_name_syscall(number, name) \
+    ktrace_describe("name syscall %u %s", (unsigned)(number), name)
+
+/*
+ * Call it for each idle thread whose id is not 0, or with KTRACE_NO_THREAD if there is none. Thread
+ * 0 is then a thread like any other.
+ */
+#define ktrace_declare_idle_thread(id) \
+    ktrace_describe("idle_thread 0x%llx", (unsigned long long)(id))
 
 #endif
