@@ -110,6 +110,7 @@ enum system_stop {
 };
 
 #define SPAWN_URGENT 1U /* its threads preempt others; needs the tracing right */
+#define SPAWN_CHECK 2U  /* start nothing: only say whether the program exists */
 #define CONSOLE_WARNING 1U
 #define ANY_CPU UINT32_MAX
 #define EXIT_FAULT 139

@@ -21,7 +21,7 @@ static void process_destroy(struct process *process)
     task_complete(task);
 }
 
-static const struct program *find_program(const char *name)
+const struct program *find_program(const char *name)
 {
     const struct program *program = programs;
 

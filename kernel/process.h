@@ -29,6 +29,7 @@ struct program {
 };
 
 extern const struct program programs[];
+const struct program *find_program(const char *name);
 
 /* elf.c. Returns the entry point, or an enum status. */
 int64_t elf_load(struct address_space *space, const struct program *program);

@@ -49,7 +49,8 @@ SYSCALL(nop, none)
 
 SYSCALL(process_spawn, user_arguments, size, tracer, peer, flags)
 {
-    if (size == 0 || size > MAX_ARGUMENTS_SIZE || (flags & ~(uint64_t)SPAWN_URGENT) != 0) {
+    if (size == 0 || size > MAX_ARGUMENTS_SIZE ||
+        (flags & ~(uint64_t)(SPAWN_URGENT | SPAWN_CHECK)) != 0) {
         return ERR_INVALID_ARGS;
     }
     int64_t result = flags & SPAWN_URGENT ? trace_check_right(tracer) : OK;
@@ -59,8 +60,10 @@ SYSCALL(process_spawn, user_arguments, size, tracer, peer, flags)
     }
     result = ERR_INVALID_ARGS;
     if (copy_from_user(arguments, user_arguments, size) && arguments[size - 1] == '\0') {
-        result = process_spawn(arguments, size, tracer, peer,
-                               flags & SPAWN_URGENT ? PRIORITY_URGENT : PRIORITY_NORMAL);
+        result = flags & SPAWN_CHECK
+                     ? (find_program(arguments) != NULL ? OK : ERR_NOT_FOUND)
+                     : process_spawn(arguments, size, tracer, peer,
+                                     flags & SPAWN_URGENT ? PRIORITY_URGENT : PRIORITY_NORMAL);
     }
     kfree(arguments, size);
     return result;

@@ -83,18 +83,22 @@ static struct job *free_job(void)
 static int32_t start_job(struct ktrace_text *reply, const struct ktrace_frame *request)
 {
     const char *line = (const char *)request->payload;
+    const bool checking = request->argument & KTRACE_RUN_CHECK;
     struct job *job = free_job();
 
     if (job == NULL) {
         ktrace_print(reply, "%u programs are running already", MAX_JOBS);
         return ERR_BAD_STATE;
     }
-    const int64_t process = spawn_line(line, request->length, 0);
+    const int64_t process = spawn_line(line, request->length, checking ? SPAWN_CHECK : 0);
     if (process < 0) {
         ktrace_print(reply, "'%.*s': %s", (int)request->length, line,
                      process == ERR_NOT_FOUND ? "there is no such program"
                                               : "it cannot be started");
         return (int32_t)process;
+    }
+    if (checking) {
+        return OK;
     }
     *job =
         (struct job){++last_job, JOB_RUNNING, {watch_job, (uint64_t)(job - jobs), 0, 0}, process};
@@ -174,8 +178,9 @@ static int32_t answer(struct ktrace_link *link, const struct ktrace_frame *reque
     }
     switch (request->type) {
     case KTRACE_FRAME_HELLO:
-        ktrace_print(reply, "channels %u\nnotices 1\nboot_id %u\nfailed %u\n", CHANNELS,
-                     (unsigned)SYSCALL(system_info, SYSTEM_BOOT_ID), (unsigned)failed_programs);
+        ktrace_print(
+            reply, "channels %u\nnotices 1\nboot_id %u\nfailed %u\nholds 1\nchecks_programs 1\n",
+            CHANNELS, (unsigned)SYSCALL(system_info, SYSTEM_BOOT_ID), (unsigned)failed_programs);
         return OK;
     case KTRACE_FRAME_SET:
         return control(HANDLE_TRACER, KTRACE_ACTION_SET, reply, request);

@@ -94,11 +94,10 @@ static int32_t begin_pass(struct tracer *tracer, const char *instance, uint32_t 
 static int32_t select_for_reads(struct tracer *tracer, uint32_t flags,
                                 const struct ktrace_request *request)
 {
-    const uint32_t all = KTRACE_READ_CONSUME | KTRACE_READ_CONTINUE | KTRACE_READ_NO_HISTOGRAMS |
-                         KTRACE_READ_PREVIOUS | KTRACE_READ_FREED;
     char instance[KTRACE_INSTANCE_NAME_SIZE] = "";
 
-    if ((flags & ~all) != 0 || (flags & KTRACE_READ_PREVIOUS && flags & KTRACE_READ_CONSUME) ||
+    if ((flags & ~(uint32_t)KTRACE_READ_ALL_FLAGS) != 0 ||
+        (flags & KTRACE_READ_PREVIOUS && flags & KTRACE_READ_CONSUME) ||
         !copy_string_from_user(instance, sizeof(instance), request->input, request->input_size)) {
         return ERR_INVALID_ARGS;
     }

@@ -1,8 +1,13 @@
 """Fixtures for every test file. A file that needs another kind of guest defines its own."""
+import signal
+
 import pytest
 
 from harness import ARCHES
 from served import Served
+
+# The tools leave an ignored SIGINT ignored, and a shell ignores it in its background jobs.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="module", params=ARCHES)

@@ -50,17 +50,17 @@ def test_a_failed_program_fails_the_command_but_not_the_file(tmp_path, program):
     assert mark_names(tmp_path / "t.ktrace") == ["first"]
 
 
-@pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGINT])
-def test_qemu_dies_with_the_command(tmp_path, number):
+@pytest.mark.parametrize("number, status, files", [
+    (signal.SIGKILL, -signal.SIGKILL, []), (signal.SIGINT, 1, ["t.ktrace"])])
+def test_qemu_ends_with_the_command_and_ctrl_c_gives_the_trace(tmp_path, number, status, files):
     command = Background(tmp_path, [BUILD / "bin/ktrace-ctl", "boot", "-v", "--run", "sleep 50000",
-                                    "-o", tmp_path / "t.ktrace"],
-                         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
+                                    "-o", tmp_path / "t.ktrace"])
     command.await_message("ktrace kernel: boot 1")
     pid = command.process.pid
     qemu, = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
-    command.end(number, status=-number)
+    command.end(number, status=status)
     wait_until(lambda: not is_alive(qemu), "QEMU to end")
-    assert not list(tmp_path.glob("*ktrace*"))
+    assert [file.name for file in tmp_path.glob("*ktrace*")] == files
 
 
 def test_what_is_missing_is_named_and_the_old_file_stays(tmp_path):

@@ -267,7 +267,8 @@ static bool load_config_file(struct config *config, const char *folder, const ch
     struct buffer text = {0};
 
     put_format(&path, "%s/%s", folder, name);
-    const bool good = load_text(path.data, &text) && config_parse(config, path.data, text.data);
+    const bool good =
+        load_text(path.data, USER_FILE_LIMIT, &text) && config_parse(config, path.data, text.data);
     buffer_free(&path);
     buffer_free(&text);
     return good;

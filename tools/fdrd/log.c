@@ -10,6 +10,8 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
+#include "common/base/output_file.h"
+#include "common/base/spool.h"
 #include "common/base/user_input.h"
 
 static void pause_for(struct log *log, const char *reason)
@@ -22,7 +24,9 @@ static void pause_for(struct log *log, const char *reason)
 
 static bool open_file(struct log *log)
 {
-    const int fd = open(log->config->saveto, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
+    const int fd = log->given_fd >= 0
+                       ? fcntl(log->given_fd, F_DUPFD_CLOEXEC, 0)
+                       : open(log->path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
     struct stat status;
 
     if (fd < 0) {
@@ -32,7 +36,7 @@ static bool open_file(struct log *log)
         close(log->fd);
     }
     log->fd = fd;
-    log->stuck = fstat(fd, &status) != 0 || !S_ISREG(status.st_mode);
+    log->stuck = log->given_fd >= 0 || fstat(fd, &status) != 0 || !S_ISREG(status.st_mode);
     log->size = log->stuck ? 0 : (uint64_t)status.st_size;
     /* The lock keeps a second fdrd from rotating the log under the first. */
     return log->stuck || flock(fd, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK;
@@ -50,7 +54,9 @@ bool log_open(struct log *log, const struct instance_config *config, const char 
     struct buffer policy = {0};
 
     put_format(&policy, "%s/%s", logrotate_folder, config->name);
-    *log = (struct log){.config = config, .rotation = {config->saveto, policy.data, 0}, .fd = -1};
+    *log = (struct log){.config = config, .fd = -1};
+    log->path = follow_links(config->saveto, &log->given_fd);
+    log->rotation = (struct rotation){log->path, policy.data, 0};
     if (!open_or_report(log)) {
         return false;
     }
@@ -63,6 +69,7 @@ void log_close(struct log *log)
         fsync(log->fd);
         close(log->fd);
     }
+    free(log->path);
     free(log->rotation.policy);
     buffer_free(&log->pending);
 }
@@ -70,27 +77,24 @@ void log_close(struct log *log)
 void log_reopen(struct log *log)
 {
     /* What is pending continues the open file. */
-    if (log_flush(log) && !open_file(log)) {
+    if (log_flush(log) && log->given_fd < 0 && !open_file(log)) {
         pause_for(log, strerror(errno));
     }
 }
 
 bool log_flush(struct log *log)
 {
-    size_t done = 0;
+    const size_t done = write_all(log->fd, log->pending.data, log->pending.size);
 
-    while (done < log->pending.size) {
-        const ssize_t written = write(log->fd, log->pending.data + done, log->pending.size - done);
-        if (written <= 0) {
-            pause_for(log, strerror(errno));
-            /* Take back our own half-written line or chunk, and no more. */
-            if (done > 0 && ftruncate(log->fd, lseek(log->fd, 0, SEEK_CUR) - (off_t)done) != 0) {
-                buffer_drop(&log->pending, done);
-                log->size += done;
-            }
-            return false;
+    if (done < log->pending.size) {
+        pause_for(log, strerror(errno));
+        /* Take back our own half-written line or chunk, unless others may write there too. */
+        if (done > 0 && (log->given_fd >= 0 ||
+                         ftruncate(log->fd, lseek(log->fd, 0, SEEK_CUR) - (off_t)done) != 0)) {
+            buffer_drop(&log->pending, done);
+            log->size += done;
         }
-        done += (size_t)written;
+        return false;
     }
     log->size += done;
     log->pending.size = 0;
@@ -102,7 +106,10 @@ static bool follow_path(struct log *log)
     struct stat named;
     struct stat opened;
 
-    if (stat(log->config->saveto, &named) != 0 || fstat(log->fd, &opened) != 0 ||
+    if (log->given_fd >= 0) {
+        return true;
+    }
+    if (stat(log->path, &named) != 0 || fstat(log->fd, &opened) != 0 ||
         named.st_ino != opened.st_ino || named.st_dev != opened.st_dev) {
         return open_file(log);
     }

@@ -9,10 +9,12 @@
 #include "config.h"
 #include "rotate.h"
 
-#define LOG_BATCH_BYTES 262144
+#define LOG_BATCH_BYTES (4U << 20)
 
 struct log {
     const struct instance_config *config;
+    char *path;   /* saveto, past any symbolic links */
+    int given_fd; /* the descriptor that saveto names, as /dev/stdout does, or -1 */
     struct rotation rotation;
     int fd;
     uint64_t size;

@@ -83,12 +83,14 @@ static bool check(struct config *config, const char *path)
         report("note: events and filters were not checked: %s",
                path == NULL ? "there is no target" : target.reply);
     } else {
+        good = setup_check_room(&target, config);
         ARRAY_FOR (instance, config->instances) {
-            good &= setup_instance(&target, instance, KTRACE_SET_CHECK);
+            good = good && setup_instance(&target, instance, KTRACE_SET_CHECK);
         }
         target_close(&target);
     }
-    ARRAY_FOR (instance, config->instances) {
+    for (size_t i = 0; good && i < config->instances.count; i++) {
+        const struct instance_config *instance = &config->instances.items[i];
         report("%s:%u: the instance %s loads", instance->file, instance->line, instance->name);
     }
     return good;

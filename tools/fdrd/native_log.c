@@ -3,7 +3,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/base/report.h"
+#include "ktrace/include/reader.h"
+
 #define RING_CHUNK_SIZE (sizeof(struct ktrace_chunk) + sizeof(struct ktrace_ring_info))
+#define LARGEST_BLOCK_CHUNK (sizeof(struct ktrace_chunk) + KTRACE_MAX_BLOCK_SIZE)
 /* What closing a pass takes. */
 #define ENDING_SIZE (RING_CHUNK_SIZE + sizeof(struct ktrace_chunk))
 
@@ -37,14 +41,12 @@ static void prepare_file(struct native_log *native)
     }
     if (log_length(native->log) == 0) {
         native->metadata_in_file = 0;
-        native->has_blocks = false;
         put_pass_start(native);
         ARRAY_FOR (ring, native->ended) {
             put_ring(native, *ring, 0);
             put_ring(native, *ring, KTRACE_RING_END);
         }
         put_pass_end(native);
-        native->preamble_size = log_length(native->log);
     }
 }
 
@@ -92,12 +94,15 @@ static void advance_ring(struct native_log *native, const struct ktrace_counts *
     native->ring.at = *at;
 }
 
-/* Metadata may be most of a small maximum size, and must not leave the files without events. */
-static bool is_full(const struct native_log *native, size_t more)
+/* Whether a new file could hold this much, after its first pass and inside another. */
+static bool fits_a_file(const struct native_log *native, size_t size)
 {
-    const struct log *log = native->log;
-    return native->has_blocks && log_is_full(log, more + ENDING_SIZE) &&
-           log_length(log) + more - native->preamble_size > log->config->max_size / 2;
+    const size_t first_pass = native->header.size + native->metadata.size +
+                              2 * RING_CHUNK_SIZE * (native->ended.count + 1) + ENDING_SIZE;
+
+    return native->log->stuck ||
+           first_pass + native->header.size + RING_CHUNK_SIZE + size + ENDING_SIZE <=
+               native->log->config->max_size;
 }
 
 /* Leaves a pass open that `size` more bytes fit in, with any open ring carried over to it. */
@@ -110,7 +115,7 @@ static void make_room(struct native_log *native, size_t size)
     if (batch || !native->in_pass) {
         size += native->header.size + native->metadata.size - native->metadata_in_file;
     }
-    const bool full = is_full(native, size);
+    const bool full = log_is_full(native->log, size + ENDING_SIZE);
     if (full || batch) {
         end_pass(native);
     }
@@ -129,7 +134,6 @@ static void take_block(struct native_log *native, const struct chunk *chunk,
 {
     make_room(native, chunk_size(chunk));
     put_chunk(&native->log->pending, chunk);
-    native->has_blocks = true;
     block.at.events += block.events;
     advance_ring(native, &block.at, block.events);
 }
@@ -150,12 +154,39 @@ static void take_ring(struct native_log *native, const struct ktrace_ring_info *
     }
 }
 
+static void end_histogram(struct native_log *native)
+{
+    struct buffer *const chunks = &native->histogram;
+
+    if (chunks->size > 0 && fits_a_file(native, chunks->size)) {
+        make_room(native, chunks->size);
+        put_bytes(&native->log->pending, chunks->data, chunks->size);
+    } else if (chunks->size > 0) {
+        report(
+            "warning: %s: a histogram of %zu bytes does not fit the file's size, and is left out",
+            native->log->config->saveto, chunks->size);
+    }
+    chunks->size = 0;
+}
+
 static void take_chunk(void *context, const struct chunk *chunk)
 {
     struct native_log *native = context;
     struct ktrace_ring_info ring;
     struct ktrace_block_info block;
 
+    if (chunk->type != KTRACE_CHUNK_ROWS) {
+        end_histogram(native);
+    }
+    /* The first chunk that is not metadata shows whether the maximum size will do. */
+    if (chunk->type > KTRACE_CHUNK_METADATA && !native->cramped &&
+        !fits_a_file(native, LARGEST_BLOCK_CHUNK)) {
+        end_pass(native);
+        native->cramped = true;
+    }
+    if (native->cramped) {
+        return;
+    }
     if (chunk->type == KTRACE_CHUNK_HEADER) {
         native->big_endian = chunk->big_endian;
         native->header.size = 0;
@@ -175,11 +206,7 @@ static void take_chunk(void *context, const struct chunk *chunk)
     } else if (chunk_holds(chunk, KTRACE_CHUNK_BLOCK, &block)) {
         take_block(native, chunk, block);
     } else {
-        /* A histogram's rows stay in the file that describes them. */
-        if (chunk->type != KTRACE_CHUNK_ROWS) {
-            make_room(native, chunk_size(chunk));
-        }
-        put_chunk(&native->log->pending, chunk);
+        put_chunk(&native->histogram, chunk);
     }
 }
 
@@ -192,6 +219,7 @@ void native_log_reset(struct native_log *native)
 {
     buffer_free(&native->header);
     buffer_free(&native->metadata);
+    buffer_free(&native->histogram);
     free(native->ended.items);
     *native = (struct native_log){.log = native->log};
 }

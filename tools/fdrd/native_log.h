@@ -5,7 +5,7 @@
 #ifndef FDRD_NATIVE_LOG_H
 #define FDRD_NATIVE_LOG_H
 
-#include "common/target/pass.h"
+#include "common/target/fetch.h"
 #include "log.h"
 
 struct native_log {
@@ -13,10 +13,10 @@ struct native_log {
     struct buffer header;
     struct buffer metadata; /* all of this boot's chunks */
     size_t metadata_in_file;
-    uint64_t preamble_size;
+    struct buffer histogram; /* its chunks so far, which go in one file together */
     uint64_t lost;
-    bool in_pass;    /* the file has a header that awaits its end */
-    bool has_blocks; /* the file has */
+    bool in_pass; /* the file has a header that awaits its end */
+    bool cramped; /* even a new file has no room for a block, so nothing more is written */
     bool big_endian;
     bool in_ring;
     struct ktrace_ring_info ring;         /* the open one, at the place reached */

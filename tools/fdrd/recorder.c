@@ -41,16 +41,17 @@ static void finish_pass(struct recorder *recorder)
     log_flush(&recorder->log);
 }
 
+/* The target frees a pass only once it is all in the log, so killing fdrd loses nothing. */
 static bool drain(struct recorder *recorder, uint32_t flags)
 {
-    if (!recorder->has_metadata) {
-        flags &= ~(uint32_t)KTRACE_READ_CONTINUE;
-    }
-    const int32_t status =
-        target_read_pass(&recorder->target, recorder->config->name, flags, pass_sink(recorder));
-    recorder->has_metadata = status >= 0;
+    /* The log may have taken the last pass only now, after a pause. */
+    bool well = fetch_release(&recorder->fetch) >= 0 && fetch_pass(&recorder->fetch, flags) >= 0;
+
     finish_pass(recorder);
-    return status >= 0;
+    if (well && recorder->log.pending.size == 0 && !recorder->native.cramped) {
+        well = fetch_release(&recorder->fetch) >= 0;
+    }
+    return well;
 }
 
 static void forget_boot(struct recorder *recorder)
@@ -61,7 +62,7 @@ static void forget_boot(struct recorder *recorder)
         live_text_destroy(recorder->live);
         recorder->live = NULL;
     }
-    recorder->has_metadata = false;
+    fetch_end(&recorder->fetch);
 }
 
 static void detach(struct recorder *recorder)
@@ -93,6 +94,8 @@ static bool attach(struct recorder *recorder)
     }
     forget_boot(recorder);
     recorder->live = live_text_create(take_line, recorder);
+    recorder->fetch =
+        (struct fetch){.target = target, .instance = config->name, .sink = pass_sink(recorder)};
     recorder->state = RECORDER_RECORDING;
     recorder->said_waiting = false;
     /* The target sends notices only about rings that have been drained before. */
@@ -127,11 +130,14 @@ static void salvage(struct recorder *recorder)
     char *const cause = copy_text(target->fault_text);
 
     report("%s: %s", name, cause);
-    const bool saved =
-        recorder->config->saveto != NULL && target_salvage_pass(target, name, pass_sink(recorder));
+    const bool saved = recorder->config->saveto != NULL && fetch_salvage(&recorder->fetch);
     finish_pass(recorder);
     log_cause(recorder, cause);
     free(cause);
+    if (!saved && recorder->config->saveto != NULL) {
+        log_cause(recorder, "the log is incomplete: an unknown number of events is lost here");
+        recorder->incomplete = true;
+    }
     if (saved) {
         report("%s: saved what the target left", name);
     }
@@ -153,9 +159,7 @@ static void await_return(struct recorder *recorder)
         const bool revived =
             target_request(target, KTRACE_FRAME_QUERY, KTRACE_QUERY_TRACERS, NULL) >= 0;
         target->timeout_ms = HUNG_AFTER_MS;
-        /* Recovery consumed nothing. What it saved must not come twice; the rest is a gap. */
-        if (revived && (recorder->config->saveto == NULL ||
-                        target_change(target, recorder->config->name, "rewind"))) {
+        if (revived) {
             report("%s: the target answers again", recorder->config->name);
             recorder->state = RECORDER_RECORDING;
         }
@@ -173,8 +177,10 @@ static bool drain_and_remove(struct recorder *recorder)
                       config->name);
     }
     return target_change(target, config->name, "tracing_on=0") &&
-           (config->saveto == NULL || drain(recorder, KTRACE_READ_CONSUME | KTRACE_READ_CONTINUE) ||
+           (config->saveto == NULL || drain(recorder, KTRACE_READ_CONSUME) ||
             target_report(target)) &&
+           (recorder->log.pending.size == 0 ||
+            report("%s: not all saved; the instance stays on the target", config->name)) &&
            target_change(target, config->name, "remove");
 }
 
@@ -183,10 +189,13 @@ static void record(struct recorder *recorder)
     struct target *target = &recorder->target;
 
     if (target->fault == 0 && target->closing) {
-        drain_and_remove(recorder);
         report("%s: the target is powering off", recorder->config->name);
-        detach(recorder);
-        return;
+        const bool saved = drain_and_remove(recorder);
+        if (target->fault == 0) {
+            recorder->incomplete |= !saved;
+            detach(recorder);
+            return;
+        }
     }
     if (target->fault == 0 && recorder->config->saveto != NULL && log_ready(&recorder->log) &&
         !drain(recorder, PASS_STREAMING) && target->fault == 0) {
@@ -223,7 +232,11 @@ bool recorder_turn(struct recorder *recorder)
     }
     recorder->next_turn =
         now_ms() + (recorder->state == RECORDER_DETACHED ? RECONNECT_MS : target_poll_ms(target));
-    return well;
+    return well &&
+           (!recorder->native.cramped ||
+            report("%s: a file of %" PRIu64 " bytes has no room for events beside the target's "
+                   "metadata; give saveto a larger size. The instance stays on the target",
+                   recorder->config->saveto, recorder->config->max_size));
 }
 
 bool recorder_open(struct recorder *recorder, const struct instance_config *config,
@@ -243,7 +256,7 @@ bool recorder_close(struct recorder *recorder)
 {
     bool whole = true;
 
-    if (recorder->state == RECORDER_RECORDING) {
+    if (recorder->state == RECORDER_RECORDING && !recorder->native.cramped) {
         target_take_notices(&recorder->target);
         whole = recorder->target.fault != 0 || drain_and_remove(recorder);
         if (recorder->target.fault != 0) {
@@ -261,5 +274,5 @@ bool recorder_close(struct recorder *recorder)
     }
     detach(recorder);
     log_close(&recorder->log);
-    return whole;
+    return whole && !recorder->incomplete;
 }

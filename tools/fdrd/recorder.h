@@ -16,7 +16,8 @@ struct recorder {
     struct target target;
     enum recorder_state state;
     bool said_waiting;
-    bool has_metadata;
+    bool incomplete; /* some events were lost uncounted */
+    struct fetch fetch;
     int64_t next_turn;
 
     struct log log;

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <libgen.h>
+#include <limits.h>
 #include <spawn.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,26 +15,62 @@
 #include "common/base/spool.h"
 #include "common/base/user_input.h"
 
-static void spawn_logrotate(char *policy, char *state)
+/* With `plan`, it changes nothing, and writes there what it would do. */
+static bool spawn_logrotate(char *policy, char *state, int plan)
 {
-    char *const argv[] = {"logrotate", "--force", "--state", state, "--", policy, NULL};
+    char *const argv[] = {"logrotate", plan >= 0 ? "-df" : "-f", "--state", state, "--", policy,
+                          NULL};
+    posix_spawn_file_actions_t actions;
     pid_t pid;
     int status = 0;
 
+    posix_spawn_file_actions_init(&actions);
+    if (plan >= 0) {
+        posix_spawn_file_actions_adddup2(&actions, plan, STDOUT_FILENO);
+        posix_spawn_file_actions_adddup2(&actions, plan, STDERR_FILENO);
+    }
     /* Debian leaves sbin out of an ordinary user's PATH. */
-    int error = posix_spawnp(&pid, argv[0], NULL, NULL, argv, environ);
+    int error = posix_spawnp(&pid, argv[0], &actions, NULL, argv, environ);
     if (error == ENOENT) {
-        error = posix_spawn(&pid, "/usr/sbin/logrotate", NULL, NULL, argv, environ);
+        error = posix_spawn(&pid, "/usr/sbin/logrotate", &actions, NULL, argv, environ);
     }
+    posix_spawn_file_actions_destroy(&actions);
     if (error != 0) {
-        report("warning: cannot run logrotate: %s", strerror(error));
-    } else if (waitpid(pid, &status, 0) == pid && status != 0) {
-        report("warning: logrotate failed on %s", policy);
+        return report("warning: cannot run logrotate: %s", strerror(error));
     }
+    return (waitpid(pid, &status, 0) == pid && status == 0) || plan >= 0 ||
+           report("warning: logrotate failed on %s", policy);
+}
+
+/* The file may be another package's that has the instance's name, and a forced run deletes logs. */
+static bool covers_only_our_log(const struct rotation *rotation, char *state)
+{
+    static const char mark[] = "considering log ";
+    FILE *const plan = fdopen(spool_create(), "r");
+    bool only_ours = spawn_logrotate(rotation->policy, state, fileno(plan));
+    bool any = false;
+    struct stat ours = {0};
+    struct stat named;
+    char line[PATH_MAX + sizeof mark];
+
+    stat(rotation->path, &ours);
+    rewind(plan);
+    while (only_ours && fgets(line, sizeof line, plan) != NULL) {
+        line[strcspn(line, "\n")] = '\0';
+        if (starts_with(line, mark)) {
+            any = true;
+            only_ours = stat(line + strlen(mark), &named) != 0 ||
+                        (named.st_dev == ours.st_dev && named.st_ino == ours.st_ino) ||
+                        report("warning: %s is not run, as it would also rotate %s",
+                               rotation->policy, line + strlen(mark));
+        }
+    }
+    fclose(plan);
+    return only_ours && any;
 }
 
 /* A forced run needs no history, and the system's state file is root's and may be locked. */
-static void run_logrotate(char *policy)
+static void run_logrotate(const struct rotation *rotation)
 {
     struct buffer folder = {0};
     struct buffer state = {0};
@@ -41,7 +78,9 @@ static void run_logrotate(char *policy)
     put_format(&folder, "%s/fdrd-XXXXXX", temporary_folder());
     if (mkdtemp(folder.data) != NULL) {
         put_format(&state, "%s/state", folder.data);
-        spawn_logrotate(policy, state.data);
+        if (covers_only_our_log(rotation, state.data)) {
+            spawn_logrotate(rotation->policy, state.data, -1);
+        }
         unlink(state.data);
         rmdir(folder.data);
     } else {
@@ -100,7 +139,7 @@ static bool holds_data(const char *path)
 bool rotate_log(struct rotation *rotation)
 {
     if (access(rotation->policy, F_OK) == 0) {
-        run_logrotate(rotation->policy);
+        run_logrotate(rotation);
         if (holds_data(rotation->path)) {
             report("warning: %s did not rotate %s, so fdrd does", rotation->policy, rotation->path);
         }

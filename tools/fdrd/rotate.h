@@ -12,8 +12,8 @@ struct rotation {
 };
 
 /*
- * Runs logrotate if there is a policy. If there is none, or it leaves the log as it was, the log
- * becomes PATH.N, with N higher than any that is there. A failure is reported.
+ * Runs logrotate if there is a policy for this log alone. If not, or it leaves the log as it was,
+ * the log becomes PATH.N, with N higher than any that is there. A failure is reported.
  */
 bool rotate_log(struct rotation *rotation);
 

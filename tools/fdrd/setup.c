@@ -21,9 +21,13 @@ struct setup {
 static void try_line(struct setup *setup, uint32_t number)
 {
     struct buffer place = {0};
+    struct buffer trial = {0};
 
-    if (target_request(setup->target, KTRACE_FRAME_SET, KTRACE_SET_CHECK,
-                       buffer_text(&setup->line)) >= 0) {
+    /* Or the line would be tried in a ring of the default size, for which there may be no room. */
+    add_setting(&trial, setup->config->name, "buffer_size=%d", SMALLEST_RING_BYTES);
+    put_text(&trial, buffer_text(&setup->line));
+    if (target_request(setup->target, KTRACE_FRAME_SET, KTRACE_SET_CHECK, buffer_text(&trial)) >=
+        0) {
         put_text(&setup->accepted, setup->line.data);
     } else if (setup->target->fault == 0) {
         put_format(&place, "%s:%u", setup->config->file, number);
@@ -31,6 +35,7 @@ static void try_line(struct setup *setup, uint32_t number)
     }
     setup->line.size = 0;
     buffer_free(&place);
+    buffer_free(&trial);
 }
 
 static void check_module(struct setup *setup, const struct directive *directive)
@@ -62,6 +67,37 @@ static void add_probe(struct setup *setup, const struct directive *directive)
     try_line(setup, directive->line);
 }
 
+static void add_size(struct buffer *settings, const struct instance_config *config)
+{
+    if (config->ring_bytes > 0) {
+        add_setting(settings, config->name, "buffer_size=%" PRIu64,
+                    MAX(config->ring_bytes, SMALLEST_RING_BYTES));
+    }
+}
+
+bool setup_check_room(struct target *target, const struct config *config)
+{
+    struct buffer settings = {0};
+    struct buffer place = {0};
+    bool fits = true;
+
+    for (size_t i = 0; fits && i < config->instances.count; i++) {
+        const struct instance_config *instance = &config->instances.items[i];
+
+        add_setting(&settings, instance->name, "tracing_on=1");
+        add_size(&settings, instance);
+        fits =
+            target_request(target, KTRACE_FRAME_SET, KTRACE_SET_CHECK, buffer_text(&settings)) >= 0;
+        if (!fits) {
+            put_format(&place, "%s:%u", instance->file, instance->line);
+            show_messages(target->reply, place.data, false);
+        }
+    }
+    buffer_free(&settings);
+    buffer_free(&place);
+    return fits;
+}
+
 bool setup_instance(struct target *target, const struct instance_config *config, uint32_t flags)
 {
     struct setup setup = {.target = target, .config = config};
@@ -72,8 +108,7 @@ bool setup_instance(struct target *target, const struct instance_config *config,
     add_setting(&setup.accepted, config->name, "mode=circular");
     add_setting(&setup.accepted, config->name, "tracing_on=1");
     if (good && config->ring_bytes > 0) {
-        add_setting(&setup.line, config->name, "buffer_size=%" PRIu64,
-                    MAX(config->ring_bytes, SMALLEST_RING_BYTES));
+        add_size(&setup.line, config);
         try_line(&setup, config->line);
     }
     for (size_t i = 0; good && i < config->directives.count; i++) {

@@ -11,4 +11,7 @@
  */
 bool setup_instance(struct target *target, const struct instance_config *config, uint32_t flags);
 
+/* Whether the target has room for all these instances at once. A refusal is reported. */
+bool setup_check_room(struct target *target, const struct config *config);
+
 #endif

@@ -7,6 +7,7 @@
 #include "guest.h"
 #include "listener.h"
 #include "server.h"
+#include "user_qemu.h"
 
 /* The programs come with the boot, so that no timing of the host's gets into the trace. */
 static bool build_initrd(const struct options *options, struct buffer *initrd)
@@ -38,10 +39,12 @@ static bool read_over_link(struct guest *guest, struct capture *capture, bool *w
         } else if (target.facts.failed > 0) {
             *well = report("%u of the programs failed", target.facts.failed);
         }
-        whole = target_read_pass(&target, NULL, was_reset ? KTRACE_READ_PREVIOUS : 0,
-                                 capture_sink(capture)) >= 0;
-    }
-    if (!whole) {
+        whole =
+            fetch_once(&target, NULL, was_reset ? KTRACE_READ_PREVIOUS : 0, capture_sink(capture));
+        if (was_reset) {
+            capture_describe(capture, "hang", "the guest was reset");
+        }
+    } else {
         target_report(&target);
     }
     target_close(&target);
@@ -51,49 +54,56 @@ static bool read_over_link(struct guest *guest, struct capture *capture, bool *w
 static bool read_from_memory(struct guest *guest, struct capture *capture, int64_t timeout_ms)
 {
     guest_pump(guest);
-    guest_report(guest, timeout_ms);
-    if (guest->state == GUEST_GONE) {
+    const bool powered_off = guest->state == GUEST_OFF && guest->panic[0] == '\0';
+    if (!powered_off) {
+        guest_report(guest, timeout_ms);
+    }
+    capture_restart(capture);
+    const bool found =
+        guest->state != GUEST_GONE && qemu_read_trace(&guest->qemu, 0, capture_sink(capture));
+    if (!powered_off && guest->panic[0] == '\0') {
+        capture_describe(capture, "hang",
+                         interrupted() ? "the boot was interrupted" : "the boot timed out");
+    }
+    return found && powered_off && !guest->program_failed;
+}
+
+static bool run_own_kernel(const struct options *options, struct buffer *initrd,
+                           struct capture *capture)
+{
+    static struct guest guest;
+    bool well = true;
+
+    if (!guest_start(&guest, options, initrd)) {
         return false;
     }
-    report("taking the trace from the guest's memory");
-    capture_restart(capture);
-    return qmp_dump_memory(&guest->qmp, fileno(capture->spool));
+    guest_await_boot(&guest, now_ms() + options->timeout_ms);
+    if (guest.state != GUEST_READY || !read_over_link(&guest, capture, &well)) {
+        well = read_from_memory(&guest, capture, options->timeout_ms);
+    }
+    guest_end(&guest);
+    return well;
 }
 
 static enum trace_status boot_to_file(const struct options *options, struct buffer *initrd)
 {
-    static struct guest guest;
     struct capture capture;
-    bool well = true;
-    bool captured = false;
-
     const enum trace_status opened = capture_open(&capture, options->output, "ktrace");
+
     if (opened != TRACE_DONE) {
         return opened;
     }
     capture.deterministic = options->deterministic;
-    if (guest_start(&guest, options, initrd)) {
-        guest_await_boot(&guest, now_ms() + options->timeout_ms);
-        captured = guest.state == GUEST_READY && read_over_link(&guest, &capture, &well);
-        if (!captured) {
-            well = false;
-            captured = read_from_memory(&guest, &capture, options->timeout_ms);
-        }
-        guest_end(&guest);
-    }
-    if (!captured) {
-        capture_discard(&capture);
-        return TRACE_FAILED;
-    }
-    const enum trace_status written = capture_write(&capture);
-    return well ? written : TRACE_FAILED;
+    capture.only_copy = true;
+    return capture_finish(&capture, options->operands.count > 0
+                                        ? run_user_qemu(options, &capture)
+                                        : run_own_kernel(options, initrd, &capture));
 }
 
 static enum trace_status boot_to_serve(const struct options *options, struct buffer *initrd)
 {
     static struct guest guest;
 
-    catch_interrupts(0);
     if (!listener_check(options->serve) || !guest_start(&guest, options, initrd)) {
         return TRACE_FAILED;
     }
@@ -116,9 +126,21 @@ enum trace_status command_boot(const struct options *options)
     if ((options->output == NULL) == (options->serve == NULL)) {
         return usage_error("boot needs either -o FILE or --serve SOCKET");
     }
-    if (!qemu_knows_arch(options->arch)) {
+    if (!machine_exists(options->arch)) {
         return usage_error("--arch takes x86_64 or arm64, not '%s'", options->arch);
     }
+    if (options->operands.count > 0 && !options->has_command) {
+        return usage_error("boot does not take '%s'; a QEMU command goes after --",
+                           options->operands.items[0]);
+    }
+    if (options->operands.count > 0 && options->own_kernel_flag != NULL) {
+        return usage_error("--%s is for ktrace's own kernel; after -- the QEMU command says it all",
+                           options->own_kernel_flag);
+    }
+    if (options->operands.count == 0 && options->until != NULL) {
+        return usage_error("--until needs a QEMU command after --");
+    }
+    catch_interrupts(0);
     if (build_initrd(options, &initrd)) {
         status = (options->output != NULL ? boot_to_file : boot_to_serve)(options, &initrd);
     }

@@ -18,7 +18,7 @@ static bool ask(const struct options *options, enum ktrace_query query, struct b
 static bool add_settings_file(const char *path, struct buffer *settings, struct origins *origins)
 {
     struct buffer text = {0};
-    const bool loaded = load_text(path, &text);
+    const bool loaded = load_text(path, USER_FILE_LIMIT, &text);
     uint32_t number = 1;
 
     put_format(settings, "%s\n", buffer_text(&text));
@@ -144,5 +144,9 @@ enum trace_status command_run(const struct options *options)
 enum trace_status command_poweroff(const struct options *options)
 {
     struct target *target = open_target(options);
+
+    if (target != NULL && target->facts.served) {
+        target->timeout_ms = NEVER / 2; /* the server waits for as long as recordings drain */
+    }
     return status_of(target != NULL && target_call(target, KTRACE_FRAME_POWEROFF, 0, NULL) >= 0);
 }

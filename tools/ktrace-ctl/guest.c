@@ -1,18 +1,12 @@
 #include "guest.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <signal.h>
 #include <string.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "commands.h"
 #include "common/base/user_input.h"
 #include "common/base/waiting.h"
 #include "common/target/target.h"
-
-#define POWEROFF_TIMEOUT_MS 1000
 
 /* A reset may cut a reply short. With no room for payloads, the parser never waits for one. */
 static void expect_boot(struct guest *guest)
@@ -30,6 +24,7 @@ static void take_console_line(struct guest *guest, const char *line)
     } else if (starts_with(line, "warning: ")) {
         report_guest_warning(line + strlen("warning: "));
     }
+    guest->program_failed |= starts_with(line, "warning: '");
     if (strstr(line, "@KT1 ") == NULL) {
         snprintf(guest->last_lines[guest->line_count++ % GUEST_LINES_KEPT], GUEST_LINE_SIZE, "%s",
                  line);
@@ -78,15 +73,13 @@ static void read_lines(struct guest *guest, struct line_reader *reader,
 bool guest_start(struct guest *guest, const struct options *options, struct buffer *initrd)
 {
     *guest = (struct guest){.verbose = options->verbose};
-    if (!qemu_start(&guest->qemu, options, initrd)) {
+    const int link = machine_start(&guest->qemu, options, initrd);
+    if (link < 0) {
         return false;
     }
-    guest->qmp.fd = guest->qemu.qmp;
-    guest->console.fd = guest->qemu.console;
+    guest->console.fd = guest->qemu.output;
     guest->messages.fd = guest->qemu.messages;
-    fcntl(guest->console.fd, F_SETFL, O_NONBLOCK);
-    fcntl(guest->messages.fd, F_SETFL, O_NONBLOCK);
-    connection_open(&guest->link, guest->qemu.link, TARGET_LONGEST_REPLY);
+    connection_open(&guest->link, link, TARGET_LONGEST_REPLY);
     expect_boot(guest);
     return true;
 }
@@ -96,6 +89,7 @@ void guest_poll_fds(const struct guest *guest, struct pollfd fds[GUEST_POLL_FDS]
     fds[0] = (struct pollfd){.fd = guest->link.fd, .events = connection_events(&guest->link)};
     fds[1] = (struct pollfd){.fd = guest->console.fd, .events = POLLIN};
     fds[2] = (struct pollfd){.fd = guest->messages.fd, .events = POLLIN};
+    fds[3] = (struct pollfd){.fd = guest->qemu.qmp.fd, .events = POLLIN};
 }
 
 void guest_pump(struct guest *guest)
@@ -104,11 +98,14 @@ void guest_pump(struct guest *guest)
     if (guest->link.fd >= 0 && !connection_receive(&guest->link)) {
         connection_close(&guest->link);
     }
+    qmp_take_events(&guest->qemu.qmp);
     /* After the link, so that a boot's first line is always seen before its ready notice. */
     read_lines(guest, &guest->console, take_console_line);
     read_lines(guest, &guest->messages, take_qemu_line);
     if (guest->messages.fd < 0) {
         guest->state = GUEST_GONE;
+    } else if (guest->qemu.qmp.ending != QMP_RUNNING) {
+        guest->state = GUEST_OFF;
     }
 }
 
@@ -168,6 +165,11 @@ void guest_report(const struct guest *guest, int64_t timeout_ms)
         report("the kernel panicked: %s", guest->panic);
     } else if (guest->state == GUEST_GONE) {
         report("QEMU ended unexpectedly");
+    } else if (guest->state == GUEST_OFF) {
+        report("the guest powered itself off");
+        return;
+    } else if (interrupted()) {
+        report("interrupted before the guest was done");
     } else {
         report("timed out after %g s (--timeout): the guest hangs, or needs longer",
                (double)timeout_ms / 1000);
@@ -177,17 +179,7 @@ void guest_report(const struct guest *guest, int64_t timeout_ms)
 
 void guest_end(struct guest *guest)
 {
-    const int64_t deadline = now_ms() + POWEROFF_TIMEOUT_MS;
-
-    if (guest->state == GUEST_READY && guest->link.fd >= 0) {
-        connection_queue(&guest->link, &(struct ktrace_frame){.type = KTRACE_FRAME_POWEROFF});
-        while (guest->state == GUEST_READY && now_ms() < deadline) {
-            await_change(guest, deadline);
-        }
-    }
-    kill(guest->qemu.pid, SIGKILL);
-    while (waitpid(guest->qemu.pid, NULL, 0) < 0 && errno == EINTR) {
-    }
+    qemu_kill(&guest->qemu);
     guest->state = GUEST_GONE;
     connection_close(&guest->link);
 }

@@ -5,17 +5,17 @@
 #include <poll.h>
 
 #include "common/target/connection.h"
-#include "qemu.h"
-#include "qmp.h"
+#include "machine.h"
 
 #define GUEST_LINE_SIZE 1024
 #define GUEST_LINES_KEPT 24
-#define GUEST_POLL_FDS 3
+#define GUEST_POLL_FDS 4
 
 enum guest_state {
     GUEST_BOOTING,
     GUEST_READY,
     GUEST_HALTED, /* after a panic, with its memory intact */
+    GUEST_OFF,    /* it powered itself off, and its memory is intact too */
     GUEST_GONE,
 };
 
@@ -27,10 +27,10 @@ struct line_reader {
 
 struct guest {
     struct qemu qemu;
-    struct qmp qmp;
     struct connection link;
     enum guest_state state;
     bool verbose;
+    bool program_failed; /* by its console; a guest that reaches its agent says so itself */
     struct line_reader console;
     struct line_reader messages;
     char panic[GUEST_LINE_SIZE];
@@ -52,7 +52,6 @@ void guest_await_boot(struct guest *guest, int64_t deadline);
 void guest_report(const struct guest *guest, int64_t timeout_ms);
 void guest_show_last_lines(const struct guest *guest);
 
-/* Asks a guest that is ready to power off. If it does not, or is not ready, QEMU is killed. */
 void guest_end(struct guest *guest);
 
 #endif

@@ -16,13 +16,16 @@ struct command {
 };
 
 static const struct command commands[] = {
-    {"boot", command_boot,
-     " arch smp memory append bootconfig kernel deterministic run output serve verbose ", 0,
+    {"boot", command_boot, OWN_KERNEL_FLAGS "deterministic output verbose until ", SIZE_MAX,
      "boot [--arch x86_64|arm64] [--smp N] [--memory MB] [--append CMDLINE] [--bootconfig FILE]\n"
      "     [--deterministic] [--kernel FILE] [--timeout SECONDS] [-v] [--run 'PROGRAM ARGS']...\n"
      "     (-o FILE | --serve SOCKET)\n"
      "    Boot a kernel in QEMU. Write its trace, even after a panic or a hang, or keep it\n"
-     "    running as a target. The defaults are x86_64, 4 CPUs, 512 MB and 60 seconds.\n"},
+     "    running as a target. The defaults are x86_64, 4 CPUs, 512 MB and 60 seconds.\n"
+     "boot [--until TEXT] [--timeout SECONDS] [--deterministic] -o FILE -- qemu-system-ARCH "
+     "ARGS...\n"
+     "    Run your own kernel or firmware, and take the trace from its memory when it prints\n"
+     "    TEXT, powers off, resets or panics, at the time-out, or on Ctrl-C.\n"},
     {"start", command_start,
      " target categories buffer-size buffering-mode duration background run output ", 0,
      "start [--categories LIST] [--buffer-size MB] [--buffering-mode oneshot|circular|streaming]\n"

@@ -50,6 +50,7 @@ static const struct flag flags[] = {
     {"bootconfig", 0, TEXT, FIELD(bootconfig)},
     {"kernel", 0, TEXT, FIELD(kernel)},
     {"serve", 0, TEXT, FIELD(serve)},
+    {"until", 0, TEXT, FIELD(until)},
     {"deterministic", 0, SWITCH, FIELD(deterministic)},
     {"categories", 0, LIST, FIELD(categories)},
     {"buffer-size", 0, MEGABYTES, FIELD(buffer_mb), 1, 1U << 20},
@@ -170,6 +171,11 @@ static bool take_option(struct options *options, int code, char **argv)
     for (const struct flag *flag = flags; flag < flags + FLAG_COUNT; flag++) {
         if (flag_code(flag) == code) {
             const char *wanted = take_flag(flag, (char *)options + flag->field, optarg);
+            char word[32];
+            snprintf(word, sizeof word, " %s ", flag->name);
+            if (strstr(OWN_KERNEL_FLAGS, word) != NULL) {
+                options->own_kernel_flag = flag->name;
+            }
             if (wanted != NULL) {
                 usage_error("--%s takes %s, not '%s'", flag->name, wanted, optarg);
             }
@@ -191,11 +197,15 @@ bool options_parse(struct options *options, const char *accepted, int argc, char
                                 .arch = "x86_64",
                                 .cpus = 4,
                                 .memory_mb = 512};
+    int after_dashes = 1;
+    while (after_dashes < argc && strcmp(argv[after_dashes++], "--") != 0) {
+    }
     list_for_getopt(accepted, longs, &letters);
     for (int code; good && (code = getopt_long(argc, argv, letters.data, longs, NULL)) != -1;) {
         good = take_option(options, code, argv);
     }
     buffer_free(&letters);
+    options->has_command = optind > 1 && optind == after_dashes;
     while (optind < argc) {
         ARRAY_PUSH(options->operands, argv[optind++]);
     }

@@ -8,6 +8,9 @@
 
 #include "common/base/user_input.h"
 
+/* The flags of `boot` that make no sense with a QEMU command of the user's. */
+#define OWN_KERNEL_FLAGS " arch smp memory append bootconfig kernel run serve "
+
 struct word_list {
     const char **items;
     size_t count;
@@ -31,6 +34,8 @@ struct options {
     const char *bootconfig;
     const char *kernel;
     const char *serve;
+    const char *own_kernel_flag; /* the name of one of these that was given */
+    const char *until;
 
     struct word_list categories;
     uint64_t buffer_mb;
@@ -47,6 +52,7 @@ struct options {
     const char *file;
     const char *attach;
 
+    bool has_command; /* all the operands follow `--` */
     bool help;
     bool verbose;
     bool deterministic;

@@ -1,7 +1,10 @@
 /* `pipe`: prints events as they come. */
+#include <errno.h>
+
 #include "commands.h"
 #include "common/base/waiting.h"
-#include "common/target/pass.h"
+#include "common/target/control.h"
+#include "common/target/fetch.h"
 
 /* A reader that has stalled must not keep `pipe` from ending. */
 #define PIPE_GRACE_SECONDS 5
@@ -15,28 +18,38 @@ static void print_line(void *context, const struct live_line *line)
 static bool pipe_events(struct target *target, const char *instance, int64_t deadline)
 {
     struct live_text *live = live_text_create(print_line, NULL);
-    uint32_t flags = PASS_STREAMING & ~(uint32_t)KTRACE_READ_CONTINUE;
+    struct fetch fetch = {.target = target, .instance = instance, .sink = sink_to_live_text(live)};
     int32_t status = KTRACE_OK;
+    int error = 0;
 
-    for (bool last = false; status >= 0 && !last && !ferror(stdout); flags = PASS_STREAMING) {
+    target_delay_poweroff(target);
+    for (bool last = false; status >= 0 && !last && error == 0;) {
         last = interrupted() || target->closing || now_ms() >= deadline;
         target->activity = false;
-        status = target_read_pass(target, instance, flags, sink_to_live_text(live));
+        status = fetch_pass(&fetch, PASS_STREAMING);
         write_live_text(live);
-        fflush(stdout);
-        if (status >= 0 && !last && !interrupted()) {
+        error = fflush(stdout) != 0 || ferror(stdout) ? errno : 0;
+        status = status >= 0 && error == 0 ? fetch_release(&fetch) : status;
+        if (status >= 0 && !last && error == 0 && !interrupted() && !target->closing) {
             target_wait(target, deadline);
         }
     }
     if (status < 0) {
         target_report(target);
-        if (target->fault != 0) {
-            target_salvage_pass(target, instance, sink_to_live_text(live));
-            write_live_text(live);
-        }
     }
+    if (target->fault != 0) {
+        fetch_salvage(&fetch);
+        write_live_text(live);
+    }
+    fetch_end(&fetch);
     live_text_destroy(live);
-    return status >= 0;
+    if (error != 0 && !target->facts.holds) {
+        return report("the output is gone, and the events that it did not take are lost");
+    }
+    clearerr(stdout);
+    return (error == 0 || error == EPIPE ||
+            report("cannot write the output: %s", strerror(error))) &&
+           status >= 0;
 }
 
 enum trace_status command_pipe(const struct options *options)

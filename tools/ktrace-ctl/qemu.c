@@ -1,202 +1,161 @@
 #include "qemu.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
-#include <libgen.h>
 #include <signal.h>
 #include <stdlib.h>
-#include <string.h>
-#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
-#include "common/base/user_input.h"
+#define OUTPUT_CAPACITY (1 << 20)
 
-#define CONSOLE_CAPACITY (1 << 20)
-#define MOST_ARGUMENTS 64
-
-struct machine {
-    const char *arch;
-    const char *alias;
-    const char *kernel;
-    const char *program;
-    const char *package;
-    const char *flags;
-};
-
-static const struct machine machines[] = {
-    {"x86_64", "amd64", "kernel.elf", "qemu-system-x86_64", "qemu-system-x86",
-     "-M microvm,rtc=off,auto-kernel-cmdline=off"},
-    {"arm64", "aarch64", "kernel.img", "qemu-system-aarch64", "qemu-system-arm",
-     "-M virt,gic-version=2,dtb-randomness=off -cpu cortex-a53,cntfrq=1000000000"},
-};
-
-/* Our end and QEMU's end of each connection. QEMU only reads the initrd. */
 enum {
     OURS,
     THEIRS
 };
-enum {
-    CONSOLE,
-    MESSAGES,
-    LINK,
-    QMP,
-    EXEC_ERROR,
-    CONNECTIONS
+
+struct channels {
+    int output[2];
+    int messages[2];
+    int qmp[2];
+    int exec_error[2];
 };
 
-struct launch {
-    const struct machine *machine;
-    int fds[CONNECTIONS][2];
-    int initrd;
-    struct buffer kernel;
-    struct buffer cmdline;
-    struct buffer flags;
-    const char *argv[MOST_ARGUMENTS];
-};
-
-static const struct machine *machine_for(const char *arch)
+void add_flags(struct word_list *command, char *flags)
 {
-    for (size_t i = 0; i < COUNT_OF(machines); i++) {
-        if (strcmp(arch, machines[i].arch) == 0 || strcmp(arch, machines[i].alias) == 0) {
-            return &machines[i];
-        }
-    }
-    return NULL;
-}
-
-bool qemu_knows_arch(const char *arch)
-{
-    return machine_for(arch) != NULL;
-}
-
-static bool find_kernel(const struct machine *machine, const char *given, struct buffer *path)
-{
-    if (given != NULL) {
-        put_format(path, "%s", given);
-        return access(given, R_OK) == 0 || report("%s: %m", given);
-    }
-    char *self = realpath("/proc/self/exe", NULL);
-    const char *top = self != NULL ? dirname(dirname(self)) : ".";
-    put_format(path, "%s/%s/%s", top, machine->arch, machine->kernel);
-    if (access(path->data, R_OK) != 0) {
-        path->size = 0;
-        put_format(path, "%s/lib/ktrace/%s/%s", top, machine->arch, machine->kernel);
-    }
-    const bool found = access(path->data, R_OK) == 0 ||
-                       report("there is no %s/%s in %s or in its lib/ktrace; run `make`, or give "
-                              "--kernel FILE",
-                              machine->arch, machine->kernel, top);
-    free(self);
-    return found;
-}
-
-static void open_connections(struct launch *launch, struct buffer *initrd)
-{
-    for (size_t i = 0; i < CONNECTIONS; i++) {
-        const bool two_way = i == LINK || i == QMP;
-        if ((two_way ? socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, launch->fds[i])
-                     : pipe2(launch->fds[i], O_CLOEXEC)) != 0) {
-            fatal("cannot connect to QEMU: %m");
-        }
-    }
-    /* A full pipe would make the UART busy, and so let the host's timing into the trace. */
-    fcntl(launch->fds[CONSOLE][OURS], F_SETPIPE_SZ, CONSOLE_CAPACITY);
-    launch->initrd = memfd_create("initrd", MFD_CLOEXEC);
-    if (write(launch->initrd, buffer_text(initrd), initrd->size) != (ssize_t)initrd->size) {
-        fatal("cannot hold the initrd: %m");
+    while (*flags != '\0') {
+        ARRAY_PUSH(*command, take_word(&flags));
     }
 }
 
-static void build_arguments(struct launch *launch, const struct options *options, bool has_initrd)
-{
-    struct buffer *flags = &launch->flags;
-    const char **next = launch->argv;
-
-    put_format(flags, "%s %s -nodefaults -no-user-config -display none -nic none",
-               launch->machine->program, launch->machine->flags);
-    put_format(flags, " -smp %" PRIu64 " -m %" PRIu64 " %s", options->cpus, options->memory_mb,
-               options->deterministic ? "-accel tcg -icount shift=0,sleep=off"
-                                      : "-accel tcg,thread=multi");
-    put_format(flags, " -chardev file,id=console,path=/dev/fd/%d -serial chardev:console",
-               launch->fds[CONSOLE][THEIRS]);
-    put_format(flags, " -chardev socket,id=qmp,fd=%d -mon chardev=qmp,mode=control",
-               launch->fds[QMP][THEIRS]);
-    put_format(flags,
-               " -chardev socket,id=link,fd=%d -global virtio-mmio.force-legacy=false"
-               " -device virtio-serial-device -device virtserialport,nr=1,chardev=link",
-               launch->fds[LINK][THEIRS]);
-    if (has_initrd) {
-        put_format(flags, " -initrd /dev/fd/%d", launch->initrd);
-    }
-    for (char *rest = flags->data; rest != NULL;) {
-        *next++ = strsep(&rest, " ");
-    }
-    for (size_t i = 0; i < options->append.count; i++) {
-        put_format(&launch->cmdline, "%s%s", i > 0 ? " " : "", options->append.items[i]);
-    }
-    *next++ = "-kernel";
-    *next++ = launch->kernel.data;
-    *next++ = "-append";
-    *next = buffer_text(&launch->cmdline);
-}
-
-static _Noreturn void become_qemu(const struct launch *launch, pid_t parent)
+static _Noreturn void become_qemu(const struct word_list *command, int input,
+                                  const struct channels *channels, pid_t parent)
 {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (getppid() == parent) {
         setpgid(0, 0); /* Ctrl-C is for us to handle */
-        dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
-        dup2(launch->fds[MESSAGES][THEIRS], STDOUT_FILENO);
-        dup2(launch->fds[MESSAGES][THEIRS], STDERR_FILENO);
-        fcntl(launch->fds[CONSOLE][THEIRS], F_SETFD, 0);
-        fcntl(launch->fds[LINK][THEIRS], F_SETFD, 0);
-        fcntl(launch->fds[QMP][THEIRS], F_SETFD, 0);
-        fcntl(launch->initrd, F_SETFD, 0);
-        execvp(launch->argv[0], (char *const *)launch->argv);
+        dup2(input, STDIN_FILENO);
+        dup2(channels->output[THEIRS], STDOUT_FILENO);
+        dup2(channels->messages[THEIRS], STDERR_FILENO);
+        fcntl(channels->qmp[THEIRS], F_SETFD, 0);
+        execvp(command->items[0], (char *const *)command->items);
     }
     const int error = errno;
-    _exit(write(launch->fds[EXEC_ERROR][THEIRS], &error, sizeof error) < 0);
+    _exit(write(channels->exec_error[THEIRS], &error, sizeof error) < 0);
 }
 
-static bool spawn(struct launch *launch, struct qemu *qemu)
+static bool report_missing(const char *program, int error)
+{
+    const char *const package =
+        strstr(program, "86") != NULL ? "qemu-system-x86"
+        : strstr(program, "-arm") != NULL || strstr(program, "aarch64") != NULL
+            ? "qemu-system-arm"
+            : "qemu-system-misc";
+
+    return report("cannot run %s: %s%s%s", program, strerror(error),
+                  starts_with(program, "qemu-") ? "; on Debian and Ubuntu it is in the package "
+                                                : "",
+                  starts_with(program, "qemu-") ? package : "");
+}
+
+/* The command may be a script around QEMU. A thread outside its group is in another namespace. */
+static void find_memory(struct qemu *qemu)
+{
+    const pid_t thread = qmp_call(&qemu->qmp, "query-cpus-fast", -1, " ")
+                             ? (pid_t)qmp_number(&qemu->qmp, "thread-id")
+                             : -1;
+
+    if (thread > 0 && getpgid(thread) == qemu->pid) {
+        qemu->cpu_thread = thread;
+        qemu->memory = memory_of_qemu_process(&qemu->qmp, thread);
+    }
+}
+
+bool qemu_start(struct qemu *qemu, struct word_list *command, int input)
 {
     const pid_t parent = getpid();
+    struct channels channels;
+    char flags[128];
 
-    *qemu = (struct qemu){.console = launch->fds[CONSOLE][OURS],
-                          .messages = launch->fds[MESSAGES][OURS],
-                          .link = launch->fds[LINK][OURS],
-                          .qmp = launch->fds[QMP][OURS],
+    if (pipe2(channels.output, O_CLOEXEC) != 0 || pipe2(channels.messages, O_CLOEXEC) != 0 ||
+        pipe2(channels.exec_error, O_CLOEXEC) != 0 ||
+        socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, channels.qmp) != 0) {
+        fatal("cannot connect to QEMU: %m");
+    }
+    /* A full pipe would make the UART busy, and so let the host's timing into the trace. */
+    fcntl(channels.output[OURS], F_SETPIPE_SZ, OUTPUT_CAPACITY);
+    fcntl(channels.output[OURS], F_SETFL, O_NONBLOCK);
+    fcntl(channels.messages[OURS], F_SETFL, O_NONBLOCK);
+    snprintf(flags, sizeof flags,
+             "-S -no-shutdown -chardev socket,id=ktrace-qmp,fd=%d -qmp chardev:ktrace-qmp",
+             channels.qmp[THEIRS]);
+    add_flags(command, flags);
+    ARRAY_PUSH(*command, NULL);
+    *qemu = (struct qemu){.output = channels.output[OURS],
+                          .messages = channels.messages[OURS],
+                          .memory.fd = -1,
                           .pid = fork()};
     if (qemu->pid == 0) {
-        become_qemu(launch, parent);
+        become_qemu(command, input, &channels, parent);
     }
     int error = qemu->pid < 0 ? errno : 0;
-    for (size_t i = 0; i < CONNECTIONS; i++) {
-        close(launch->fds[i][THEIRS]);
+    close(channels.output[THEIRS]);
+    close(channels.messages[THEIRS]);
+    close(channels.qmp[THEIRS]);
+    close(channels.exec_error[THEIRS]);
+    const bool started = read(channels.exec_error[OURS], &error, sizeof error) <= 0 && error == 0;
+    close(channels.exec_error[OURS]);
+    if (started && qmp_open(&qemu->qmp, channels.qmp[OURS])) {
+        find_memory(qemu);
     }
-    close(launch->initrd);
-    const bool started = read(launch->fds[EXEC_ERROR][OURS], &error, sizeof error) <= 0 && !error;
-    close(launch->fds[EXEC_ERROR][OURS]);
-    return started || report("cannot run %s: %s; on Debian and Ubuntu it is in the package %s",
-                             launch->machine->program, strerror(error), launch->machine->package);
+    return started || report_missing(command->items[0], error);
 }
 
-bool qemu_start(struct qemu *qemu, const struct options *options, struct buffer *initrd)
+void qemu_resume(struct qemu *qemu)
 {
-    struct launch launch = {.machine = machine_for(options->arch)};
-    bool started =
-        launch.machine != NULL && find_kernel(launch.machine, options->kernel, &launch.kernel);
+    qmp_send(&qemu->qmp, "cont");
+}
 
-    if (started) {
-        open_connections(&launch, initrd);
-        build_arguments(&launch, options, initrd->size > 0);
-        started = spawn(&launch, qemu);
+/* A signal for the process would reach its CPUs only once some other thread had been scheduled. */
+static void stop_each_thread(pid_t one_of_them)
+{
+    char text[256];
+    pid_t process = 0;
+
+    snprintf(text, sizeof text, "/proc/%d/task", (int)one_of_them);
+    DIR *const threads = opendir(text);
+    for (const struct dirent *entry; threads != NULL && (entry = readdir(threads)) != NULL;) {
+        const pid_t thread = (pid_t)strtol(entry->d_name, NULL, 10);
+
+        process = process != 0 ? process : thread; /* the main thread is listed first */
+        if (thread != 0) {
+            tgkill(process, thread, SIGSTOP);
+        }
     }
-    buffer_free(&launch.kernel);
-    buffer_free(&launch.cmdline);
-    buffer_free(&launch.flags);
-    return started;
+    if (threads != NULL) {
+        closedir(threads);
+    }
+}
+
+bool qemu_read_trace(struct qemu *qemu, uint32_t read_flags, struct chunk_sink sink)
+{
+    if (qemu->memory.fd < 0) {
+        return read_guest_trace_by_qmp(&qemu->qmp, read_flags, sink);
+    }
+    stop_each_thread(qemu->cpu_thread);
+    const bool found = read_guest_trace(&qemu->memory, read_flags, sink);
+    kill(-qemu->pid, SIGCONT);
+    return found;
+}
+
+void qemu_kill(struct qemu *qemu)
+{
+    kill(-qemu->pid, SIGKILL);
+    while (waitpid(qemu->pid, NULL, 0) < 0 && errno == EINTR) {
+    }
+    qmp_close(&qemu->qmp);
+    memory_close(&qemu->memory);
 }

@@ -1,7 +1,7 @@
 #include "qmp.h"
 
-#include <errno.h>
 #include <poll.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -9,36 +9,50 @@
 #include "common/base/user_input.h"
 #include "common/base/waiting.h"
 
-#define GREETING_TIMEOUT_MS 10000
-#define COMMAND_TIMEOUT_MS 300000
+#define TIMEOUT_MS 20000
+#define LONGEST_MESSAGE (4U << 20)
 
-/* Reads one top-level JSON object, without the white space outside its strings. */
-static bool read_message(int fd, char *message, size_t capacity, int64_t timeout_ms)
+static void note_event(struct qmp *qmp)
 {
-    const int64_t deadline = now_ms() + timeout_ms;
-    struct pollfd input = {.fd = fd, .events = POLLIN};
-    size_t size = 0;
+    const char *const message = buffer_text(&qmp->message);
+
+    if (strstr(message, "\"event\":\"GUEST_PANICKED\"") != NULL) {
+        qmp->ending = QMP_PANICKED;
+    } else if (strstr(message, "\"event\":\"SHUTDOWN\"") != NULL && qmp->ending == QMP_RUNNING &&
+               strstr(message, "\"guest\":true") != NULL) {
+        qmp->ending = strstr(message, "-reset\"") != NULL ? QMP_RESET : QMP_POWERED_OFF;
+    }
+}
+
+/* Reads one JSON object, if it begins within the time given. */
+static bool read_message(struct qmp *qmp, int64_t wait_for_ms)
+{
+    struct buffer *const message = &qmp->message;
+    int64_t deadline = now_ms() + wait_for_ms;
     int depth = 0;
     bool quoted = false;
     bool escaped = false;
+    char byte;
 
-    while ((size == 0 || depth > 0) && now_ms() < deadline) {
-        char byte;
-        if (poll(&input, 1, wait_ms(deadline)) <= 0) {
-            continue;
+    message->size = 0;
+    while (qmp->fd >= 0 && (message->size == 0 || depth > 0) && message->size < LONGEST_MESSAGE) {
+        if (poll(&(struct pollfd){qmp->fd, POLLIN, 0}, 1, wait_ms(deadline)) <= 0) {
+            if (now_ms() >= deadline) {
+                return false;
+            }
+        } else if (read(qmp->fd, &byte, 1) != 1) {
+            close(qmp->fd);
+            qmp->fd = -1;
+        } else if (quoted || byte > ' ') {
+            deadline = message->size == 0 ? now_ms() + TIMEOUT_MS : deadline;
+            put_char(message, byte);
+            depth += quoted ? 0 : (byte == '{') - (byte == '}');
+            quoted ^= byte == '"' && !escaped;
+            escaped = byte == '\\' && !escaped;
         }
-        if (read(fd, &byte, 1) != 1) {
-            return false;
-        }
-        if (size + 1 < capacity && (quoted || byte > ' ')) {
-            message[size++] = byte;
-        }
-        depth += quoted ? 0 : (byte == '{') - (byte == '}');
-        quoted ^= byte == '"' && !escaped;
-        escaped = byte == '\\' && !escaped;
     }
-    message[size] = '\0';
-    return size > 0 && depth == 0;
+    note_event(qmp);
+    return message->size > 0 && depth == 0;
 }
 
 static bool send_command(int fd, const char *command, int passed_fd)
@@ -61,40 +75,72 @@ static bool send_command(int fd, const char *command, int passed_fd)
     return sendmsg(fd, &message, MSG_NOSIGNAL) == (ssize_t)text.iov_len;
 }
 
-static bool execute(const struct qmp *qmp, const char *command, int passed_fd)
+bool qmp_call(struct qmp *qmp, const char *command, int passed_fd, const char *arguments, ...)
 {
-    char message[2048];
+    struct buffer text = {0};
+    va_list values;
 
-    if (!send_command(qmp->fd, command, passed_fd)) {
-        return report("cannot talk to QEMU: %m");
-    }
-    while (read_message(qmp->fd, message, sizeof message, COMMAND_TIMEOUT_MS)) {
-        if (starts_with(message, "{\"return\"")) {
+    put_format(&text, "{\"execute\":\"%s\",\"arguments\":{", command);
+    va_start(values, arguments);
+    put_format_list(&text, arguments, values);
+    va_end(values);
+    put_format(&text, "}}\n");
+    bool waiting = send_command(qmp->fd, text.data, passed_fd);
+    buffer_free(&text);
+    qmp->message.size = 0;
+    while (waiting && read_message(qmp, TIMEOUT_MS)) {
+        if (starts_with(buffer_text(&qmp->message), "{\"return\"")) {
             return true;
         }
-        if (starts_with(message, "{\"error\"")) {
-            return report("QEMU cannot give the guest's memory: %s", message);
-        }
+        waiting = !starts_with(qmp->message.data, "{\"error\"");
     }
-    return report("QEMU stopped answering");
+    return false;
 }
 
-bool qmp_dump_memory(struct qmp *qmp, int core)
+void qmp_send(struct qmp *qmp, const char *command)
 {
-    char greeting[2048];
+    char text[64];
 
-    if (!qmp->greeted) {
-        if (!read_message(qmp->fd, greeting, sizeof greeting, GREETING_TIMEOUT_MS) ||
-            strstr(greeting, "\"QMP\"") == NULL) {
-            return report("no QMP greeting came: this is not a QMP socket, or it has a client");
-        }
-        qmp->greeted = execute(qmp, "{\"execute\":\"qmp_capabilities\"}\n", -1);
+    snprintf(text, sizeof text, "{\"execute\":\"%s\"}\n", command);
+    send_command(qmp->fd, text, -1);
+}
+
+long qmp_number(struct qmp *qmp, const char *key)
+{
+    char member[64];
+
+    snprintf(member, sizeof member, "\"%s\":", key);
+    const char *const found = strstr(buffer_text(&qmp->message), member);
+    return found != NULL ? strtol(found + strlen(member), NULL, 10) : -1;
+}
+
+bool qmp_report(struct qmp *qmp, const char *what)
+{
+    static const char member[] = "\"desc\":\"";
+    const char *const found = strstr(buffer_text(&qmp->message), member);
+    const char *const why = found != NULL ? found + strlen(member) : "it does not answer";
+
+    return report("QEMU cannot %s: %.*s", what, (int)strcspn(why, "\""), why);
+}
+
+bool qmp_open(struct qmp *qmp, int fd)
+{
+    *qmp = (struct qmp){.fd = fd};
+    return read_message(qmp, TIMEOUT_MS) && starts_with(buffer_text(&qmp->message), "{\"QMP\"") &&
+           qmp_call(qmp, "qmp_capabilities", -1, " ");
+}
+
+void qmp_close(struct qmp *qmp)
+{
+    if (qmp->fd >= 0) {
+        close(qmp->fd);
     }
-    /* Passing the file works even if QEMU runs as another user or in another folder. */
-    return qmp->greeted &&
-           execute(qmp, "{\"execute\":\"getfd\",\"arguments\":{\"fdname\":\"ktrace\"}}\n", core) &&
-           execute(qmp,
-                   "{\"execute\":\"dump-guest-memory\","
-                   "\"arguments\":{\"paging\":false,\"protocol\":\"fd:ktrace\"}}\n",
-                   -1);
+    qmp->fd = -1;
+    buffer_free(&qmp->message);
+}
+
+void qmp_take_events(struct qmp *qmp)
+{
+    while (read_message(qmp, 0)) {
+    }
 }

@@ -2,25 +2,31 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "commands.h"
 #include "common/base/user_input.h"
 #include "common/base/waiting.h"
 #include "common/target/control.h"
+#include "common/target/programs.h"
 #include "session.h"
 #include "traceconfig.h"
 
 #define DEFAULT_TOTAL_KB 32768
 #define SMALLEST_RING_KB 8
+#define MOST_RECORDINGS 64
+#define PROBE_NAME_SIZE 32
 
 struct recording {
     struct target *target;
     struct recording_plan plan;  /* the config's and the flags' together */
     struct recording_plan typed; /* the flags' alone, in which a wrong name is an error */
     char instance[KTRACE_INSTANCE_NAME_SIZE];
+    unsigned number; /* the lowest that no other recording has */
     struct buffer settings;
     struct buffer cleanup;
+    struct buffer roles; /* lines of `EVENT ATTRIBUTES`, for probes that make slices */
     struct origins origins;
 };
 
@@ -80,7 +86,7 @@ static enum trace_status make_plan(struct recording *recording, const struct opt
 {
     struct buffer text = {0};
     const bool loaded =
-        options->config == NULL || (load_text(options->config, &text) &&
+        options->config == NULL || (load_text(options->config, USER_FILE_LIMIT, &text) &&
                                     traceconfig_read(&recording->plan, options->config, text.data));
 
     buffer_free(&text);
@@ -146,7 +152,7 @@ static bool add_buffer(struct recording *recording)
         ring_kb = plan->per_cpu_kb;
     }
     add_setting(&recording->settings, recording->instance, "buffer_size=%" PRIu64 "K",
-                ring_kb > SMALLEST_RING_KB ? ring_kb : SMALLEST_RING_KB);
+                MAX(ring_kb, SMALLEST_RING_KB));
     add_setting(&recording->settings, recording->instance, "mode=%s",
                 plan->streaming ? "streaming"
                 : plan->discard ? "oneshot"
@@ -192,18 +198,61 @@ static void add_syscalls(struct recording *recording, const char *path)
     buffer_free(&filter);
 }
 
-/* A probe is an event of the whole target, so its name must be this recording's alone. */
-static void add_probe(struct recording *recording, struct buffer *settings, const char *function,
-                      bool at_return)
+/*
+ * A probe is an event of the whole target, so its name must be this recording's alone. It must also
+ * recur, because the target gives each new name an event id for good.
+ */
+static void name_probe(const struct recording *recording, const char *function, bool at_return,
+                       char name[PROBE_NAME_SIZE])
 {
-    char event[64];
+    const bool cut = strlen(function) > 20;
+    const uint32_t hash = ktrace_checksum(0, function, strlen(function));
 
-    snprintf(event, sizeof event, "event.kprobes.%.19s_%s%d", function, at_return ? "ret_" : "",
-             (int)getpid());
-    add_setting(settings, recording->instance, "%s.probes+=%s%s", event, function,
+    snprintf(name, PROBE_NAME_SIZE, "%.*s%.*x_%s%u", cut ? 16 : 20, function, cut ? 4 : 0,
+             cut ? hash & 0xffff : 0, at_return ? "ret_" : "", recording->number);
+}
+
+static void add_probe(struct recording *recording, struct buffer *settings,
+                      const struct named_item *item, bool at_return)
+{
+    char name[PROBE_NAME_SIZE];
+
+    name_probe(recording, item->name, at_return, name);
+    add_setting(settings, recording->instance, "event.kprobes.%s.probes+=%s%s", name, item->name,
                 at_return ? "%return $retval" : "");
-    add_setting(settings, recording->instance, "%s.enable=1", event);
-    add_setting(&recording->cleanup, "main", "%s.probes=", event);
+    add_setting(settings, recording->instance, "event.kprobes.%s.enable=1", name);
+    if (item->kind == NAME_CALL_PROBE) {
+        put_format(&recording->roles, "kprobes/%s %s\n", name,
+                   at_return ? "role=end label=__probe_func" : "role=begin label=__probe_ip");
+    }
+}
+
+static bool has_probe(const struct named_item *item, bool at_return)
+{
+    return item->kind == NAME_CALL_PROBE ||
+           item->kind == (at_return ? NAME_RETURN_PROBE : NAME_ENTRY_PROBE);
+}
+
+static bool claim_a_number(struct recording *recording)
+{
+    int32_t status = KTRACE_ERR_BAD_STATE;
+    char name[PROBE_NAME_SIZE];
+
+    while (status == KTRACE_ERR_BAD_STATE && recording->number++ < MOST_RECORDINGS) {
+        recording->cleanup.size = 0;
+        add_setting(&recording->cleanup, recording->instance, "remove");
+        ARRAY_FOR (item, recording->plan.names) {
+            for (int at_return = 0; at_return <= 1; at_return++) {
+                name_probe(recording, item->name, at_return, name);
+                if (has_probe(item, at_return)) {
+                    add_setting(&recording->cleanup, "main", "event.kprobes.%s.probes=", name);
+                }
+            }
+        }
+        snprintf(name, sizeof name, "recording %u", recording->number);
+        status = target_try_claim(recording->target, name, buffer_text(&recording->cleanup));
+    }
+    return status >= 0 || target_report(recording->target);
 }
 
 /* Adds the config's probes, and notes on which line each probe, event and function is named. */
@@ -214,8 +263,12 @@ static void add_named(struct recording *recording, const char *path)
     ARRAY_FOR (item, plan->names) {
         struct buffer line = {0};
 
-        if (item->kind == NAME_ENTRY_PROBE || item->kind == NAME_RETURN_PROBE) {
-            add_probe(recording, &line, item->name, item->kind == NAME_RETURN_PROBE);
+        for (int at_return = 0; at_return <= 1; at_return++) {
+            if (has_probe(item, at_return)) {
+                add_probe(recording, &line, item, at_return);
+            }
+        }
+        if (line.size > 0) {
             put_text(&recording->settings, buffer_text(&line));
         } else if (item->kind != NAME_SYSCALL) {
             add_setting(&line, recording->instance, "%s=%s",
@@ -229,19 +282,33 @@ static void add_named(struct recording *recording, const char *path)
     }
 }
 
+/* The rest is applied leniently, which would pass over an instance that cannot be had. */
+static bool create_instance(struct recording *recording)
+{
+    struct buffer settings = {0};
+
+    add_setting(&settings, recording->instance, "buffer_size=%dK", SMALLEST_RING_KB);
+    const bool created = target_set(recording->target, buffer_text(&settings), 0);
+    buffer_free(&settings);
+    return created;
+}
+
 static bool begin(struct recording *recording, const struct options *options)
 {
     struct target *target = recording->target;
 
-    if (!check_typed(recording, options) || !add_buffer(recording)) {
+    if (!programs_exist(target, options->runs.items, options->runs.count) ||
+        !check_typed(recording, options) || !add_buffer(recording) || !claim_a_number(recording)) {
         return false;
     }
-    add_setting(&recording->cleanup, recording->instance, "remove");
+    if (!create_instance(recording)) {
+        target_release(target);
+        return false;
+    }
     add_selection(&recording->settings, recording->instance, &recording->plan);
     add_syscalls(recording, options->config);
     add_named(recording, options->config);
-    return target_claim(target, recording->instance, buffer_text(&recording->cleanup)) &&
-           target_set_from(target, buffer_text(&recording->settings), KTRACE_SET_LENIENT,
+    return target_set_from(target, buffer_text(&recording->settings), KTRACE_SET_LENIENT,
                            &recording->origins);
 }
 
@@ -262,6 +329,7 @@ static bool record(struct recording *recording, const struct options *options,
         .duration_ms = options->duration_ms >= 0 || plan->duration_ms == 0
                            ? options->duration_ms
                            : (int64_t)plan->duration_ms,
+        .roles = buffer_text(&recording->roles),
         .programs = options->runs,
         .streaming = plan->streaming,
         .stream_limit = plan->streaming ? plan->file_limit : 0,
@@ -286,6 +354,7 @@ enum trace_status command_record(const struct options *options)
     recording_plan_free(&recording.typed);
     buffer_free(&recording.settings);
     buffer_free(&recording.cleanup);
+    buffer_free(&recording.roles);
     origins_free(&recording.origins);
     return status;
 }

@@ -9,8 +9,8 @@
 #include "common/base/waiting.h"
 #include "listener.h"
 
-/* How long recorders get to drain their instances before the power goes. */
-#define CLOSING_GRACE_MS 3000
+/* Before the power goes, recorders get as long as they need, unless all stall for this long. */
+#define CLOSING_GRACE_MS 15000
 
 void server_notify(struct server *server, int32_t notice, const char *text)
 {
@@ -45,9 +45,7 @@ static void free_client(struct server *server, size_t slot)
     if (server->asker == client) {
         server->asker = NULL;
     }
-    if (client->recovered != NULL) {
-        fclose(client->recovered);
-    }
+    buffer_free(&client->recovered);
     connection_close(&client->connection);
     buffer_free(&client->payload);
     buffer_free(&client->claim);
@@ -92,6 +90,9 @@ static void take_requests(struct server *server, struct client *client)
             client->payload.size = 0;
             if (frame.payload != NULL) {
                 put_bytes(&client->payload, frame.payload, frame.length);
+            }
+            if (server->close_at != NEVER && client->claim.size > 0) {
+                server->close_at = now_ms() + CLOSING_GRACE_MS;
             }
             server_triage(server, client);
         }
@@ -221,10 +222,13 @@ static void declare_failure(struct server *server, int64_t timeout_ms)
     guest_report(guest, timeout_ms);
     if (guest->state == GUEST_HALTED) {
         put_format(&server->failure, "the kernel panicked: %.300s", guest->panic);
+    } else if (guest->state == GUEST_OFF) {
+        put_format(&server->failure, "the guest powered itself off");
     } else {
         put_format(&server->failure, "the guest hangs after a reset");
     }
-    put_format(&server->failure, "; `ktrace-ctl recover -o FILE` takes its trace");
+    put_format(&server->failure, "%s",
+               guest->state != GUEST_OFF ? "; `ktrace-ctl recover -o FILE` takes its trace" : "");
     server_notify(server, HOST_NOTICE_HALTED, server->failure.data);
     void_requests(server, HOST_ERR_HALTED, server->failure.data);
 }
@@ -284,13 +288,27 @@ static bool time_to_close(const struct server *server)
     return server->close_at != NEVER && (!claimed || now_ms() >= server->close_at);
 }
 
-static void close_down(struct server *server)
+/* Returns false if it cuts a recording off. */
+static bool close_down(struct server *server)
 {
+    struct buffer undrained = {0};
+
+    for (size_t i = 0; i < SERVER_CLIENTS; i++) {
+        const struct client *client = server->clients[i];
+        if (client != NULL && client->claim.size > 0 && server->close_at != NEVER &&
+            undrained.size == 0) {
+            put_format(&undrained,
+                       "%s stalled and did not drain its recording: the rest of it is lost",
+                       client->claim.data + strlen(client->claim.data) + 1);
+            report("%s", undrained.data);
+        }
+    }
     guest_end(server->guest);
     for (size_t i = 0; i < SERVER_CLIENTS; i++) {
         struct client *client = server->clients[i];
         if (client != NULL && client->awaits_poweroff) {
-            client_reply(client, KTRACE_OK, NULL, 0);
+            client_reply(client, undrained.size > 0 ? KTRACE_ERR_BAD_STATE : KTRACE_OK,
+                         undrained.data, undrained.size);
             connection_send(&client->connection);
         }
         if (client != NULL) {
@@ -299,6 +317,9 @@ static void close_down(struct server *server)
     }
     buffer_free(&server->hello);
     buffer_free(&server->failure);
+    const bool drained = undrained.size == 0;
+    buffer_free(&undrained);
+    return drained;
 }
 
 bool serve(struct guest *guest, const struct options *options)
@@ -317,15 +338,16 @@ bool serve(struct guest *guest, const struct options *options)
         if (server.hello.size > 0) {
             ready_by = now_ms() + options->timeout_ms;
         }
-        if (server.failure.size == 0 && (guest->state == GUEST_HALTED || now_ms() > ready_by)) {
+        if (server.failure.size == 0 &&
+            (guest->state == GUEST_HALTED || guest->state == GUEST_OFF || now_ms() > ready_by)) {
             declare_failure(&server, options->timeout_ms);
-            well = false;
+            well = guest->state == GUEST_OFF;
         }
         if (listener < 0 && server.hello.size > 0) {
             listener = listener_open(options->serve);
             well &= listener >= 0;
         }
-        if (interrupted()) {
+        if (interrupted() || guest->state == GUEST_OFF) {
             server_begin_closing(&server);
         }
     }
@@ -337,6 +359,5 @@ bool serve(struct guest *guest, const struct options *options)
         unlink(options->serve);
         close(listener);
     }
-    close_down(&server);
-    return well;
+    return close_down(&server) && well;
 }

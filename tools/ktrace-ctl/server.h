@@ -17,7 +17,8 @@ struct client {
     bool greeted;                 /* by this boot */
     bool awaits_poweroff;
     uint16_t channel;
-    FILE *recovered; /* the pass that the server itself is giving it */
+    struct buffer recovered; /* the pass that the server itself is giving it */
+    size_t recovered_sent;
 
     bool has_request;
     uint64_t turn;
@@ -40,7 +41,7 @@ struct server {
     uint16_t tag;
     struct client *asker; /* NULL if it has gone, or the server itself asked */
 
-    int64_t close_at;
+    int64_t close_at; /* unless a client with a claim makes a request before then */
 };
 
 /* Serves a guest that is ready until it is powered off. Returns false if it ended badly. */

@@ -4,9 +4,7 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-#include "common/base/spool.h"
 #include "common/base/user_input.h"
-#include "common/image/input.h"
 #include "server.h"
 
 void client_reply(struct client *client, int32_t argument, const void *payload, size_t size)
@@ -35,8 +33,9 @@ static void answer_hello(const struct server *server, struct client *client)
 
     put_format(&text,
                "max_request %u\nmax_reply %u\nchannels 1\nnotices %u\nboot_id %u\nfailed %u\n"
-               "served 1\n",
-               facts->max_request, facts->max_reply, facts->notices, facts->boot_id, facts->failed);
+               "holds %u\nchecks_programs %u\nserved 1\n",
+               facts->max_request, facts->max_reply, facts->notices, facts->boot_id, facts->failed,
+               facts->holds, facts->checks_programs);
     client->greeted = true;
     client_reply(client, KTRACE_OK, text.data, text.size);
     buffer_free(&text);
@@ -72,42 +71,18 @@ static void answer_claim(const struct server *server, struct client *client)
     client_reply(client, KTRACE_OK, NULL, 0);
 }
 
-static void forget_recovered(struct client *client)
+static void add_to_buffer(void *context, const struct chunk *chunk)
 {
-    if (client->recovered != NULL) {
-        fclose(client->recovered);
-        client->recovered = NULL;
-    }
+    put_chunk(context, chunk);
 }
 
-/* Returns NULL if there is no trace. */
-static FILE *recover_image(struct guest *guest, uint32_t read_flags)
-{
-    FILE *core = spool_beside(NULL);
-    if (core == NULL) {
-        return NULL;
-    }
-    struct notes notes = {0};
-    const int image = qmp_dump_memory(&guest->qmp, fileno(core))
-                          ? image_of_ram(fileno(core), read_flags, &notes)
-                          : -1;
-    if (image < 0) {
-        report("no trace found in the guest's memory");
-    } else if (notes.damage != 0) {
-        report("warning: some buffers in the guest's memory are not sound, and are left out");
-    }
-    notes_clear(&notes);
-    fclose(core);
-    return image >= 0 && lseek(image, 0, SEEK_SET) == 0 ? fdopen(image, "rb") : NULL;
-}
-
-/* Other clients wait meanwhile, as they would for the guest, which QEMU holds still. */
+/* Other clients wait meanwhile, as they would for the guest, which is held still. */
 static void answer_recover(const struct server *server, struct client *client)
 {
-    forget_recovered(client);
-    client->recovered =
-        recover_image(server->guest, (uint32_t)client->request.argument & KTRACE_READ_FREED);
-    if (client->recovered != NULL) {
+    client->recovered.size = client->recovered_sent = 0;
+    if (qemu_read_trace(&server->guest->qemu,
+                        (uint32_t)client->request.argument & KTRACE_READ_FREED,
+                        (struct chunk_sink){add_to_buffer, &client->recovered})) {
         client_reply(client, KTRACE_OK, NULL, 0);
         return;
     }
@@ -122,10 +97,11 @@ static uint32_t read_size(const struct server *server, const struct client *clie
 
 static void answer_recovered_read(const struct server *server, struct client *client)
 {
-    const size_t size = read_size(server, client);
-    char *bytes = alloc_resized(NULL, size + 1, 1);
-    client_reply(client, KTRACE_OK, bytes, fread(bytes, 1, size, client->recovered));
-    free(bytes);
+    const size_t size =
+        MIN(read_size(server, client), client->recovered.size - client->recovered_sent);
+
+    client_reply(client, KTRACE_OK, client->recovered.data + client->recovered_sent, size);
+    client->recovered_sent += size;
 }
 
 /* Only clients that read take a channel, so that idle ones cannot use them up. */
@@ -140,7 +116,7 @@ static bool assign_channel(const struct server *server, struct client *client)
         if (!taken) {
             client->channel = (uint16_t)channel;
             /* What the channel's last user was given is new to this one. */
-            client->request.argument &= ~(int32_t)KTRACE_READ_CONTINUE;
+            client->request.argument &= ~(int32_t)(KTRACE_READ_CONTINUE | KTRACE_READ_RELEASE);
         }
     }
     return client->channel != NO_CHANNEL;
@@ -151,7 +127,7 @@ static void ready_for_guest(const struct server *server, struct client *client)
     const uint8_t type = client->request.type;
 
     if (type == KTRACE_FRAME_READ_BEGIN) {
-        forget_recovered(client);
+        buffer_free(&client->recovered);
     }
     if (server->failure.size > 0) {
         client_refuse(client, HOST_ERR_HALTED, server->failure.data);
@@ -184,9 +160,9 @@ void server_triage(struct server *server, struct client *client)
         client_reply(client, KTRACE_OK, NULL, 0);
     } else if (request->type == HOST_FRAME_RECOVER) {
         answer_recover(server, client);
-    } else if (request->type >= KTRACE_FRAME_HOST_FIRST) {
+    } else if (request->type >= KTRACE_FRAME_HOST_FIRST || request->type == KTRACE_FRAME_REPEAT) {
         client_refuse(client, KTRACE_ERR_NOT_SUPPORTED, "the server does not take that request");
-    } else if (request->type == KTRACE_FRAME_READ && client->recovered != NULL) {
+    } else if (request->type == KTRACE_FRAME_READ && client->recovered.size > 0) {
         answer_recovered_read(server, client);
     } else if (request->type == KTRACE_FRAME_POWEROFF) {
         client->awaits_poweroff = true;

@@ -8,9 +8,11 @@
 struct session {
     const char *instance;
     const char *cleanup; /* settings that end the session, even if this process is killed */
+    const char *roles; /* NULL, or lines of `SUBSYSTEM/EVENT ATTRIBUTES` to add to those schemas */
     int64_t duration_ms; /* -1: until the programs end or, with none, Enter or Ctrl-C */
     struct word_list programs;
     bool streaming;
+    bool retains;          /* the rings hold events from before */
     uint64_t stream_limit; /* bytes that end a stream; 0 for no limit */
 };
 

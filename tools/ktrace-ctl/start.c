@@ -104,15 +104,15 @@ static bool begin(struct target *target, const struct options *options, struct c
 static bool apply_buffer_size(struct capture *capture, uint64_t megabytes, bool keep_newest)
 {
     const size_t size = capture->bytes;
-    FILE *const whole = capture->spool;
 
-    if (megabytes == 0 || size <= megabytes << 20 || fflush(whole) != 0) {
+    if (megabytes == 0 || size <= megabytes << 20 || !capture_flush(capture)) {
         return true;
     }
-    char *image = mmap(NULL, size, PROT_READ, MAP_PRIVATE, fileno(whole), 0);
-    if (image == MAP_FAILED || capture_respool(capture) == NULL) {
+    char *image = mmap(NULL, size, PROT_READ, MAP_PRIVATE, capture->spool, 0);
+    if (image == MAP_FAILED) {
         return report("cannot apply --buffer-size, so the file has the whole trace");
     }
+    capture_restart(capture);
     const uint64_t left_out =
         trim_pass(image, size, megabytes << 20, keep_newest, capture_sink(capture));
     if (left_out > 0) {
@@ -121,7 +121,6 @@ static bool apply_buffer_size(struct capture *capture, uint64_t megabytes, bool 
                megabytes, left_out, keep_newest ? "oldest" : "newest");
     }
     munmap(image, size);
-    fclose(whole);
     return true;
 }
 
@@ -154,7 +153,8 @@ static bool trace_to_capture(struct target *target, const struct options *option
                                     .cleanup = "ftrace.tracing_on=0\n",
                                     .duration_ms = options->duration_ms,
                                     .programs = options->runs,
-                                    .streaming = is_mode(options->mode, "streaming")};
+                                    .streaming = is_mode(options->mode, "streaming"),
+                                    .retains = chosen->retain};
     const bool keep_newest = is_mode(options->mode, "circular") && !chosen->retain;
 
     catch_interrupts(0);
@@ -189,6 +189,7 @@ enum trace_status command_start(const struct options *options)
     struct target *target = open_target(options);
     const bool well = target != NULL && read_categories(target, options->categories, &chosen) &&
                       has_buffer(target) &&
+                      programs_exist(target, options->runs.items, options->runs.count) &&
                       (options->background ? trace_in_background(target, options, &chosen)
                                            : trace_to_capture(target, options, &chosen, &capture));
     buffer_free(&chosen.groups);
@@ -201,9 +202,9 @@ static bool fetch_stopped(struct target *target, const struct options *options,
     const char *instance = options->instance != NULL ? options->instance : "main";
     struct buffer settings = {0};
 
-    if (target_read_pass(target, instance, 0, capture_sink(capture)) < 0) {
-        capture_restart(capture);
-        return target_report(target);
+    target_delay_poweroff(target);
+    if (!fetch_once(target, instance, 0, capture_sink(capture))) {
+        return false;
     }
     bool well = options->buffer_mb == 0 || target_query(target, KTRACE_QUERY_SETTINGS, &settings);
     char *mode = setting_value(&settings, instance, "mode");

@@ -165,26 +165,39 @@ static bool asks_for_all_syscalls(const struct proto_field *ftrace)
 
 static void read_probe(struct reading *reading, const struct proto_field *probe)
 {
-    enum {
-        UNKNOWN,
-        ENTRY,
-        RETURN,
-        BOTH
-    };
+    static const enum name_kind kinds[] = {NAME_KINDS, NAME_ENTRY_PROBE, NAME_RETURN_PROBE,
+                                           NAME_CALL_PROBE};
     static const char *const types[] = {"KPROBE_TYPE_UNKNOWN", "KPROBE_TYPE_KPROBE",
                                         "KPROBE_TYPE_KRETPROBE", "KPROBE_TYPE_BOTH"};
     const size_t type = choice(reading, probe, "type", types, COUNT_OF(types));
 
-    if (type == UNKNOWN || single(reading, probe, "probe", PROTO_STRING) == NULL) {
+    if (type == 0 || single(reading, probe, "probe", PROTO_STRING) == NULL) {
         WARN(reading, probe, "kprobe_events is ignored without both a probe and a type");
-    }
-    if (type & ENTRY) {
-        add_patterns(reading, probe, "probe", NAME_ENTRY_PROBE);
-    }
-    if (type & RETURN) {
-        add_patterns(reading, probe, "probe", NAME_RETURN_PROBE);
+    } else {
+        add_patterns(reading, probe, "probe", kinds[type]);
     }
     warn_of_others(reading, probe, " probe type ");
+}
+
+/* Android's names for sets of kernel events. Its other categories are of user-space libraries. */
+static void read_category(struct reading *reading, const struct proto_field *category)
+{
+    static const char *const events[][2] = {
+        {"sched", "sched/*"}, {"irq", "irq/*"}, {"idle", "power/cpu_idle"}};
+
+    for (size_t i = 0; i < COUNT_OF(events); i++) {
+        if (strcasecmp(category->value, events[i][0]) == 0) {
+            put_format(&reading->plan->events, "%s ", events[i][1]);
+            ARRAY_PUSH(
+                reading->plan->names,
+                (struct named_item){NAME_EVENT, copy_text(events[i][1]), category->place.line});
+            return;
+        }
+    }
+    WARN(reading, category,
+         "atrace_categories '%s' is ignored: there are only sched, irq and idle. "
+         "Name other events in ftrace_events",
+         category->value);
 }
 
 static void read_graph(struct reading *reading, const struct proto_field *ftrace)
@@ -218,6 +231,8 @@ static void read_ftrace(struct reading *reading, const struct proto_field *ftrac
     PROTO_FOR (field, ftrace) {
         if (is_named(field, "kprobe_events") && has_kind(reading, field, PROTO_MESSAGE)) {
             read_probe(reading, field);
+        } else if (is_named(field, "atrace_categories") && has_kind(reading, field, PROTO_STRING)) {
+            read_category(reading, field);
         }
     }
     read_graph(reading, ftrace);
@@ -226,7 +241,7 @@ static void read_ftrace(struct reading *reading, const struct proto_field *ftrac
                    " buffer_size_kb ftrace_events syscall_events kprobe_events symbolize_ksyms"
                    " enable_function_graph function_filters function_graph_roots"
                    " function_graph_max_depth drain_period_ms drain_buffer_percent compact_sched"
-                   " buffer_size_lower_bound ksyms_mem_policy ");
+                   " buffer_size_lower_bound ksyms_mem_policy atrace_categories ");
 }
 
 /* Checks every buffer, and takes the size and policy of the one numbered `wanted`. */

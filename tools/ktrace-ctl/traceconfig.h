@@ -13,6 +13,7 @@ enum name_kind {
     NAME_SYSCALL,
     NAME_ENTRY_PROBE,
     NAME_RETURN_PROBE,
+    NAME_CALL_PROBE, /* both of those, as the two ends of a slice */
     NAME_FUNCTION,
     NAME_ROOT,
     NAME_KINDS,

@@ -2,7 +2,7 @@
 #ifndef KTRACE_CTL_TRIM_H
 #define KTRACE_CTL_TRIM_H
 
-#include "common/target/pass.h"
+#include "common/target/fetch.h"
 
 /*
  * Copies one pass, with at most `limit` bytes of records: the oldest blocks of all CPUs together,

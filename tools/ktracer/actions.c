@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "common/base/user_input.h"
 #include "common/base/waiting.h"
@@ -182,12 +183,28 @@ static bool check_records(struct target *target, uint64_t records)
                                MOST_RECORDS / cpus, cpus));
 }
 
+static bool can_write(const char *path)
+{
+    struct output_file output;
+    struct stat status;
+
+    /* Opening and closing a named pipe would end its reader. */
+    if (stat(path, &status) == 0 && S_ISFIFO(status.st_mode)) {
+        return true;
+    }
+    const bool opened = output_file_open(&output, path);
+    output_file_discard(&output);
+    return opened;
+}
+
 bool action_prepare(struct target *target, struct action *action)
 {
     struct buffer settings = {0};
     struct buffer *items = &action->items;
 
-    if ((action->flag == 'A' && !check_records(target, action->number)) ||
+    if ((action->flag == 'w' && !programs_exist(target, &action->argument, 1)) ||
+        (action->flag == 'o' && !can_write(action->argument)) ||
+        (action->flag == 'A' && !check_records(target, action->number)) ||
         (action->flag == 'm' && !functions_of_module(target, action->argument, items)) ||
         (action->flag == 'l' && !functions_in_file(target, action->argument, items)) ||
         (is_one_of(action->flag, "arS") && !functions_named(target, action->argument, items))) {
@@ -209,13 +226,12 @@ static enum trace_status save(struct target *target, const char *path, const cha
         return opened;
     }
     capture.quiet = strcmp(path, "-") == 0;
-    const bool well = target->fault == 0;
-    if (well && target_read_pass(target, INSTANCE, 0, capture_sink(&capture)) < 0) {
-        target_report(target);
-        capture_restart(&capture);
-    } else if (!well) {
-        target_salvage_pass(target, INSTANCE, capture_sink(&capture));
+    struct fetch fetch = {.target = target, .instance = INSTANCE, .sink = capture_sink(&capture)};
+    const bool well = target->fault == 0 && (fetch_pass(&fetch, 0) >= 0 || target_report(target));
+    if (target->fault != 0) {
+        fetch_salvage(&fetch);
     }
+    fetch_end(&fetch);
     return capture_finish(&capture, well);
 }
 
@@ -247,9 +263,9 @@ static enum trace_status trace_a_while(struct target *target, const struct actio
                                     : wait_out(target, action->duration_ms);
     well &= target->fault == 0 && apply(target, &halt, 0);
     buffer_free(&halt);
-    target_release(target);
     const enum trace_status saved =
         action->flag == 'w' ? save(target, "-", "ktracedump") : TRACE_DONE;
+    target_release(target);
     return well ? saved : TRACE_FAILED;
 }
 

@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <fnmatch.h>
+#include <search.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -68,32 +69,48 @@ bool functions_named(struct target *target, const char *names, struct buffer *it
 }
 
 /* Asks the target here, where the line is still known. */
-static bool functions_in_line(struct target *target, const char *names, struct buffer *items)
+static bool add_listed(struct target *target, const char *name, struct buffer *items)
 {
     struct buffer setting = {0};
     const size_t start = items->size;
-    bool good = functions_named(target, names, items);
+    bool good = functions_named(target, name, items);
 
     add_setting(&setting, "main", "ftrace.filters=%s", buffer_text(items) + start);
     good = good && target_set(target, buffer_text(&setting), KTRACE_SET_CHECK);
     buffer_free(&setting);
-    return good;
+    return good && (items->size < target->facts.max_request ||
+                    report("the list is longer than the %u bytes that the target takes",
+                           target->facts.max_request));
 }
 
+static int compare_names(const void *one, const void *other)
+{
+    return strcmp(one, other);
+}
+
+static void keep_name(void *name)
+{
+    (void)name; /* it is part of the file's text */
+}
+
+/* A list made from a profile repeats its names many times, so each is taken once. */
 bool functions_in_file(struct target *target, const char *path, struct buffer *items)
 {
     struct buffer text = {0};
     const size_t start = items->size;
-    bool good = load_text(path, &text);
+    bool good = load_text(path, 16 * USER_FILE_LIMIT, &text);
     uint32_t number = 1;
+    void *taken = NULL;
 
     for (char *rest = text.data, *line; good && (line = next_line(&rest)) != NULL; number++) {
-        const char *const names = take_until(&line, '#');
-
-        good = names[strspn(names, SEPARATORS)] == '\0' ||
-               functions_in_line(target, names, items) ||
-               report("%s:%u: error: this line is refused", path, number);
+        for (char *names = take_until(&line, '#'), *name;
+             good && (name = strsep(&names, SEPARATORS)) != NULL;) {
+            good = *name == '\0' || *(char **)tsearch(name, &taken, compare_names) != name ||
+                   add_listed(target, name, items) ||
+                   report("%s:%u: error: this line is refused", path, number);
+        }
     }
+    tdestroy(taken, keep_name);
     buffer_free(&text);
     return good && (items->size > start || report("%s names no function", path));
 }

@@ -48,16 +48,36 @@ static void console_put_pass(struct console_dump *dump, struct ktrace_reader *re
     }
 }
 
+/* While the dump lasts, circular rings drop new events, such as the console driver's own. */
+static void console_allow_overwriting(bool allow)
+{
+    const struct ktrace_root *root = ktrace_image.root;
+
+    for (const struct ktrace_root_entry *entry = root->entries;
+         entry < root->entries + KTRACE_MAX_EXTENTS; entry++) {
+        const struct ktrace_buffer *buffer =
+            (const void *)((uintptr_t)root + (uintptr_t)entry->offset);
+        const bool is_buffer = entry->serial != 0 && entry->kind == KTRACE_EXTENT_BUFFER;
+
+        for (uint32_t cpu = 0; is_buffer && cpu < KTRACE_CPUS(buffer->cpus); cpu++) {
+            KTRACE_STORE(ktrace_buffer_ring(buffer, cpu)->overwrite,
+                         allow && buffer->info.mode == KTRACE_CIRCULAR);
+        }
+    }
+}
+
 void ktrace_dump_to_console(struct ktrace_reader *reader, void (*put)(void *context, char byte),
                             void *context)
 {
     struct console_dump dump = {put, context, 0};
 
+    console_allow_overwriting(false);
     ktrace_read_begin(reader, ktrace_image.root, NULL, 0);
     console_put_pass(&dump, reader);
     ktrace_read_begin(reader, ktrace_image.root, NULL, 0);
     reader->newest_serial = 0; /* the metadata again, and no extent */
     console_put_pass(&dump, reader);
+    console_allow_overwriting(true);
 }
 
 #endif

@@ -23,8 +23,27 @@ void ktrace_list_extent(struct ktrace_extent *extent, uint32_t kind, size_t size
     KTRACE_RELEASE(entry->serial, extent->serial);
 }
 
+/* Whoever was draining the buffer learns from this how many events it never got. */
+static void extent_describe_discarded(const struct ktrace_buffer *buffer)
+{
+    for (uint32_t cpu = 0; cpu < buffer->cpus; cpu++) {
+        const struct ktrace_ring *ring = ktrace_buffer_ring(buffer, cpu);
+        struct ktrace_position end;
+
+        ktrace_ring_end(ring, &end);
+        if (ring->drained && ktrace_counts_total(&end.at) > ktrace_counts_total(&ring->tail.at)) {
+            ktrace_describe("discarded %u %u %llu %llu %llu", (unsigned)buffer->extent.serial,
+                            (unsigned)cpu, (unsigned long long)end.at.events,
+                            (unsigned long long)end.at.full, (unsigned long long)end.at.nested);
+        }
+    }
+}
+
 void ktrace_unlist_extent(const struct ktrace_extent *extent)
 {
+    if (KTRACE_SETTINGS && extent->kind == KTRACE_EXTENT_BUFFER) {
+        extent_describe_discarded((const struct ktrace_buffer *)extent);
+    }
     for (size_t i = 0; i < KTRACE_MAX_EXTENTS; i++) {
         struct ktrace_root_entry *entry = &ktrace_image.root->entries[i];
         if (entry->serial == extent->serial) {

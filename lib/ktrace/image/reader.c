@@ -1,4 +1,4 @@
-/* A step stages at most one chunk, and finds its extent anew, as control calls come between. */
+/* Produces one chunk per step. A buffer may be freed between steps, so each looks it up again. */
 #include "../include/reader.h"
 
 #include "../base/bytes.h"
@@ -105,14 +105,87 @@ static void reader_stage_ring(struct ktrace_reader *reader, const struct ktrace_
     reader_seal(reader, KTRACE_CHUNK_RING, info, sizeof(*info));
 }
 
+static struct ktrace_buffer_ends *reader_ends(struct ktrace_reader *reader)
+{
+    return &reader->ends[KTRACE_SETTINGS && reader->ends[0].held != 0];
+}
+
+#if KTRACE_SETTINGS
+static void reader_note_starts(struct ktrace_reader *reader, const struct ktrace_buffer *buffer)
+{
+    const struct ktrace_ring *first = ktrace_buffer_ring(buffer, 0);
+
+    reader->cpus = buffer->cpus;
+    reader->ring.buffer = reader->serial;
+    reader->ring.bytes = buffer->cpus > 0 ? (size_t)first->slots * first->block_size : 0;
+    ktrace_copy(&reader->ring.info, &buffer->info, sizeof(buffer->info));
+    for (uint32_t cpu = 0; cpu < buffer->cpus; cpu++) {
+        ktrace_copy(&reader->starts[cpu], &ktrace_buffer_ring(buffer, cpu)->tail.at,
+                    sizeof(reader->starts[cpu]));
+    }
+}
+
+/* Gives the remaining rings of a freed buffer with no blocks. Returns false after the last. */
+static bool reader_stage_freed_ring(struct ktrace_reader *reader)
+{
+    const bool closing = reader->step == READER_BLOCKS;
+    struct ktrace_ring_info *info = reader_payload(reader);
+
+    if ((!closing && reader->step != READER_RING_BEGIN) || reader->item == reader->cpus) {
+        return false;
+    }
+    ktrace_copy(info, &reader->ring, sizeof(*info));
+    info->cpu = (uint16_t)reader->item;
+    info->flags = closing ? KTRACE_RING_END : 0;
+    info->consumed = 0;
+    ktrace_copy(&info->at,
+                closing ? &reader_ends(reader)->at[reader->item].at : &reader->starts[reader->item],
+                sizeof(info->at));
+    reader_seal(reader, KTRACE_CHUNK_RING, info, sizeof(*info));
+    reader->item += closing;
+    reader->step = closing ? READER_RING_BEGIN : READER_BLOCKS;
+    return true;
+}
+#else
+static void reader_note_starts(struct ktrace_reader *reader, const struct ktrace_buffer *buffer)
+{
+    (void)reader;
+    (void)buffer;
+}
+
+static bool reader_stage_freed_ring(struct ktrace_reader *reader)
+{
+    (void)reader;
+    return false;
+}
+#endif
+
+/* A rewind or another reader may have freed more already. */
+static void reader_release(const struct ktrace_reader *reader,
+                           const struct ktrace_buffer_ends *ends)
+{
+    const struct ktrace_buffer *buffer = (struct ktrace_buffer *)reader_find(reader, ends->held);
+
+    for (uint32_t cpu = 0;
+         buffer != NULL && buffer->extent.serial == ends->held && cpu < buffer->cpus; cpu++) {
+        struct ktrace_ring *ring = ktrace_buffer_ring(buffer, cpu);
+        if (ktrace_counts_total(&ends->at[cpu].at) > ktrace_counts_total(&ring->tail.at)) {
+            ktrace_ring_consume(ring, &ends->at[cpu]);
+        }
+    }
+}
+
 static void reader_begin_ring(struct ktrace_reader *reader, const struct ktrace_buffer *buffer)
 {
     if (reader->item == buffer->cpus) {
+        if (reader->flags & KTRACE_READ_HOLD) {
+            reader_ends(reader)->held = reader->serial;
+        }
         reader->step = READER_NEXT_EXTENT;
         return;
     }
     struct ktrace_ring *ring = ktrace_buffer_ring(buffer, reader->item);
-    struct ktrace_position *end = &reader->ends[reader->item];
+    struct ktrace_position *end = &reader_ends(reader)->at[reader->item];
     const struct ktrace_counts *start = &reader->cursor.next.at;
 
     if (reader->flags & KTRACE_READ_CONSUME) {
@@ -134,9 +207,10 @@ static void reader_begin_ring(struct ktrace_reader *reader, const struct ktrace_
 static void reader_stage_block(struct ktrace_reader *reader, const struct ktrace_buffer *buffer)
 {
     struct ktrace_ring *ring = ktrace_buffer_ring(buffer, reader->item);
-    const struct ktrace_position *end = &reader->ends[reader->item];
+    const struct ktrace_position *end = &reader_ends(reader)->at[reader->item];
     struct ktrace_block_info *info = reader_payload(reader);
-    const bool consume = reader->flags & KTRACE_READ_CONSUME;
+    const bool consume =
+        (reader->flags & (KTRACE_READ_CONSUME | KTRACE_READ_HOLD)) == KTRACE_READ_CONSUME;
 
     if (consume && reader->cursor.tail_moves != ring->tail_moves) {
         reader->step = READER_RING_BEGIN; /* a rewind or another consumer took what was next */
@@ -217,8 +291,9 @@ static void reader_next_extent(struct ktrace_reader *reader)
         /* All ends are noted together, so that the CPUs' traces stop at nearly one moment. */
         const struct ktrace_buffer *buffer = (const struct ktrace_buffer *)extent;
         for (uint32_t cpu = 0; cpu < buffer->cpus; cpu++) {
-            ktrace_ring_end(ktrace_buffer_ring(buffer, cpu), &reader->ends[cpu]);
+            ktrace_ring_end(ktrace_buffer_ring(buffer, cpu), &reader_ends(reader)->at[cpu]);
         }
+        reader_note_starts(reader, buffer);
         reader->step = READER_RING_BEGIN;
     } else if (KTRACE_MAX_HISTOGRAMS > 0 && !(reader->flags & KTRACE_READ_NO_HISTOGRAMS)) {
         reader_begin_table(reader, (const struct ktrace_table *)extent);
@@ -240,8 +315,10 @@ static void reader_step(struct ktrace_reader *reader)
     const struct ktrace_extent *extent =
         reader->step == READER_NEXT_EXTENT ? NULL : reader_find(reader, reader->serial);
     if (extent == NULL || extent->serial != reader->serial) {
-        reader->step = READER_NEXT_EXTENT;
-        reader_next_extent(reader);
+        if (!reader_stage_freed_ring(reader)) {
+            reader->step = READER_NEXT_EXTENT;
+            reader_next_extent(reader);
+        }
     } else if (reader->step == READER_RING_BEGIN) {
         reader_begin_ring(reader, (const struct ktrace_buffer *)extent);
     } else if (reader->step == READER_BLOCKS) {
@@ -256,6 +333,16 @@ int32_t ktrace_read_begin(struct ktrace_reader *reader, struct ktrace_root *root
 {
     struct ktrace_text name = {reader->instance, 0, sizeof(reader->instance)};
 
+    for (size_t i = 0; i < sizeof(reader->ends) / sizeof(reader->ends[0]); i++) {
+        if (KTRACE_SETTINGS && flags & KTRACE_READ_RELEASE && reader->root == root &&
+            reader->ends[i].held != 0) {
+            reader_release(reader, &reader->ends[i]);
+        }
+        reader->ends[i].held = 0;
+    }
+    if (flags & KTRACE_READ_HOLD && (!KTRACE_SETTINGS || instance == NULL || *instance == '\0')) {
+        return KTRACE_ERR_INVALID_ARGS;
+    }
     if (!(flags & KTRACE_READ_CONTINUE) || reader->root != root) {
         reader->metadata_read = 0;
     }

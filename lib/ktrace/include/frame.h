@@ -44,6 +44,13 @@ enum ktrace_read_flag {
     KTRACE_READ_NO_HISTOGRAMS = 1U << 2, /* for the passes in the middle of a stream */
     KTRACE_READ_PREVIOUS = 1U << 3,      /* the trace that the boot before a warm reset left */
     KTRACE_READ_FREED = 1U << 4,         /* of a dead machine: also the blocks that reads freed */
+    KTRACE_READ_HOLD = 1U << 5,    /* with CONSUME, of one instance: free nothing until RELEASE */
+    KTRACE_READ_RELEASE = 1U << 6, /* first free what this reader's last pass held */
+    KTRACE_READ_ALL_FLAGS = (1U << 7) - 1,
+};
+
+enum ktrace_run_flag {
+    KTRACE_RUN_CHECK = 1U << 0, /* only say whether there is such a program */
 };
 
 #define KTRACE_LINK_VERSION 1U
@@ -58,6 +65,7 @@ enum ktrace_frame_type {
     KTRACE_FRAME_RUN = 6,
     KTRACE_FRAME_JOB = 7,
     KTRACE_FRAME_POWEROFF = 8,
+    KTRACE_FRAME_REPEAT = 9,        /* ktrace_link_serve() answers it by itself */
     KTRACE_FRAME_HOST_FIRST = 0x40, /* from here to 0x7f, `ktrace-ctl boot --serve` answers */
     KTRACE_FRAME_REPLY = 0x80,      /* added to the request's type */
     KTRACE_FRAME_NOTICE = 0x80,     /* a reply that nobody asked for */

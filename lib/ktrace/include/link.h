@@ -28,6 +28,7 @@ struct ktrace_link {
     void *context;
     /* Sends a frame's header of KTRACE_FRAME_HEADER_SIZE bytes, and then its payload. */
     void (*send)(const uint8_t *header, const void *payload, size_t size);
+    struct ktrace_frame last_reply; /* private */
 };
 
 /* Answers each request that these bytes complete. With ktrace_link_answer it is a control call. */

@@ -19,6 +19,12 @@ struct ktrace_ring_cursor {
     uint32_t tail_moves;
 };
 
+/* Where a buffer's rings ended when a pass reached it. */
+struct ktrace_buffer_ends {
+    uint32_t held; /* the buffer's serial number, while it awaits KTRACE_READ_RELEASE */
+    struct ktrace_position at[KTRACE_MAX_CPUS];
+};
+
 struct ktrace_reader {
     struct ktrace_root *root;
     char instance[KTRACE_INSTANCE_NAME_SIZE];
@@ -29,7 +35,14 @@ struct ktrace_reader {
     uint32_t item;   /* its CPU or row */
     uint32_t newest_serial;
     struct ktrace_ring_cursor cursor;
-    struct ktrace_position ends[KTRACE_MAX_CPUS];
+    /* With settings, an instance may have a second buffer: its snapshot. */
+    struct ktrace_buffer_ends ends[KTRACE_SETTINGS ? 2 : 1];
+#if KTRACE_SETTINGS
+    /* What it takes to count the rest of the buffer as lost, should a setting free it. */
+    uint32_t cpus;
+    struct ktrace_ring_info ring;
+    struct ktrace_counts starts[KTRACE_MAX_CPUS];
+#endif
     const uint8_t *text; /* sent after the staged bytes, straight from the trace */
     size_t text_size;
     size_t staged_size;
@@ -39,7 +52,7 @@ struct ktrace_reader {
 
 /*
  * Starts a pass over one instance, or over all if `instance` is NULL or empty. `flags` are enum
- * ktrace_read_flag; KTRACE_READ_CONTINUE needs a reader that is zeroed or was used on this root.
+ * ktrace_read_flag; CONTINUE and RELEASE need a reader that is zeroed or was used on this root.
  */
 int32_t ktrace_read_begin(struct ktrace_reader *reader, struct ktrace_root *root,
                           const char *instance, uint32_t flags);
@@ -47,6 +60,7 @@ int32_t ktrace_read_begin(struct ktrace_reader *reader, struct ktrace_root *root
 /*
  * Gives the next bytes of the image, for any `size`; fewer than `size` means that the pass is over.
  * Writers go on meanwhile. The pass ends where each instance's rings ended when it reached them.
+ * If a setting frees a buffer meanwhile, the rest of its events show as lost.
  */
 size_t ktrace_read(struct ktrace_reader *reader, void *data, size_t size);
 

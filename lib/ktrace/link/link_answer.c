@@ -27,7 +27,8 @@ int32_t ktrace_link_answer(struct ktrace_link *link, const struct ktrace_frame *
     const uint32_t argument = (uint32_t)request->argument;
 
     if (request->type == KTRACE_FRAME_HELLO) {
-        ktrace_print(reply, "channels 1\nnotices 0\nboot_id %u\nfailed 0\n",
+        ktrace_print(reply,
+                     "channels 1\nnotices 0\nboot_id %u\nfailed 0\nholds 1\nchecks_programs 1\n",
                      (unsigned)ktrace_image.root->header.boot_id);
         return KTRACE_OK;
     }
@@ -45,7 +46,9 @@ int32_t ktrace_link_answer(struct ktrace_link *link, const struct ktrace_frame *
                                   argument < reply->capacity ? argument : reply->capacity);
         return KTRACE_OK;
     }
-    ktrace_print(reply, "this target does not take that request");
+    ktrace_print(reply, request->type == KTRACE_FRAME_RUN
+                            ? "this target runs no programs"
+                            : "this target does not take that request");
     return KTRACE_ERR_NOT_SUPPORTED;
 }
 

@@ -2,6 +2,8 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <libgen.h>
+#include <limits.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -9,7 +11,11 @@
 #include <unistd.h>
 
 #include "alloc.h"
+#include "buffer.h"
 #include "report.h"
+#include "words.h"
+
+#define MOST_LINKS 40
 
 static char *volatile unfinished;
 
@@ -65,24 +71,55 @@ static int open_temporary(struct output_file *file, const struct stat *former)
     return fd;
 }
 
+static int descriptor_named(const char *path)
+{
+    char *const copy = copy_text(path);
+    const char *const slash = strrchr(path, '/');
+    struct stat folder;
+    struct stat descriptors;
+    uint64_t number;
+    const bool named = parse_whole_number(slash != NULL ? slash + 1 : path, &number) &&
+                       stat(dirname(copy), &folder) == 0 && stat("/dev/fd", &descriptors) == 0 &&
+                       folder.st_dev == descriptors.st_dev && folder.st_ino == descriptors.st_ino;
+
+    free(copy);
+    return named ? (int)(number & INT_MAX) : -1;
+}
+
+char *follow_links(const char *path, int *descriptor)
+{
+    struct buffer found = {0};
+    char next[PATH_MAX];
+    ssize_t size;
+
+    put_format(&found, "%s", path);
+    for (int links = 0; (*descriptor = descriptor_named(found.data)) < 0 && links < MOST_LINKS &&
+                        (size = readlink(found.data, next, sizeof next)) > 0;
+         links++) {
+        const char *const slash = strrchr(found.data, '/');
+
+        found.size = next[0] != '/' && slash != NULL ? (size_t)(slash + 1 - found.data) : 0;
+        put_format(&found, "%.*s", (int)size, next);
+    }
+    return found.data;
+}
+
 static int open_descriptor(struct output_file *file, const char *path)
 {
     struct stat former;
+    int descriptor = STDOUT_FILENO;
 
-    if (strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0) {
-        file->path = strdup("standard output");
-        return fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
+    file->path =
+        strcmp(path, "-") == 0 ? copy_text("standard output") : follow_links(path, &descriptor);
+    if (descriptor >= 0) {
+        return fcntl(descriptor, F_DUPFD_CLOEXEC, 0);
     }
     const bool exists = stat(path, &former) == 0;
     if (!exists && (errno != ENOENT || path[0] == '\0')) {
         return -1;
     }
-    if (exists && !S_ISREG(former.st_mode)) {
-        file->path = strdup(path);
-        return open(path, O_WRONLY | O_CLOEXEC);
-    }
-    file->path = exists ? realpath(path, NULL) : strdup(path);
-    return file->path != NULL ? open_temporary(file, exists ? &former : NULL) : -1;
+    return exists && !S_ISREG(former.st_mode) ? open(path, O_WRONLY | O_CLOEXEC)
+                                              : open_temporary(file, exists ? &former : NULL);
 }
 
 bool output_file_open(struct output_file *file, const char *path)

@@ -1,6 +1,7 @@
 /*
  * An output that appears whole or not at all. A regular file is written under a temporary name and
- * renamed at the end; "-", pipes and devices are written directly. Failures are reported on stderr.
+ * renamed at the end; "-", descriptors, pipes and devices are written directly. Failures are
+ * reported on stderr.
  */
 #ifndef TOOLS_BASE_OUTPUT_FILE_H
 #define TOOLS_BASE_OUTPUT_FILE_H
@@ -13,6 +14,13 @@ struct output_file {
     char *path;      /* with symbolic links resolved */
     char *temporary; /* NULL when written directly */
 };
+
+/*
+ * The path that a chain of symbolic links ends at, even if nothing is there yet. The caller frees
+ * it. If the chain leads to one of our descriptors, as /dev/stdout does, that is *descriptor, which
+ * is otherwise -1.
+ */
+char *follow_links(const char *path, int *descriptor);
 
 /*
  * Open it before changing anything else, so that a bad path costs nothing. The temporary file is

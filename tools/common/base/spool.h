@@ -3,7 +3,6 @@
 #define TOOLS_BASE_SPOOL_H
 
 #include <stddef.h>
-#include <stdio.h>
 
 const char *temporary_folder(void);
 
@@ -11,7 +10,7 @@ const char *temporary_folder(void);
 int spool_create(void);
 void spool_append(int fd, const void *data, size_t size);
 
-/* In the folder of `path` unless that is NULL, since /tmp may be memory. A failure is reported. */
-FILE *spool_beside(const char *path);
+/* Returns how many bytes were written. If that is not all, errno says why. */
+size_t write_all(int fd, const void *data, size_t size);
 
 #endif

@@ -33,9 +33,9 @@ bool load_file(const char *path, size_t limit, struct buffer *contents)
            (total <= limit || report("%s: larger than the limit of %zu bytes", path, limit));
 }
 
-bool load_text(const char *path, struct buffer *text)
+bool load_text(const char *path, size_t limit, struct buffer *text)
 {
-    if (!load_file(path, USER_FILE_LIMIT, text)) {
+    if (!load_file(path, limit, text)) {
         return false;
     }
     if (strlen(buffer_text(text)) != text->size) {

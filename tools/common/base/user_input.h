@@ -15,7 +15,7 @@
 bool load_file(const char *path, size_t limit, struct buffer *contents);
 
 /* The same for text, into an empty buffer: it loses its byte order mark, and lines end in LF. */
-bool load_text(const char *path, struct buffer *text);
+bool load_text(const char *path, size_t limit, struct buffer *text);
 
 /* A whole number, perhaps with K, M or G (or kB, KiB...) in either case, as powers of 1024. */
 bool parse_size(const char *text, uint64_t *bytes);

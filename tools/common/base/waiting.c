@@ -29,11 +29,13 @@ static void note_interrupt(int number)
 
 void catch_interrupts(unsigned grace_seconds)
 {
+    static const int signals[] = {SIGINT, SIGTERM, SIGHUP};
+
     interrupt_grace_seconds = grace_seconds;
-    signal(SIGINT, note_interrupt);
-    signal(SIGTERM, note_interrupt);
-    if (signal(SIGHUP, note_interrupt) == SIG_IGN) {
-        signal(SIGHUP, SIG_IGN); /* nohup */
+    for (size_t i = 0; i < sizeof signals / sizeof *signals; i++) {
+        if (signal(signals[i], note_interrupt) == SIG_IGN) {
+            signal(signals[i], SIG_IGN);
+        }
     }
 }
 

@@ -17,7 +17,8 @@ int wait_ms(int64_t deadline);
 
 /*
  * From now on SIGINT, SIGTERM and SIGHUP only ask the program to finish. If `grace_seconds` is not
- * 0, it is ended that long after being asked.
+ * 0, it is ended that long after being asked. A signal that was ignored stays so: that is how
+ * nohup, and a script for its background jobs, say that it is not meant for us.
  */
 void catch_interrupts(unsigned grace_seconds);
 bool interrupted(void);

@@ -6,9 +6,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "chunk.h"
 #include "common/base/report.h"
 #include "common/base/spool.h"
+#include "memory.h"
 
 #define PIECE (64U << 10)
 
@@ -68,6 +68,24 @@ static void explain_refusal(const char *name, struct window *window)
     report("%s: no trace found: %s", name, window->limit == 0 ? "the file is empty" : what);
 }
 
+static void add_to_image(void *context, const struct chunk *chunk)
+{
+    int *const image = context;
+
+    *image = *image >= 0 ? *image : spool_create();
+    spool_append(*image, chunk_bytes(chunk), chunk_size(chunk));
+}
+
+static int image_of_ram(int input, struct notes *notes)
+{
+    struct memory memory = memory_of_file(input, notes);
+    int image = -1;
+
+    memory_read_trace(&memory, 0, notes, (struct chunk_sink){add_to_image, &image});
+    memory_close(&memory);
+    return image;
+}
+
 /* RAM is tried first, because it may hold stray chunks and console lines too. */
 int image_of_input(int input, const char *name, struct notes *notes)
 {
@@ -81,7 +99,7 @@ int image_of_input(int input, const char *name, struct notes *notes)
     int image = fd;
 
     if (window.limit == 0 || !starts_like_image(&window)) {
-        image = image_of_ram(fd, 0, notes);
+        image = image_of_ram(fd, notes);
         image = image >= 0 ? image : image_of_console_log(fd, notes);
         image = image < 0 && chunk_search(&window, 0, &chunk) ? fd : image;
     }

@@ -7,32 +7,48 @@
 
 #include "common/base/output_file.h"
 #include "common/export/convert.h"
-#include "pass.h"
+#include "fetch.h"
 
 struct capture {
     const char *path;
     const struct view *format;
     struct output_file output; /* for a regular file, not open until the end */
     bool is_regular;
-    FILE *spool;
-    uint64_t bytes;
-    uint64_t events;
+
+    /* The caller may set these. */
     bool deterministic;
     bool quiet; /* leave out the closing line that counts the events */
+    /* The target will not keep these events, so the spool has a name, and outlasts a failure. */
+    bool only_copy;
+
+    int spool; /* -1 until the first chunks are written */
+    struct buffer spool_path;
+    struct buffer header;
+    struct buffer pending;
+    uint64_t bytes; /* these two include what is pending */
+    uint64_t events;
+    bool full;        /* the disk took no more */
+    uint64_t unsaved; /* events that came after that */
 };
 
 /* Call it before changing the target. `fallback` is the format of a path with no extension. */
 enum trace_status capture_open(struct capture *capture, const char *path, const char *fallback);
 
 struct chunk_sink capture_sink(struct capture *capture);
-/* Starts another spool and returns the former, or NULL if there can be no other. */
-FILE *capture_respool(struct capture *capture);
-/* Forgets what was spooled. */
+/* Adds a line of metadata after the passes so far, if there were any. */
+void capture_describe(struct capture *capture, const char *keyword, const char *text);
+
+/* Returns true if all that has come is in the spool. */
+bool capture_flush(struct capture *capture);
+/* Forgets what was spooled. A mapping of the spool stays valid. */
 void capture_restart(struct capture *capture);
 
-/* Both end the capture. The spool may hold any input of trace_convert(). */
-enum trace_status capture_write(struct capture *capture);
-void capture_discard(struct capture *capture);
+/*
+ * Flushes, and has the target free what is now safe. If the disk is full, it says what became of
+ * the rest.
+ */
+bool capture_release(struct capture *capture, struct fetch *fetch);
+
 /* Writes any passes that came, and gives the exit status of a command that went `well` or not. */
 enum trace_status capture_finish(struct capture *capture, bool well);
 

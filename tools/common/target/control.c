@@ -35,8 +35,14 @@ bool target_set(struct target *target, const char *settings, uint32_t flags)
 bool target_query(struct target *target, enum ktrace_query query, struct buffer *text)
 {
     text->size = 0;
-    if (target_call(target, KTRACE_FRAME_QUERY, query, NULL) < 0) {
-        return false;
+    const int32_t status = target_request(target, KTRACE_FRAME_QUERY, query, NULL);
+    if (status == KTRACE_ERR_BUFFER_TOO_SMALL) {
+        return report("the answer is too long: this target sends at most %u bytes%s",
+                      target->facts.max_reply,
+                      query == KTRACE_QUERY_SETTINGS ? ". Remove some instances or filters" : "");
+    }
+    if (status < 0) {
+        return target_report(target);
     }
     put_format(text, "%s", target->reply);
     return true;
@@ -121,17 +127,29 @@ bool target_ring_bytes(struct target *target, const char *instance, uint64_t *by
     return answered;
 }
 
+int32_t target_try_claim(struct target *target, const char *name, const char *cleanup)
+{
+    struct buffer claim = {0};
+
+    put_format(&claim, "%s\n%s (process %d)\n%s", name, program_invocation_short_name,
+               (int)getpid(), cleanup);
+    const int32_t result =
+        target->facts.served ? target_request(target, HOST_FRAME_CLAIM, 0, claim.data) : KTRACE_OK;
+    buffer_free(&claim);
+    return result;
+}
+
 bool target_claim(struct target *target, const char *instance, const char *cleanup)
 {
-    if (!target->facts.served) {
-        return true;
-    }
-    struct buffer claim = {0};
-    put_format(&claim, "%s\n%s (process %d)\n%s", instance, program_invocation_short_name,
-               (int)getpid(), cleanup);
-    const int32_t result = target_call(target, HOST_FRAME_CLAIM, 0, claim.data);
-    buffer_free(&claim);
-    return result >= 0;
+    return target_try_claim(target, instance, cleanup) >= 0 || target_report(target);
+}
+
+void target_delay_poweroff(struct target *target)
+{
+    char name[32];
+
+    snprintf(name, sizeof name, "reader %d", (int)getpid());
+    target_try_claim(target, name, "");
 }
 
 void target_release(struct target *target)

@@ -31,6 +31,10 @@ bool target_ring_bytes(struct target *target, const char *instance, uint64_t *by
  * before target_release(). A target with no server has one client at a time, and gets neither.
  */
 bool target_claim(struct target *target, const char *instance, const char *cleanup);
+/* The same, but it returns a status and reports nothing. */
+int32_t target_try_claim(struct target *target, const char *name, const char *cleanup);
+/* A power-off waits for every claim. This one keeps nobody off anything. */
+void target_delay_poweroff(struct target *target);
 void target_release(struct target *target);
 
 #endif

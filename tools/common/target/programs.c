@@ -18,6 +18,16 @@ static void check_program(struct target *target, struct program_queue *programs)
     }
 }
 
+bool programs_exist(struct target *target, const char *const *commands, size_t count)
+{
+    for (size_t i = 0; target->facts.checks_programs && i < count; i++) {
+        if (target_request(target, KTRACE_FRAME_RUN, KTRACE_RUN_CHECK, commands[i]) < 0) {
+            return report("cannot run a program: %s", target->reply);
+        }
+    }
+    return true;
+}
+
 bool programs_advance(struct target *target, struct program_queue *programs)
 {
     if (programs->running) {

@@ -14,6 +14,9 @@ struct program_queue {
     int32_t job;
 };
 
+/* Asks whether they all exist, if the target can tell, so that a typo costs no trace. */
+bool programs_exist(struct target *target, const char *const *commands, size_t count);
+
 /* Starts the next program if its turn has come. Returns true while one runs. */
 bool programs_advance(struct target *target, struct program_queue *programs);
 

@@ -1,6 +1,7 @@
 /*
- * A target frees records as it reads them, so one that dies may have freed what it never sent.
- * This notes how far a stream has come, and joins a KTRACE_READ_FREED pass to it at that place.
+ * Joins each pass to those before it. A pass may overlap them: a target sends again what it was not
+ * told to free, and a dead one's memory holds even what it had freed. So this notes how far each
+ * ring has come, and passes on only what is new.
  */
 #ifndef TOOLS_TARGET_RESUME_H
 #define TOOLS_TARGET_RESUME_H
@@ -9,25 +10,29 @@
 #include "common/image/chunk.h"
 
 struct ring_reached {
-    uint32_t buffer;
-    uint16_t cpu;
-    struct ktrace_counts at;
+    struct ktrace_ring_info ring; /* `at` is the place reached */
+    bool unannounced;             /* the sink has not had a chunk of this ring yet */
 };
 
-struct stream_reached {
+struct reached {
     uint32_t boot_id;
     ARRAY(struct ring_reached) rings;
 };
 
 struct resumed_pass {
-    struct stream_reached *reached;
+    struct reached *reached;
     struct chunk_sink sink;
+    bool has_freed; /* it was read with KTRACE_READ_FREED */
+    bool had_rings;
     struct ktrace_counts from; /* in the open ring */
 };
 
-void resume_note(struct stream_reached *reached, const struct chunk *chunk);
-
-/* Passes on what the stream has not had. */
 struct chunk_sink resume_sink(struct resumed_pass *pass);
+
+/* Notes where the rings of a pass start, and passes nothing on. */
+struct chunk_sink resume_start_sink(struct reached *reached);
+
+/* Whether a ring whose start was noted has been in no pass since. */
+bool resume_misses_a_ring(const struct reached *reached);
 
 #endif

@@ -3,13 +3,15 @@
 #define TOOLS_TARGET_TARGET_H
 
 #include "connection.h"
-#include "resume.h"
 
 #define TARGET_TIMEOUT_MS 20000
 #define TARGET_LONGEST_REPLY (1U << 20)
 #define TARGET_MISSING_TEXT \
     "no target: give --target or set KTRACE_TARGET to the socket of `ktrace-ctl boot --serve`"
 #define TARGET_REBOOTED_TEXT "the target rebooted; `ktrace-ctl read --previous` gives what it left"
+
+/* The request was carried out, but its reply was damaged, and the target cannot repeat it. */
+#define TARGET_ERR_REPLY_LOST (-99)
 
 struct target_facts {
     uint32_t max_request;
@@ -18,15 +20,16 @@ struct target_facts {
     uint32_t notices;
     uint32_t boot_id;
     uint32_t failed;
-    uint32_t served; /* the other end is `ktrace-ctl boot --serve` */
+    uint32_t holds;           /* it takes KTRACE_READ_HOLD */
+    uint32_t checks_programs; /* it takes KTRACE_RUN_CHECK */
+    uint32_t served;          /* the other end is `ktrace-ctl boot --serve` */
 };
 
 struct target {
     const char *path;
     struct connection connection;
     struct target_facts facts;
-    int64_t timeout_ms;            /* for each reply */
-    struct stream_reached reached; /* by its consuming reads */
+    int64_t timeout_ms; /* for each reply */
     uint16_t tag;
     bool activity; /* a notice came; the caller clears it */
     bool closing;  /* the guest is about to be powered off */
@@ -56,6 +59,9 @@ void target_parse_facts(const char *hello, struct target_facts *facts);
 int32_t target_request(struct target *target, uint8_t type, int32_t argument, const char *text);
 /* The same, but a failure is reported. */
 int32_t target_call(struct target *target, uint8_t type, int32_t argument, const char *text);
+/* Makes this the text of the last failure, and returns `status`. */
+int32_t target_fail(struct target *target, int32_t status, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
 /* Reports why the last request failed. Returns false. */
 bool target_report(const struct target *target);
 
