@@ -1,5 +1,6 @@
 """`ktrace-ctl record` and `tracebox`: Perfetto's TraceConfig, and globs with no config."""
 import collections
+import json
 import re
 import signal
 
@@ -13,7 +14,7 @@ from served import MarkLedger, Served
 @pytest.fixture(scope="module")
 def guest(arch, tmp_path_factory):
     with Served(tmp_path_factory.mktemp("record"), arch,
-                "ktrace.bufsize=4 ktrace.grpmask=1") as served:
+                "ktrace.bufsize=4 ktrace.grpmask=1", tools=SANITIZED) as served:
         yield served
 
 
@@ -56,7 +57,8 @@ def test_tracebox_puts_calls_on_funcgraph_tracks(target):
     (target.folder / "g.cfg").write_text(config(
         'symbolize_ksyms: true enable_function_graph: true function_graph_roots: "__schedule"',
         "buffers { size_kb: 65536 fill_policy: DISCARD } duration_ms: 200"))
-    target.tool("tracebox", "-c", "g.cfg", "--txt", "-o", "g.pftrace")
+    tool("tracebox", "--target", target.socket, "-c", "g.cfg", "--txt", "-o", "g.pftrace",
+         cwd=target.folder)
     tracks = [name for name, in perfetto(target.folder / "g.pftrace", tracks="""
         SELECT DISTINCT track.name FROM slice JOIN track ON track_id = track.id
         WHERE slice.name = '__schedule'""")["tracks"]]
@@ -95,10 +97,19 @@ def test_what_a_config_names_and_the_target_lacks_is_a_warning(target):
         {"user/begin": 1, "raw_syscalls/sys_enter": 5, "raw_syscalls/sys_exit": 5}
 
 
-def test_kprobes_mark_entries_and_returns(target):
-    trace, _ = record(target, config('kprobe_events { probe: "sys_nop" type: KPROBE_TYPE_BOTH }'),
-                      "syscalls 4")
-    assert list(collections.Counter(event["event"] for event in events(trace)).values()) == [4, 4]
+def test_a_kprobe_of_both_ends_is_a_span_and_takes_no_new_event_id_each_time(target):
+    for _ in range(2):
+        trace, _ = record(
+            target, config('kprobe_events { probe: "sys_nop" type: KPROBE_TYPE_BOTH }'),
+            "syscalls 4")
+    assert trace.read_bytes().count(b" kprobes/sys_nop") == 2
+    spans = json.loads(tool("ktrace-dump", "report", "--json", trace).stdout)["spans"]
+    assert [(span["name"], span["calls"]) for span in spans] == [("sys_nop", 4)]
+
+
+def test_an_atrace_category_stands_for_its_events(target):
+    trace, _ = record(target, config('atrace_categories: "sched"'), "pingpong 2")
+    assert named(events(trace), "sched/sched_switch")
 
 
 @pytest.mark.parametrize("policy, first_is_kept", [("DISCARD", True), ("RING_BUFFER", False)])

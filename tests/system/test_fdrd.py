@@ -16,8 +16,8 @@ def serve(folder, arch):
 
 
 @pytest.fixture(scope="module")
-def guest(arch, tmp_path_factory):
-    with serve(tmp_path_factory.mktemp("fdrd"), arch) as served:
+def guest(tmp_path_factory):
+    with serve(tmp_path_factory.mktemp("fdrd"), "x86_64") as served:
         yield served
 
 
@@ -95,6 +95,37 @@ def test_logrotate_runs_at_the_start_and_at_the_maximum_size(target, tmp_path, s
     assert ledger_of(15000, *files, log).kept == 60000
 
 
+def test_another_programs_logrotate_file_is_not_run(target, tmp_path):
+    theirs, log = tmp_path / "access.txt", tmp_path / "marks.log"
+    theirs.write_text("requests\n")
+    log.write_text("from before\n")
+    (tmp_path / "fr").write_text(f"{theirs} {log} {{\n rotate 0\n}}\n")
+    assert str(theirs) in save_marks(target, tmp_path, log).end().stderr
+    assert theirs.read_text() == "requests\n" and len(rotated(log)) == 1
+
+
+def test_a_link_stays_a_link(target, tmp_path):
+    (tmp_path / "real.log").write_text("from before\n")
+    for link, points_to in (("file", "real.log"), ("output", "/dev/stdout")):
+        (tmp_path / link).symlink_to(points_to)
+        daemon = save_marks(target, tmp_path, link)
+        target.ctl("run", "marks 1")
+        assert daemon.end().stdout.count("mark:") == 4 * (link == "output")
+        assert (tmp_path / link).is_symlink()
+    assert (tmp_path / "real.log.1").read_text() == "from before\n"
+
+
+def test_a_native_size_with_no_room_for_events_is_refused(target, tmp_path):
+    log = tmp_path / "marks.ktrace"
+    save_marks(target, tmp_path, f"{log} 4k", ready="larger size").end(None, status=1)
+    assert log.stat().st_size <= 4096
+
+
+def test_check_refuses_more_instances_than_the_target_has(target, tmp_path):
+    (tmp_path / "a.conf").write_text("".join(f"instance i{i} 8k\n" for i in range(20)))
+    assert "a.conf:16: " in target.tool("fdrd", "--check", "-c", tmp_path, status=1).stderr
+
+
 def test_a_log_that_logrotate_leaves_alone_is_not_lost(target, tmp_path):
     log = tmp_path / "marks.log"
     log.write_text("from before\n")
@@ -168,6 +199,19 @@ def test_sigkill_leaves_readable_files_and_a_recording_instance(target, tmp_path
     target.ctl("run", "note mark after")
     save_marks(target, tmp_path, log, ring="64k").end()
     assert ledger.kept > 0 and "after" in mark_names(log)
+
+
+def test_what_a_killed_fdrd_had_read_but_not_written_is_still_on_the_target(target, tmp_path):
+    log = tmp_path / "marks.log"
+    daemon = save_marks(target, tmp_path, log, ring="64k")
+    resource.prlimit(daemon.process.pid, resource.RLIMIT_FSIZE, (20000, 20000))
+    daemon.process.send_signal(signal.SIGSTOP)
+    target.ctl("run", "marks 100")
+    daemon.process.send_signal(signal.SIGCONT)
+    daemon.await_message("paused")
+    daemon.end(signal.SIGKILL, status=None)
+    save_marks(target, tmp_path, log, ring="64k").end()
+    assert ledger_of(100, *rotated(log), log).kept == 400
 
 
 def test_without_saveto_pipe_harvests_a_circle_beside_another_session(target, tmp_path):

@@ -133,3 +133,9 @@ def test_the_report_comes_out_of_a_crash(tmp_path, arch):
     assert len(named(events(tmp_path / "dead.ktrace"), "ftrace/function")) == 12
     assert tool("ktrace-dump", "-f", "ktracedump", tmp_path / "dead.ktrace").stdout.count(
         "sys_nop") == 12
+
+
+def test_a_long_list_with_repeats_is_taken_once(target):
+    (target.folder / "long").write_text("sys_nop\nsys_sleep, sys_nop\n" * 50000)
+    listed = target.tool("ktracer", "-l", "long", "-F").stdout
+    assert sorted(listed.split()) == ["sys_nop", "sys_sleep"]

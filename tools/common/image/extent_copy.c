@@ -66,6 +66,9 @@ static void check_ring(struct extent_copy *copy, struct ktrace_ring *ring, uint6
     for (uint32_t slot = 0, expected = 0; slot < ring->opened; slot++) {
         struct ktrace_block *const block = block_in(ring, slot);
 
+        if ((uint8_t *)(block + 1) > copy->bytes + copy->size - copy->missing) {
+            break;
+        }
         swap_fields(block, swap ? "448888" : "");
         /* The slot after the head may have been caught with its number wiped for reuse. */
         copy->strays += !is_block(ring, block) && (block->fill == 0 || block->sequence != 0);

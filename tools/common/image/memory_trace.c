@@ -76,8 +76,13 @@ static void find_magics(void *context, uint64_t address, const uint8_t *bytes, s
     }
 }
 
+static uint64_t flaws_of(const struct extent_copy *copy)
+{
+    return copy->strays + copy->missing;
+}
+
 /*
- * Keeps the copy with the fewest stray blocks. Of equals it takes the one in more pieces: where
+ * Keeps the copy with the fewest flaws. Of equals it takes the one in more pieces: where
  * page tables scatter an extent, its physical neighbours are not part of it.
  */
 static void try_pieces(void *context, const struct segment *pieces, size_t count)
@@ -94,7 +99,7 @@ static void try_pieces(void *context, const struct segment *pieces, size_t count
     struct extent_copy copy =
         extent_copy_read(candidate->search->memory, pieces, count, candidate->found.swapped);
     if (copy.bytes != NULL &&
-        (best->bytes == NULL || copy.strays < best->strays + (in_pieces && copy.missing == 0))) {
+        (best->bytes == NULL || flaws_of(&copy) < flaws_of(best) + in_pieces)) {
         extent_copy_free(best);
         *best = copy;
     } else {
@@ -128,7 +133,7 @@ static void copy_extent(struct candidate *candidate)
 {
     struct search *const search = candidate->search;
     const struct ktrace_root_entry *const entry = &candidate->entries[candidate->current];
-    const struct extent_copy *const copy = &candidate->copies[candidate->current];
+    struct extent_copy *const copy = &candidate->copies[candidate->current];
     const uint64_t expected = candidate->found.address + (uint64_t)entry->offset;
 
     ARRAY_FOR (found, search->extents) {
@@ -148,6 +153,10 @@ static void copy_extent(struct candidate *candidate)
             try_pieces(candidate, &(struct segment){found->address, entry->size, 0}, 1);
             page_tables_follow(search->tables, found->address, entry->size, try_pieces, candidate);
         }
+    }
+    /* Blocks that are pieced together from the wrong pages would show events that never were. */
+    if (!in_place && copy->strays > 0) {
+        extent_copy_free(copy);
     }
 }
 
