@@ -4,7 +4,7 @@
 
 #include <stdint.h>
 
-#include "ktrace/include/frame.h"
+#include "ktrace/include/syscalls.h"
 
 /* A call's number is its place here, so new ones go last. */
 #define SYSCALL_LIST(CALL) \
@@ -67,28 +67,6 @@ enum right {
 #define HANDLE_TRACER 1
 #define HANDLE_PEER 2
 
-enum ktrace_action {
-    KTRACE_ACTION_START = 1,
-    KTRACE_ACTION_STOP = 2,
-    KTRACE_ACTION_REWIND = 3,
-    KTRACE_ACTION_START_CIRCULAR = 5,
-    KTRACE_ACTION_SET = 6,
-    KTRACE_ACTION_QUERY = 7,
-    KTRACE_ACTION_SELECT = 8,
-    KTRACE_ACTION_FREEZE = 9,
-    KTRACE_ACTION_WAIT = 10,
-    KTRACE_ACTION_BOOT_DONE = 11,
-};
-
-/* The last argument of SET, QUERY and SELECT. */
-struct ktrace_request {
-    uint64_t input;
-    uint64_t input_size;
-    uint64_t output;
-    uint64_t output_capacity;
-    uint64_t output_size; /* set by the kernel */
-};
-
 enum ktrace_user_event {
     KTRACE_USER_BEGIN = 0,
     KTRACE_USER_END = 1,
@@ -120,8 +98,8 @@ enum system_stop {
 #define MAX_MESSAGE_SIZE 1024U
 #define MAX_EVENT_NAME 63U
 #define MAX_CONSOLE_LINE 1024U
-#define MAX_SETTINGS_SIZE 65536U
-#define MAX_ANSWER_SIZE 262144U
+#define MAX_SETTINGS_SIZE KTRACE_MAX_SETTINGS_SIZE
+#define MAX_ANSWER_SIZE KTRACE_MAX_ANSWER_SIZE
 #define MAX_LINK_WRITE (MAX_ANSWER_SIZE + KTRACE_FRAME_HEADER_SIZE)
 
 #endif

@@ -1,9 +1,9 @@
 /*
  * All that differs between architectures. Each supplies arch_inline.h, with:
- *   ARCH_NAME, KERNEL_PHYSICAL, struct syscall_frame {number, arguments[5]}
- *   arch_mask_interrupts(), arch_restore_interrupts(), arch_unmask_interrupts(), arch_was_masked()
- *   arch_cpu_index(), arch_clock(), arch_relax(), arch_wait_for_interrupt(), arch_here()
+ *   KERNEL_PHYSICAL, struct syscall_frame {number, arguments[5]}
+ *   arch_unmask_interrupts(), arch_cpu_index(), arch_wait_for_interrupt(), arch_here()
  *   arch_table_entry(), arch_user_entry(), ARCH_ENTRY_ADDRESS, arch_device_fence()
+ * The library's pack for the architecture has the rest of masking, and the clock.
  */
 #ifndef KERNEL_ARCH_H
 #define KERNEL_ARCH_H
@@ -26,6 +26,16 @@
 #define USER_TOP 0x00007f0000000000UL
 
 #include "arch_inline.h"
+
+#define KTRACE_CPU() arch_cpu_index()
+#include "ktrace_arch.h"
+
+#define ARCH_NAME KTRACE_ARCH
+#define arch_mask_interrupts ktrace_arch_mask_interrupts
+#define arch_restore_interrupts ktrace_arch_restore_interrupts
+#define arch_was_masked ktrace_arch_was_masked
+#define arch_clock() ((uint64_t)ktrace_arch_clock())
+#define arch_relax ktrace_arch_relax
 
 INLINE uint32_t arch_cpu(void)
 {
@@ -83,6 +93,8 @@ _Noreturn void arch_halt(void);
 void arch_init_root(uint64_t *root);
 void arch_switch_root(const uint64_t *root); /* NULL for none; flushes this CPU's user TLB */
 void arch_sync_instructions(const void *memory, size_t size);
+/* Maps the page of a text address writable elsewhere, or with 0 takes that away. */
+uint8_t *arch_alias_text(uintptr_t address);
 bool arch_copy_user(void *to, const void *from, size_t size); /* false on a fault */
 
 /* ---- Threads ---- */
@@ -90,20 +102,6 @@ uintptr_t arch_new_context(uintptr_t stack_top, void (*start)(void));
 void arch_switch_context(uintptr_t *from, uintptr_t to, uintptr_t to_stack_top);
 _Noreturn void arch_enter_user(uintptr_t entry, uintptr_t stack, uintptr_t first, uintptr_t second,
                                uintptr_t kernel_stack_top);
-
-/* ---- Function sites ---- */
-struct ktrace_patcher;
-void arch_describe_patcher(struct ktrace_patcher *patcher);
-#define ARCH_MAX_SITE 8
-extern const uint8_t function_trampoline[];
-extern const uint8_t graph_trampoline[];
-extern const uint8_t general_trampoline[];
-extern const uint8_t return_trampoline[];
-/* The instructions of a site that calls `target`, or for 0 does nothing. Returns their size. */
-size_t arch_site_code(uintptr_t site, uintptr_t target, uint8_t *code);
-/* Maps the page of a text address writable elsewhere, or with 0 takes that away. */
-uint8_t *arch_alias_text(uintptr_t address);
-void arch_serialize(void); /* makes this CPU fetch its instructions afresh */
 
 /* ---- What the architecture calls, with interrupts masked ---- */
 enum interrupt {

@@ -66,7 +66,7 @@ void console_warn(const char *format, ...)
 
 void console_put_dump(void *unused, char byte)
 {
-    static char line[256];
+    static char line[LINE_SIZE];
     static size_t size;
 
     (void)unused;

@@ -7,7 +7,7 @@
 void console_print(const char *format, ...) __attribute__((format(printf, 1, 2)));
 void console_warn(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
-/* For the trace's dump: prints each line once it is whole, and records nothing. */
+/* For the tracer: prints each line once it is whole, and records nothing. */
 void console_put_dump(void *unused, char byte);
 
 _Noreturn void panic(const char *format, ...) __attribute__((format(printf, 1, 2)));

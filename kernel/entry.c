@@ -9,6 +9,7 @@ void entry_start_cpu(uint32_t cpu)
 {
     /* Before the first function with a site. */
     arch_init_cpu(cpu);
+    ktrace_start_cpu(cpu);
     ktrace_set_call_stack(&cpus[cpu].idle->calls);
     smp_secondary_main(cpu);
 }

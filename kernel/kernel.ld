@@ -17,7 +17,6 @@ SECTIONS {
     .text : AT(KERNEL_PHYSICAL) {
         KEEP(*(.text.entry))
         *.untraced.o(.text .text.*)
-        tracer_text = .;
         *.tracer.o(.text .text.*)
         tracer_text_end = .;
         *(.text .text.*)
@@ -26,20 +25,20 @@ SECTIONS {
     text_end = .;
 
     .note : AT(ADDR(.note) - KERNEL_OFFSET) { KEEP(*(.note.Xen)) } :rodata :note
-    .rodata : AT(ADDR(.rodata) - KERNEL_OFFSET) { *(.rodata .rodata.* .got .got.plt) } :rodata
+    .rodata : AT(ADDR(.rodata) - KERNEL_OFFSET) { *(EXCLUDE_FILE(*symbols.o) .rodata EXCLUDE_FILE(*symbols.o) .rodata.* .got .got.plt) } :rodata
     . = ALIGN(4096);
     rodata_end = .;
 
     /* The zeroed data is in the file too, so that no boot spends time on it before its first event. */
     .data : AT(ADDR(.data) - KERNEL_OFFSET) { *(.data .data.* .bss .bss.* COMMON) } :data
     .sites ALIGN(8) : AT(ADDR(.sites) - KERNEL_OFFSET) {
-        function_sites = .;
+        __start___patchable_function_entries = .;
         KEEP(*(__patchable_function_entries))
-        function_sites_end = .;
+        __stop___patchable_function_entries = .;
     } :data
 
     /* Last, so that adding the symbols moves none of them. */
-    .symbols ALIGN(8) : AT(ADDR(.symbols) - KERNEL_OFFSET) { KEEP(*(.symbols)) } :symbols
+    .symbols ALIGN(8) : AT(ADDR(.symbols) - KERNEL_OFFSET) { KEEP(*(.rodata.ktrace_symbols)) } :symbols
     kernel_end = .;
 
     /DISCARD/ : { *(.comment .eh_frame .note.*) }

@@ -33,11 +33,10 @@ static void options_init(void)
         .cmdline = boot_info.cmdline,
         .initrd = physical_to_kernel(boot_info.initrd.start),
         .initrd_size = boot_info.initrd.end - boot_info.initrd.start,
-        .messages = trace_boot_messages(),
+        .messages = &trace_boot_messages,
     };
     bootopts_parse(&boot_options, &input);
-    trace_print_boot_messages();
-    ktrace_describe("cmdline %s", boot_options.cmdline);
+    trace_take_options();
     memcpy(init_arguments + init_arguments_size, boot_options.arguments,
            boot_options.arguments_size);
     init_arguments_size += boot_options.arguments_size;
@@ -50,7 +49,6 @@ static void options_init(void)
 static void memory_init(void)
 {
     page_init();
-    trace_reserve_previous();
     trace_use_heap();
 }
 
@@ -105,10 +103,11 @@ void kernel_main(uint64_t first_tick, uintptr_t firmware)
 {
     firmware_data = firmware;
     arch_init_cpu(0);
+    ktrace_start_cpu(0);
     trace_start_early(first_tick);
     thread_adopt_boot();
     KTRACE(cpu_online, 0);
     run_stages();
-    trace_end_boot();
+    ktrace_boot_done();
     process_enter();
 }

@@ -97,9 +97,6 @@ NO_SITE void process_enter(void)
         }
         kfree(process->arguments, process->arguments_size);
         process->arguments = NULL;
-        if (thread->identity.id == INIT_ID) {
-            trace_milestone("user");
-        }
         KTRACE(sched_process_exec, process->program->name, (uint32_t)thread->identity.id);
     }
     arch_mask_interrupts();

@@ -79,6 +79,7 @@ void smp_ipi_interrupt(void)
     if (KTRACE_LOAD(panicking)) {
         smp_stop_self();
     }
+    ktrace_on_interrupt();
     if (KTRACE_ACQUIRE(call_pending) & self) {
         call_function(call_argument);
         __atomic_fetch_and(&call_pending, ~self, __ATOMIC_RELEASE);

@@ -1,16 +1,21 @@
-# The library as two files, and the source tarball.
+# The library as two files and its packs, and the source tarball.
 
 DIST := $(BUILD)/dist
 DIST_LIBRARY := $(DIST)/ktrace.c $(DIST)/ktrace.h
+DIST_PACKS := $(patsubst lib/ktrace/%,$(DIST)/%,$(call find_files,lib/ktrace/arch lib/ktrace/freertos,*.*))
 TARBALL := $(DIST)/ktrace-$(VERSION).tar.gz
 TARBALL_CONTENTS := $(wildcard .ci .clang-format .clang-tidy .gitignore LICENSE Makefile README.md \
 	setup.cfg docs mk arch bootopts examples kernel lib scripts tests tools user)
 
 .PHONY: dist library $(TARBALL)
-dist: library $(TARBALL) ## Write ktrace.c, ktrace.h and the source tarball to build/dist/
+dist: library $(TARBALL) ## Write ktrace.c, ktrace.h, the packs and the source tarball to build/dist/
 
 all: library
-library: $(DIST_LIBRARY)
+library: $(DIST_LIBRARY) $(DIST_PACKS)
+
+$(DIST_PACKS): $(DIST)/%: lib/ktrace/%
+	$(call step,COPY)
+	$(Q)cp $< $@
 
 $(DIST_LIBRARY): $(call find_files,lib/ktrace,*.[ch]) scripts/amalgamate.sh LICENSE
 	$(call step,GEN)

@@ -5,14 +5,15 @@ TRIPLE_arm64 := aarch64-linux-gnu
 KERNEL_x86_64 := $(BUILD)/x86_64/kernel.elf
 KERNEL_arm64 := $(BUILD)/arm64/kernel.img
 
+PACKS := lib/ktrace/arch
 CLANG := $(findstring clang,$(COMPILER))
 target_cc = $(if $(CLANG),$(COMPILER) --target=$(TRIPLE_$(1)),$(TRIPLE_$(1))-gcc)
 target_ld = $(if $(CLANG),ld.lld,$(TRIPLE_$(1))-ld) -z max-page-size=4096 -z noexecstack
 
 TARGET_CFLAGS := -std=c11 -O2 -gdwarf-4 -ffreestanding -fno-pic -fno-pie -fno-stack-protector \
 	-fno-asynchronous-unwind-tables -fno-unwind-tables -mgeneral-regs-only -I. -Ilib
-TARGET_CFLAGS_x86_64 := -Iarch/x86_64 -mno-red-zone -fcf-protection=none
-TARGET_CFLAGS_arm64 := -Iarch/arm64 -mno-outline-atomics -mbranch-protection=none
+TARGET_CFLAGS_x86_64 := -Iarch/x86_64 -I$(PACKS)/x86_64 -mno-red-zone -fcf-protection=none
+TARGET_CFLAGS_arm64 := -Iarch/arm64 -I$(PACKS)/arm64 -mno-outline-atomics -mbranch-protection=none
 KERNEL_ONLY_CFLAGS := -DKTRACE_CONFIG='"kernel/ktrace_port.h"' -fno-omit-frame-pointer \
 	-falign-functions=16
 KERNEL_ONLY_CFLAGS_x86_64 := -mcmodel=kernel
@@ -26,9 +27,9 @@ TRACED_CFLAGS_arm64 := -fpatchable-function-entry=2
 TRACER_CFLAGS := -momit-leaf-frame-pointer \
 	$(if $(CLANG),,-fno-reorder-blocks-and-partition -fno-section-anchors)
 
-# Objects named *.tracer.o and *.untraced.o have no function sites; backtraces leave out the former.
-tracer_sources = $(LIBRARY_SOURCES) kernel/events.c $(addprefix kernel/trace/,inspect.c panic.c patch.c) \
-	arch/$(1)/patch.c arch/$(1)/trampolines.S
+# Objects named *.tracer.o and *.untraced.o have no function sites.
+tracer_sources = $(LIBRARY_SOURCES) kernel/events.c kernel/trace/inspect.c arch/$(1)/text.c \
+	$(PACKS)/$(1)/ktrace_trampolines.S
 untraced_sources = kernel/entry.c kernel/panic.c kernel/string.c kernel/programs.S \
 	arch/$(1)/cpu.c arch/$(1)/boot.S arch/$(1)/entry.S
 kernel_sources = $(sort $(wildcard kernel/*.c kernel/trace/*.c arch/$(1)/*.c bootopts/*.c) \
@@ -92,15 +93,15 @@ $(BUILD)/$(1)/kernel.ld: kernel/kernel.ld arch/$(1)/addresses.h
 	$(Q)$(call target_cc,$(1)) -E -P -x c -Iarch/$(1) $$< -o $$@
 
 # Linked twice: the first time to learn the symbols that the second carries.
-$(BUILD)/$(1)/no-symbols.o: scripts/symbols.sh
+$(BUILD)/$(1)/no-symbols.o: $(PACKS)/symbols.sh
 	$$(call step,SYM)
-	$(Q)scripts/symbols.sh | $(call target_cc,$(1)) -x assembler -c - -o $$@
+	$(Q)$(PACKS)/symbols.sh | $(call target_cc,$(1)) -x assembler -c - -o $$@
 $(BUILD)/$(1)/first.elf: $$($(1)_OBJECTS) $(BUILD)/$(1)/no-symbols.o $(BUILD)/$(1)/kernel.ld
 	$$(call step,LD)
 	$(Q)$$($(1)_LINK)
 $(BUILD)/$(1)/symbols.o: $(BUILD)/$(1)/first.elf
 	$$(call step,SYM)
-	$(Q)scripts/symbols.sh $(TRIPLE_$(1))-nm $$< $(BUILD)/$(1)/ $$($(1)_OBJECTS) | \
+	$(Q)$(PACKS)/symbols.sh $(TRIPLE_$(1))-nm $$< $(BUILD)/$(1)/ $$($(1)_OBJECTS) | \
 		$(call target_cc,$(1)) -x assembler -c - -o $$@
 $(BUILD)/$(1)/kernel.elf: $$($(1)_OBJECTS) $(BUILD)/$(1)/symbols.o $(BUILD)/$(1)/kernel.ld
 	$$(call step,LD)

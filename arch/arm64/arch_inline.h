@@ -3,7 +3,6 @@
 
 #include "addresses.h"
 
-#define ARCH_NAME "arm64"
 #define ARCH_ENTRY_ADDRESS 0x0000fffffffff000UL
 
 #define ARM_IRQ_MASKED 0x80UL
@@ -15,26 +14,9 @@ struct syscall_frame {
     uint64_t number;
 };
 
-INLINE uintptr_t arch_mask_interrupts(void)
-{
-    uintptr_t flags;
-    __asm__ volatile("mrs %0, daif; msr daifset, #2" : "=r"(flags) : : "memory");
-    return flags;
-}
-
-INLINE void arch_restore_interrupts(uintptr_t saved)
-{
-    __asm__ volatile("msr daif, %0" : : "r"(saved) : "memory");
-}
-
 INLINE void arch_unmask_interrupts(void)
 {
     __asm__ volatile("msr daifclr, #2" : : : "memory");
-}
-
-INLINE bool arch_was_masked(uintptr_t saved)
-{
-    return saved & ARM_IRQ_MASKED;
 }
 
 /* Word-sized, so that indexing with it takes no widening. */
@@ -43,19 +25,6 @@ INLINE size_t arch_cpu_index(void)
     size_t index;
     __asm__ volatile("mrs %0, tpidr_el1" : "=r"(index));
     return index;
-}
-
-/* The barrier keeps an effect's time from being read before its cause is seen. */
-INLINE uint64_t arch_clock(void)
-{
-    uint64_t ticks;
-    __asm__ volatile("isb; mrs %0, cntvct_el0" : "=r"(ticks));
-    return ticks;
-}
-
-INLINE void arch_relax(void)
-{
-    __asm__ volatile("yield" : : : "memory");
 }
 
 /* Called and left with interrupts masked. */

@@ -3,7 +3,6 @@
 
 #include "addresses.h"
 
-#define ARCH_NAME "x86_64"
 #define ARCH_ENTRY_ADDRESS 0x000ffffffffff000UL
 
 #define X86_INTERRUPT_FLAG 0x200UL
@@ -17,26 +16,9 @@ struct syscall_frame {
     uint64_t arguments[5];
 };
 
-INLINE uintptr_t arch_mask_interrupts(void)
-{
-    uintptr_t flags;
-    __asm__ volatile("pushfq; popq %0; cli" : "=r"(flags) : : "memory");
-    return flags;
-}
-
-INLINE void arch_restore_interrupts(uintptr_t saved)
-{
-    __asm__ volatile("pushq %0; popfq" : : "r"(saved) : "memory", "cc");
-}
-
 INLINE void arch_unmask_interrupts(void)
 {
     __asm__ volatile("sti" : : : "memory");
-}
-
-INLINE bool arch_was_masked(uintptr_t saved)
-{
-    return !(saved & X86_INTERRUPT_FLAG);
 }
 
 /* Word-sized, so that indexing with it takes no widening. */
@@ -45,20 +27,6 @@ INLINE size_t arch_cpu_index(void)
     size_t index;
     __asm__ volatile("movq %%gs:%c1, %0" : "=r"(index) : "i"(CPU_INDEX));
     return index;
-}
-
-/* The fence keeps an effect's time from being read before its cause is seen. */
-INLINE uint64_t arch_clock(void)
-{
-    uint64_t low;
-    uint64_t high;
-    __asm__ volatile("lfence; rdtsc" : "=a"(low), "=d"(high));
-    return high << 32 | low;
-}
-
-INLINE void arch_relax(void)
-{
-    __asm__ volatile("pause" : : : "memory");
 }
 
 /* Called and left with interrupts masked. */

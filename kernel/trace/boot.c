@@ -1,28 +1,56 @@
-/* What the boot tells the tracer: about the kernel, its options, its warnings and its end. */
+/* Tells the library about this kernel, and starts it in the stages of the boot. */
 #include "kernel/boot.h"
 #include "kernel/console.h"
-#include "kernel/string.h"
+#include "kernel/smp.h"
+#include "kernel/vm.h"
+#include "ktrace/glue/glue.h"
 #include "trace.h"
 
-/* From the build. */
-extern const struct ktrace_symbol kernel_symbols[];
-extern const size_t kernel_symbol_count;
-
 static char characters[0x8000];
-static struct ktrace_text messages = {characters, 0, sizeof(characters)};
-static bool booting = true;
-static bool settings_applied;
+struct ktrace_text trace_boot_messages = {characters, 0, sizeof(characters)};
+
+static void interrupt_cpus(void)
+{
+    smp_send_ipi(KTRACE_LOAD(online_cpus) & ~(1U << arch_cpu()), "trace");
+}
 
 static void note_warning(const char *message)
 {
-    if (booting) {
-        ktrace_describe("warning %s", message);
-    }
-    if (settings_applied && boot_options.switches.stop_on_warning) {
+    if (ktrace_on_warning(message)) {
         mutex_lock(&trace_mutex);
         ktrace_stop();
         mutex_unlock(&trace_mutex);
     }
+}
+
+static void note_panic(const char *message)
+{
+    symbols_init(); /* in case the boot has not come that far */
+    ktrace_on_panic(message);
+}
+
+void trace_start_early(uint64_t first_tick)
+{
+    static const struct ktrace_kernel kernel = {
+        .events = &ktrace_events,
+        .memory = (void *)(DIRECT_MAP + KERNEL_PHYSICAL + KERNEL_SPACE),
+        .size = RECOVERY_AREA_SIZE,
+        .keep_previous = true,
+        .own_heap = true,
+        .late_dump = true,
+        .put = console_put_dump,
+        .interrupt_cpus = interrupt_cpus,
+        .stack_top = trace_stack_top,
+        .context = trace_context,
+        .alias_text = arch_alias_text,
+        .read = trace_read_safely,
+        .copy_in = copy_from_user,
+        .copy_out = copy_to_user,
+        .writable = user_range_writable,
+    };
+
+    ktrace_start_kernel_rings(&kernel, first_tick);
+    on_panic = note_panic;
 }
 
 #define SYSCALL_NAME(name) #name,
@@ -33,8 +61,7 @@ void trace_describe_kernel(void)
     static const char *const tlb_reasons[] = {"task_switch", "remote_shootdown", "local_shootdown"};
 
     on_warning = note_warning;
-    ktrace_describe_events();
-    ktrace_describe("arch " ARCH_NAME);
+    ktrace_describe_kernel();
     for (uint32_t i = 0; i < SYSCALL_COUNT; i++) {
         ktrace_describe("name syscall %u %s", i, syscalls[i]);
     }
@@ -46,74 +73,32 @@ void trace_describe_kernel(void)
     ktrace_describe("tracer_stage trace_init");
 }
 
+void trace_take_options(void)
+{
+    ktrace_describe("cmdline %s", boot_options.cmdline);
+    ktrace_say_messages(&trace_boot_messages);
+    ktrace_glue.switches = boot_options.switches;
+}
+
 void symbols_init(void)
 {
     static bool described;
 
     if (!described) {
         described = true;
-        ktrace_use_symbols(kernel_symbols, kernel_symbol_count);
+        ktrace_use_symbols(ktrace_symbols, ktrace_symbol_count);
     }
 }
 
-struct ktrace_text *trace_boot_messages(void)
+void ftrace_init(void)
 {
-    return &messages;
-}
-
-void trace_print_boot_messages(void)
-{
-    static const char warning[] = "warning: ";
-
-    for (char *line = characters, *end = line; *end != '\0'; end++) {
-        if (*end != '\n') {
-            continue;
-        }
-        *end = '\0';
-        if (memcmp(line, warning, sizeof(warning) - 1) == 0) {
-            console_warn("%s", line + sizeof(warning) - 1);
-        } else {
-            console_print("%s", line);
-        }
-        line = end + 1;
-    }
-    if (!ktrace_text_fits(&messages)) {
-        console_warn("there were more warnings about settings than could be kept");
-    }
-    messages.size = 0;
-    characters[0] = '\0';
+    ktrace_use_sites();
 }
 
 void trace_init(void)
 {
     ktrace_use_latency_tracers();
-    ktrace_set_at_boot(boot_info.cpus, boot_options.settings, boot_options.settings_size,
-                       &messages);
-    /* Warnings about the settings themselves must not trip traceoff_on_warning. */
-    trace_print_boot_messages();
-    settings_applied = true;
+    ktrace_apply_boot_settings(boot_info.cpus, boot_options.settings, boot_options.settings_size,
+                               &trace_boot_messages);
     trace_heap_end_boot();
-}
-
-void trace_end_boot(void)
-{
-    char line[BOOTOPTS_NAME_SIZE + sizeof("ftrace.instance..snapshot")];
-    struct ktrace_text setting = {line, 0, sizeof(line)};
-
-    ktrace_end_of_boot();
-    if (boot_options.switches.boot_snapshot[0] != '\0') {
-        ktrace_print(&setting, "ftrace.instance.%s.snapshot", boot_options.switches.boot_snapshot);
-        if (ktrace_set(line, setting.size, 0, NULL) != KTRACE_OK) {
-            console_warn("ftrace_boot_snapshot: no snapshot of '%s' could be taken",
-                         boot_options.switches.boot_snapshot);
-        }
-    }
-    booting = false;
-}
-
-void trace_dump(void)
-{
-    static struct ktrace_reader reader;
-
-    ktrace_dump_to_console(&reader, console_put_dump, NULL);
 }

@@ -1,6 +1,5 @@
 /* The tracer's memory, and how much of RAM it may take. */
 #include "kernel/page.h"
-#include "kernel/smp.h"
 #include "trace.h"
 
 #define SMALL_OBJECT 2048U
@@ -8,6 +7,7 @@
 #define WORKING_PAGES 1024U
 
 static size_t spared; /* pages that no buffer may take */
+static size_t kept;   /* pages of the previous boot's trace */
 
 /* Extents are never small, so each has pages to itself, which the next boot can claim. */
 static void *heap_allocate(size_t size)
@@ -32,24 +32,22 @@ static size_t heap_largest(void)
     return (available < longest ? available : longest) * PAGE_SIZE;
 }
 
-static void do_nothing(void *unused)
+static bool claim_previous(void *memory, size_t size)
 {
-    (void)unused;
-}
+    const bool claimed = page_claim(kernel_to_physical(memory), size);
 
-void trace_synchronize(void)
-{
-    smp_call(UINT32_MAX, do_nothing, NULL);
+    kept += claimed ? pages_for(size) : 0;
+    return claimed;
 }
 
 void trace_use_heap(void)
 {
     static const struct ktrace_heap heap = {heap_allocate, heap_release, heap_largest,
-                                            trace_synchronize};
+                                            ktrace_synchronize_cpus};
     /* The boot leaves half of RAM free, but a kept trace counts toward that half. */
     const size_t half = page_total_count() / 2;
-    const size_t kept = trace_previous_pages();
 
+    ktrace_find_previous(claim_previous);
     spared = half > kept + WORKING_PAGES ? half - kept : WORKING_PAGES;
     ktrace_use_heap(&heap);
 }

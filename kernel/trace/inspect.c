@@ -7,45 +7,17 @@
 /* From the linker script. */
 extern const uint8_t kernel_start[];
 extern const uint8_t kernel_end[];
-extern const uint8_t tracer_text[];
-extern const uint8_t tracer_text_end[];
 
-/* The same on both architectures. */
-struct frame {
-    const struct frame *caller;
-    uintptr_t return_address;
-};
-
-uint32_t trace_context(uintptr_t saved)
+uint32_t trace_context(void)
 {
-    const struct cpu *cpu = this_cpu();
-
-    return (arch_was_masked(saved) ? KTRACE_INTERRUPTS_OFF : 0) |
-           (cpu->in_interrupt ? KTRACE_IN_INTERRUPT : 0) | cpu->spinlocks << 8;
+    return (this_cpu()->in_interrupt ? KTRACE_IN_INTERRUPT : 0) | this_cpu()->spinlocks << 8;
 }
 
-size_t trace_backtrace(uintptr_t *addresses, size_t capacity)
+uintptr_t trace_stack_top(uintptr_t address)
 {
-    const uintptr_t top = current_thread()->stack_top;
-    const struct frame *frame = __builtin_frame_address(0);
-    uintptr_t found[CALL_STACK_DEPTH];
-    size_t count = 0;
-    size_t kept = 0;
+    const struct thread *thread = current_thread();
 
-    for (uintptr_t floor = top - STACK_SIZE;
-         count < CALL_STACK_DEPTH && (uintptr_t)frame >= floor && (uintptr_t)(frame + 1) <= top;
-         frame = frame->caller) {
-        found[count++] = frame->return_address;
-        floor = (uintptr_t)(frame + 1);
-    }
-    ktrace_unhook_backtrace(found, count);
-    for (size_t i = 0; i < count && kept < capacity; i++) {
-        if (found[i] >= (uintptr_t)tracer_text_end ||
-            (found[i] >= (uintptr_t)kernel_start && found[i] < (uintptr_t)tracer_text)) {
-            addresses[kept++] = found[i];
-        }
-    }
-    return kept;
+    return thread != NULL && thread->stack_top - address <= STACK_SIZE ? thread->stack_top : 0;
 }
 
 /* Where a byte can be read with no fault and no side effect, or NULL. */

@@ -66,18 +66,23 @@ static void console_allow_overwriting(bool allow)
     }
 }
 
-void ktrace_dump_to_console(struct ktrace_reader *reader, void (*put)(void *context, char byte),
+void ktrace_dump_root(struct ktrace_reader *reader, struct ktrace_root *root, void (*put)(void *context, char byte),
                             void *context)
 {
     struct console_dump dump = {put, context, 0};
 
     console_allow_overwriting(false);
-    ktrace_read_begin(reader, ktrace_image.root, NULL, 0);
+    ktrace_read_begin(reader, root, NULL, 0);
     console_put_pass(&dump, reader);
-    ktrace_read_begin(reader, ktrace_image.root, NULL, 0);
+    ktrace_read_begin(reader, root, NULL, 0);
     reader->newest_serial = 0; /* the metadata again, and no extent */
     console_put_pass(&dump, reader);
     console_allow_overwriting(true);
+}
+
+void ktrace_dump_to_console(struct ktrace_reader *reader, void (*put)(void *context, char byte), void *context)
+{
+    ktrace_dump_root(reader, ktrace_image.root, put, context);
 }
 
 #endif

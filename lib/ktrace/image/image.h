@@ -20,6 +20,10 @@ KTRACE_PRIVATE size_t ktrace_buffer_size(uint32_t slots);
 KTRACE_PRIVATE struct ktrace_buffer *ktrace_buffer_init(void *memory, uint32_t slots,
                                                         const char *instance);
 
+/* console.c */
+void ktrace_dump_root(struct ktrace_reader *reader, struct ktrace_root *root,
+                      void (*put)(void *context, char byte), void *context);
+
 /* metadata.c */
 KTRACE_PRIVATE size_t ktrace_metadata_room(void);
 /* Adds the line "STARTNUMBER TEXT", the number in hex, with no formatter and no division. */

@@ -221,5 +221,6 @@ void ktrace_thread_running(struct ktrace_wakeup *wakeup);
 #include "link.h"
 
 #include "internal/disabled.h"
+#include "kernel.h"
 
 #endif

@@ -8,7 +8,7 @@
 
 #include <stdint.h>
 
-#include "config.h"
+#include "internal/arch_port.h"
 
 #ifndef KTRACE_INLINE_PORT
 #ifdef __cplusplus

@@ -214,7 +214,7 @@ static bool histogram_resolve(const struct ktrace_histogram *histogram, const ui
 }
 
 static __attribute__((noinline)) void histogram_emit(const struct ktrace_histogram *histogram,
-                                                     const struct ktrace_action *action,
+                                                     const struct ktrace_hist_action *action,
                                                      struct histogram_hit *state)
 {
     const struct ktrace_operand *arguments = histogram->operands + action->arguments.first;
@@ -249,7 +249,7 @@ static __attribute__((noinline)) void histogram_emit(const struct ktrace_histogr
 
 /* Whether the value is a new maximum, or a change. */
 static bool histogram_track(const struct ktrace_histogram *histogram,
-                            const struct ktrace_action *action, uint64_t *tracked,
+                            const struct ktrace_hist_action *action, uint64_t *tracked,
                             struct histogram_hit *state)
 {
     const uint64_t value = histogram_number(&histogram->operands[action->tracked], state);
@@ -280,7 +280,7 @@ static void histogram_act(const struct ktrace_histogram *histogram, uint64_t *ro
                           struct histogram_hit *state)
 {
     for (uint32_t i = 0; i < histogram->action_count; i++) {
-        const struct ktrace_action *action = &histogram->actions[i];
+        const struct ktrace_hist_action *action = &histogram->actions[i];
         if (action->handler != KTRACE_ON_MATCH &&
             !histogram_track(histogram, action, row + action->word, state)) {
             continue;

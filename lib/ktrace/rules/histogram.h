@@ -72,7 +72,7 @@ enum ktrace_handler {
 
 #define KTRACE_HANDLER_NAMES "onmatch onmax onchange"
 
-struct ktrace_action {
+struct ktrace_hist_action {
     uint8_t handler;
     uint8_t tracked; /* an operand */
     bool snapshots;
@@ -104,7 +104,7 @@ struct ktrace_histogram {
     struct ktrace_operand operands[KTRACE_MAX_OPERANDS];
     struct ktrace_variable variables[KTRACE_MAX_VARIABLES];
     struct ktrace_reference references[KTRACE_MAX_REFERENCES];
-    struct ktrace_action actions[KTRACE_MAX_ACTIONS];
+    struct ktrace_hist_action actions[KTRACE_MAX_ACTIONS];
     uint32_t spare_rows[KTRACE_MAX_CPUS];
 };
 

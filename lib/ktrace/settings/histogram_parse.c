@@ -150,7 +150,7 @@ static bool parse_call(struct ktrace_span *rest, struct ktrace_span *name,
     return opened && closed;
 }
 
-static bool parse_arguments(struct parse_state *state, struct ktrace_action *action,
+static bool parse_arguments(struct parse_state *state, struct ktrace_hist_action *action,
                             const struct ktrace_span *arguments)
 {
     const struct ktrace_schema *emitted = ktrace_event_schema(action->synthetic);
@@ -187,7 +187,7 @@ static bool parse_arguments(struct parse_state *state, struct ktrace_action *act
            ktrace_refuse(state->parser, "the synthetic event's field '%s' has no argument", left);
 }
 
-static bool parse_tracked(struct parse_state *state, struct ktrace_action *action,
+static bool parse_tracked(struct parse_state *state, struct ktrace_hist_action *action,
                           const struct ktrace_span *text)
 {
     struct ktrace_histogram *histogram = state->histogram;
@@ -210,7 +210,7 @@ static bool parse_tracked(struct parse_state *state, struct ktrace_action *actio
 static bool parse_action(struct parse_state *state, struct ktrace_span *rest)
 {
     struct ktrace_histogram *histogram = state->histogram;
-    struct ktrace_action *action = &histogram->actions[histogram->action_count];
+    struct ktrace_hist_action *action = &histogram->actions[histogram->action_count];
     struct ktrace_span handler;
     struct ktrace_span what;
     struct ktrace_span name;

@@ -184,12 +184,15 @@ static struct ktrace_function_site *probe_parse_place(struct ktrace_parser *pars
     const struct ktrace_symbol *symbol = ktrace_to_number(&name, 0, &address)
                                              ? ktrace_symbol_at(address)
                                              : ktrace_find_symbol(&name);
-    struct ktrace_function_site *site = symbol != NULL && ktrace_functions.patcher != NULL
-                                            ? ktrace_find_site(symbol->address)
-                                            : NULL;
+    struct ktrace_function_site *site = NULL;
+    /* By symbol, since a site may follow a landing pad. */
+    for (size_t i = 0; symbol != NULL && i < ktrace_functions.count; i++) {
+        site = ktrace_functions.symbols[i] == symbol ? &ktrace_functions.sites[i] : site;
+    }
     if (site == NULL) {
         ktrace_refuse_function(parser, &name);
-    } else if (offset != 0 || (address != 0 && address != symbol->address)) {
+    } else if (offset != 0 ||
+               (address != 0 && address != symbol->address && address != site->function)) {
         ktrace_refuse(
             parser, "that is an offset inside '%s', and probes use the site at a function's entry",
             symbol->name);

@@ -25,21 +25,21 @@
     .endm
 
     .text
-    begin function_trampoline
+    begin ktrace_function_trampoline
     mov x0, x9
     sub x1, x30, #8
     bl ktrace_on_function
     tbz w0, #0, .Lgeneral
-    finish function_trampoline
+    finish ktrace_function_trampoline
 
-    begin graph_trampoline
+    begin ktrace_graph_trampoline
     sub x0, x30, #8
     add x1, sp, #72
     bl ktrace_on_graph
     tbz w0, #0, .Lgeneral
-    finish graph_trampoline
+    finish ktrace_graph_trampoline
 
-    begin general_trampoline
+    begin ktrace_general_trampoline
 .Lgeneral:
     ldp x9, x30, [sp, #72]
     sub x0, x30, #8
@@ -53,15 +53,17 @@
     bl ktrace_on_entry
     ldr x29, [sp, #16]
     add sp, sp, #32
-    finish general_trampoline
+    finish ktrace_general_trampoline
 
-    .globl return_trampoline
-    .type return_trampoline, %function
+    .globl ktrace_return_trampoline
+    .type ktrace_return_trampoline, %function
     .balign 16
-return_trampoline:
+ktrace_return_trampoline:
     stp x0, x1, [sp, #-16]!
     bl ktrace_on_return
     mov x30, x0
     ldp x0, x1, [sp], #16
     ret
-    .size return_trampoline, . - return_trampoline
+    .size ktrace_return_trampoline, . - ktrace_return_trampoline
+
+    .section .note.GNU-stack, "", %progbits

@@ -19,25 +19,25 @@
     .endm
 
     .text
-    begin function_trampoline
+    begin ktrace_function_trampoline
     movq 56(%rsp), %rdi
     movq 48(%rsp), %rsi
     subq $5, %rsi
     call ktrace_on_function
     testb %al, %al
     jz .Lgeneral
-    finish function_trampoline
+    finish ktrace_function_trampoline
 
-    begin graph_trampoline
+    begin ktrace_graph_trampoline
     movq 48(%rsp), %rdi
     subq $5, %rdi
     leaq 56(%rsp), %rsi
     call ktrace_on_graph
     testb %al, %al
     jz .Lgeneral
-    finish graph_trampoline
+    finish ktrace_graph_trampoline
 
-    begin general_trampoline
+    begin ktrace_general_trampoline
 .Lgeneral:
     movq 48(%rsp), %rdi
     leaq 56(%rsp), %rsi
@@ -53,12 +53,12 @@
     call ktrace_on_entry
     movq 16(%rsp), %rbp
     addq $32, %rsp
-    finish general_trampoline
+    finish ktrace_general_trampoline
 
-    .globl return_trampoline
-    .type return_trampoline, @function
+    .globl ktrace_return_trampoline
+    .type ktrace_return_trampoline, @function
     .balign 16
-return_trampoline:
+ktrace_return_trampoline:
     pushq %rax
     pushq %rdx
     movq %rax, %rdi
@@ -66,5 +66,7 @@ return_trampoline:
     movq %rax, %r11
     popq %rdx
     popq %rax
-    jmp *%r11
-    .size return_trampoline, . - return_trampoline
+    notrack jmp *%r11 /* a return address has no landing pad */
+    .size ktrace_return_trampoline, . - ktrace_return_trampoline
+
+    .section .note.GNU-stack, "", @progbits

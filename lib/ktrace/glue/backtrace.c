@@ -1,0 +1,92 @@
+/* Walks the chain of frame pointers. It reads nothing outside the running stack. */
+#include "glue.h"
+
+#if KTRACE_SETTINGS && defined(KTRACE_ARCH_FRAME_OFFSET)
+
+/* The most frames that the library's static functions put between two that are named ktrace_*. */
+#define BACKTRACE_UNNAMED 6U
+
+struct backtrace_walk {
+    uintptr_t frame;
+    uintptr_t floor;
+    uintptr_t top;
+};
+
+static void backtrace_begin(struct backtrace_walk *walk, uintptr_t frame)
+{
+    const struct ktrace_kernel *kernel = ktrace_glue.kernel;
+
+    walk->frame = frame;
+    walk->floor = (uintptr_t)walk;
+    walk->top = kernel != NULL && kernel->stack_top != NULL ? kernel->stack_top(walk->floor) : 0;
+}
+
+/* The next return address, or 0 at the end. */
+static uintptr_t backtrace_step(struct backtrace_walk *walk)
+{
+    const uintptr_t at = walk->frame + (uintptr_t)KTRACE_ARCH_FRAME_OFFSET * sizeof(uintptr_t);
+    const uintptr_t *saved = (const uintptr_t *)at;
+
+    if (at < walk->floor || at >= walk->top || walk->top - at < 2 * sizeof(uintptr_t) ||
+        at % sizeof(uintptr_t) != 0) {
+        return 0;
+    }
+    walk->floor = (uintptr_t)(saved + 2);
+    walk->frame = saved[0];
+    return KTRACE_ARCH_RETURN_ADDRESS(saved[1]);
+}
+
+size_t ktrace_walk_frames(uintptr_t frame, uintptr_t *addresses, size_t capacity)
+{
+    struct backtrace_walk walk;
+    size_t count = 0;
+
+    backtrace_begin(&walk, frame);
+    while (count < capacity && (addresses[count] = backtrace_step(&walk)) != 0) {
+        count++;
+    }
+    if (KTRACE_FUNCTIONS) {
+        ktrace_unhook_backtrace(addresses, count);
+    }
+    return count;
+}
+
+/* A hooked return address is the first of its trampoline, and belongs to the kernel's frames. */
+static bool backtrace_in_library(uintptr_t address)
+{
+    const struct ktrace_symbol *symbol = ktrace_symbol_at(address);
+    struct ktrace_span name;
+
+    ktrace_span_of(&name, symbol != NULL && symbol->address != address ? symbol->name : "");
+    return ktrace_take(&name, "ktrace_");
+}
+
+__attribute__((noinline)) size_t ktrace_backtrace(uintptr_t *addresses, size_t capacity)
+{
+    uintptr_t first = (uintptr_t)__builtin_frame_address(0);
+    struct backtrace_walk walk;
+    uintptr_t address = 0;
+
+    backtrace_begin(&walk, first);
+    for (uint32_t left = BACKTRACE_UNNAMED; left-- > 0 && (address = backtrace_step(&walk)) != 0;) {
+        if (backtrace_in_library(address)) {
+            first = walk.frame;
+            left = BACKTRACE_UNNAMED;
+        }
+    }
+    const size_t count = ktrace_walk_frames(first, addresses, capacity);
+    KTRACE_COMPILER_FENCE(); /* a tail call would give up the frame that `first` may point at */
+    return count;
+}
+
+#elif KTRACE_SETTINGS
+
+/* NOLINTNEXTLINE(readability-non-const-parameter): as on the other targets */
+size_t ktrace_backtrace(uintptr_t *addresses, size_t capacity)
+{
+    (void)addresses;
+    (void)capacity;
+    return 0;
+}
+
+#endif

@@ -1,0 +1,132 @@
+/* The patcher of functions.h, made of the pack. One CPU writes the sites while the others wait. */
+#include "../base/heap.h"
+#include "../core/cpus.h"
+#include "glue.h"
+
+#if KTRACE_FUNCTIONS && defined(KTRACE_ARCH_SITE_SIZE)
+
+#define PATCH_PAGE_SIZE 4096U
+
+/* From the linker. Weak, so that a kernel with no sites still links. */
+extern const uintptr_t patch_entries[] __asm__("__start___patchable_function_entries")
+    __attribute__((weak));
+extern const uintptr_t patch_entries_end[] __asm__("__stop___patchable_function_entries")
+    __attribute__((weak));
+extern const char ktrace_function_trampoline[], ktrace_graph_trampoline[],
+    ktrace_general_trampoline[], ktrace_return_trampoline[];
+
+static struct ktrace_patcher patch_patcher;
+
+static uint64_t patch_load(uintptr_t address, size_t size)
+{
+    uint64_t code = 0;
+
+    while (size-- > 0) {
+        code = code << 8 | ((const volatile uint8_t *)address)[size];
+    }
+    return code;
+}
+
+/* With NULL for `argument` it makes each site one no-op, which no thread can then be inside. */
+static void patch_write_sites(const void *argument)
+{
+    static const char *const trampolines[] = {NULL, ktrace_function_trampoline,
+                                              ktrace_graph_trampoline, ktrace_general_trampoline};
+    uint8_t *(*const alias_text)(uintptr_t) = ktrace_glue.kernel->alias_text;
+    const uint8_t *kinds = argument;
+    uint8_t *written = (uint8_t *)(uintptr_t)(patch_patcher.sites + patch_patcher.site_count);
+    uintptr_t page = 0;
+    volatile uint8_t *alias = NULL;
+
+    for (size_t i = 0; i < patch_patcher.site_count; i++) {
+        const uintptr_t site = patch_patcher.sites[i];
+        const uint8_t kind = kinds != NULL ? kinds[i] : KTRACE_SITE_OFF;
+        if (kinds != NULL && kind == written[i]) {
+            continue;
+        }
+        uint64_t code = ktrace_arch_site_code(site, kind, (uintptr_t)trampolines[kind]);
+        for (uintptr_t at = site; at < site + KTRACE_ARCH_SITE_SIZE; at++, code >>= 8) {
+            if (alias == NULL || at - page >= PATCH_PAGE_SIZE) {
+                page = at / PATCH_PAGE_SIZE * PATCH_PAGE_SIZE;
+                alias = alias_text != NULL ? alias_text(at) : (uint8_t *)page;
+            }
+            alias[at - page] = (uint8_t)code;
+        }
+        ktrace_arch_sync_text(site, KTRACE_ARCH_SITE_SIZE);
+        written[i] = kind;
+    }
+    if (alias_text != NULL) {
+        alias_text(0);
+    }
+}
+
+static void patch_sites(const uint8_t *kinds)
+{
+    ktrace_meet_cpus(ktrace_glue.kernel->interrupt_cpus, patch_write_sites, kinds);
+}
+
+static bool patch_cannot_read(void *to, uintptr_t address, size_t size)
+{
+    (void)to;
+    (void)address;
+    (void)size;
+    return false;
+}
+
+static int32_t patch_refuse(const char *reason)
+{
+    ktrace_say("warning: there is no function tracing: %s", reason);
+    return KTRACE_ERR_NOT_SUPPORTED;
+}
+
+int32_t ktrace_use_sites(void)
+{
+    static const char *const registers[] = {KTRACE_ARCH_REGISTERS};
+    struct ktrace_patcher *patcher = &patch_patcher;
+    const size_t entries = (size_t)(patch_entries_end - patch_entries);
+    const struct ktrace_symbol *own = ktrace_symbol_at((uintptr_t)ktrace_use_sites);
+    /* The sites, and then the kind that each was last made. */
+    uintptr_t *sites = ktrace_allocate(entries * (sizeof(uintptr_t) + 1) + 1);
+
+    if (sites == NULL) {
+        return patch_refuse("there is not enough memory");
+    }
+    if (own == NULL || own->address != (uintptr_t)ktrace_use_sites) {
+        ktrace_say(
+            "warning: the table of symbols is missing or stale, so functions have no true names");
+    }
+    for (size_t i = 0; i < entries; i++) {
+        /* A linker leaves 0 for a function that it dropped. Some compilers list the landing pad. */
+        const uintptr_t entry = patch_entries[i];
+        if (entry == 0) {
+            continue;
+        }
+        const uintptr_t site =
+            entry + (KTRACE_ARCH_LANDING_PAD((uint32_t)patch_load(entry, 4)) ? 4 : 0);
+        const uint64_t code = patch_load(site, KTRACE_ARCH_SITE_SIZE);
+        if (!KTRACE_ARCH_IS_FRESH_SITE(code)) {
+            return patch_refuse("-fpatchable-function-entry has the wrong number");
+        }
+        if (site - (uintptr_t)ktrace_use_sites <= 4) {
+            return patch_refuse("ktrace.c must be built without -fpatchable-function-entry");
+        }
+        sites[patcher->site_count++] = site;
+    }
+    if (patcher->site_count == 0) {
+        return patch_refuse("nothing was built with -fpatchable-function-entry");
+    }
+    patcher->sites = sites;
+    patcher->patch = patch_sites;
+    patcher->read = ktrace_glue.kernel->read != NULL ? ktrace_glue.kernel->read : patch_cannot_read;
+    patcher->return_trampoline = (uintptr_t)ktrace_return_trampoline;
+    patcher->registers = registers;
+    patcher->register_count = sizeof(registers) / sizeof(registers[0]);
+    patcher->result_register = KTRACE_ARCH_RESULT_REGISTER;
+    patcher->stack_offset = KTRACE_ARCH_STACK_OFFSET;
+    patch_sites(NULL);
+    return ktrace_use_patcher(patcher) == KTRACE_OK
+               ? KTRACE_OK
+               : patch_refuse("there is not enough memory, or there are over 32767 sites");
+}
+
+#endif
