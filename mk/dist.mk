@@ -24,5 +24,5 @@ $(DIST_LIBRARY): $(call find_files,lib/ktrace,*.[ch]) scripts/amalgamate.sh LICE
 $(TARBALL):
 	$(call step,TAR)
 	$(Q)tar -czf $@ --sort=name --owner=0 --group=0 \
-		--exclude=__pycache__ --exclude=build --exclude=*.elf --exclude=*.o --exclude=primes --transform='s,^,ktrace-$(VERSION)/,S' \
+		--exclude=__pycache__ --exclude=build --exclude=*.elf --exclude=*.o --exclude=primes --exclude=symbols.s --transform='s,^,ktrace-$(VERSION)/,S' \
 		$(TARBALL_CONTENTS)

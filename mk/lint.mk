@@ -45,6 +45,8 @@ tidy/tests/bench/port/ktrace_writer.c: PORT_FLAGS := -Itests/bench/port \
 	-DKTRACE_CONFIG='"host_port.h"'
 tidy/examples/cortex-m3/% tidy/tests/bench/port/cortex_m3.c: PORT_FLAGS := -ffreestanding \
 	--target=thumbv7m-none-eabi -Iexamples/cortex-m3 -DKTRACE_CONFIG='"ktrace_config.h"'
+tidy/examples/riscv64/%: PORT_FLAGS := -ffreestanding --target=riscv64-unknown-elf \
+	-Iexamples/riscv64 -Ilib/ktrace/arch/riscv64 -DKTRACE_CONFIG='"ktrace_config.h"'
 $(PORT_TIDY): tidy/%:
 	$(call tidy,$*,-Ilib/ktrace/include $(PORT_FLAGS))
 

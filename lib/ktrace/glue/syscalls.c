@@ -45,7 +45,8 @@ static int32_t sys_select(struct ktrace_session *session, uint32_t flags,
     char instance[KTRACE_INSTANCE_NAME_SIZE];
 
     ktrace_zero(instance, sizeof(instance));
-    if ((flags & ~(uint32_t)KTRACE_READ_ALL_FLAGS) != 0 || (flags & KTRACE_READ_PREVIOUS && flags & KTRACE_READ_CONSUME) ||
+    if ((flags & ~(uint32_t)KTRACE_READ_ALL_FLAGS) != 0 ||
+        (flags & KTRACE_READ_PREVIOUS && flags & KTRACE_READ_CONSUME) ||
         request->input_size >= sizeof(instance) ||
         !ktrace_glue.kernel->copy_in(instance, (uintptr_t)request->input,
                                      (size_t)request->input_size)) {
@@ -128,8 +129,8 @@ static int32_t sys_exchange(struct ktrace_session *session, uint32_t action, uin
         (text.data = ktrace_heap.allocate(text.capacity + 1)) == NULL) {
         return KTRACE_ERR_NO_MEMORY;
     }
-    int32_t status =
-        action == KTRACE_ACTION_SET ? sys_set(&request, options, &text) : ktrace_query(options, &text);
+    int32_t status = action == KTRACE_ACTION_SET ? sys_set(&request, options, &text)
+                                                 : ktrace_query(options, &text);
     request.output_size = ktrace_text_fits(&text) ? text.size : text.capacity - (text.capacity > 0);
     if (!kernel->copy_out((uintptr_t)request.output, text.data, (size_t)request.output_size) ||
         !kernel->copy_out(address, &request, sizeof(request))) {

@@ -66,8 +66,8 @@ static void console_allow_overwriting(bool allow)
     }
 }
 
-void ktrace_dump_root(struct ktrace_reader *reader, struct ktrace_root *root, void (*put)(void *context, char byte),
-                            void *context)
+void ktrace_dump_root(struct ktrace_reader *reader, struct ktrace_root *root,
+                      void (*put)(void *context, char byte), void *context)
 {
     struct console_dump dump = {put, context, 0};
 
@@ -80,7 +80,8 @@ void ktrace_dump_root(struct ktrace_reader *reader, struct ktrace_root *root, vo
     console_allow_overwriting(true);
 }
 
-void ktrace_dump_to_console(struct ktrace_reader *reader, void (*put)(void *context, char byte), void *context)
+void ktrace_dump_to_console(struct ktrace_reader *reader, void (*put)(void *context, char byte),
+                            void *context)
 {
     ktrace_dump_root(reader, ktrace_image.root, put, context);
 }
