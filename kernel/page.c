@@ -1,5 +1,4 @@
-/* A bitmap of free pages. Trace buffers must be contiguous and of any size, which rules out
- * buddies. */
+/* A bitmap of free pages, since trace buffers must be contiguous and of any size. */
 #include "page.h"
 
 #include "boot.h"
@@ -9,6 +8,7 @@
 
 static struct spinlock page_lock;
 static uint64_t free_bits[PAGE_LIMIT / 64];
+static uint64_t whole_words[PAGE_LIMIT / 64 / 64]; /* which of those have all their pages free */
 static size_t lowest_free;
 static size_t page_end;
 static size_t total_count;
@@ -23,6 +23,9 @@ INLINE size_t next_page(size_t page, size_t end, bool free)
             page += (size_t)__builtin_ctzll(bits);
             break;
         }
+        if (!free && whole_words[page / 4096] == UINT64_MAX) {
+            page |= 4095;
+        }
     }
     return page < end ? page : end;
 }
@@ -30,9 +33,20 @@ INLINE size_t next_page(size_t page, size_t end, bool free)
 INLINE void mark_pages(size_t page, size_t end, bool free)
 {
     while (page < end) {
+        if (page % 4096 == 0 && end - page >= 4096) {
+            for (size_t word = page / 64; word < page / 64 + 64; word++) {
+                free_bits[word] = free ? UINT64_MAX : 0;
+            }
+            whole_words[page / 4096] = free ? UINT64_MAX : 0;
+            page += 4096;
+            continue;
+        }
         const size_t count = end - page < 64 - page % 64 ? end - page : 64 - page % 64;
         const uint64_t mask = UINT64_MAX >> (64 - count) << page % 64;
         free_bits[page / 64] = (free_bits[page / 64] & ~mask) | (free ? mask : 0);
+        const uint64_t bit = 1UL << page / 64 % 64;
+        whole_words[page / 4096] =
+            (whole_words[page / 4096] & ~bit) | (free_bits[page / 64] == UINT64_MAX ? bit : 0);
         page += count;
     }
 }

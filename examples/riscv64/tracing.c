@@ -22,7 +22,7 @@ void tracing_start(const char *command_line)
     };
 
     ktrace_start_kernel(&kernel, ktrace_now());
-    ktrace_use_symbols(ktrace_symbols, ktrace_symbol_count);
+    ktrace_use_symbol_table(&ktrace_symbol_table);
     ktrace_use_sites();
     ktrace_apply_command_line(CPUS, command_line);
 }

@@ -86,7 +86,7 @@ void symbols_init(void)
 
     if (!described) {
         described = true;
-        ktrace_use_symbols(ktrace_symbols, ktrace_symbol_count);
+        ktrace_use_symbol_table(&ktrace_symbol_table);
     }
 }
 

@@ -1,6 +1,6 @@
 #!/bin/sh
 # Usage: symbols.sh [NM KERNEL [OBJECT_FOLDER OBJECT...]] >symbols.s
-# Prints ktrace_symbols and ktrace_symbol_count as assembly; with no KERNEL, an empty table.
+# Prints ktrace_symbol_table as assembly; with no KERNEL, an empty table.
 # The objects give each function its source file, for globs such as arch/*.
 set -eu
 
@@ -22,8 +22,8 @@ list_symbols() {
         return labels[text]
     }
     BEGIN {
-        print ".section .note.GNU-stack, \"\"\n.section .rodata.ktrace_symbols, \"a\"\n.balign 8\n.globl ktrace_symbols, ktrace_symbol_count"
-        print "ktrace_symbol_count: .dc.a .Lcount\nktrace_symbols:"
+        print ".section .note.GNU-stack, \"\"\n.section .rodata.ktrace_symbols, \"a\"\n.balign 8\n.globl ktrace_symbol_table"
+        print "ktrace_symbol_table: .dc.a .Lsymbols, .Lcount, .Llines, .Lsize\n.Lsymbols:"
     }
     # The objects come first. A name and a size tell which source a function is from.
     folder != "" && index($1, folder) == 1 {
@@ -37,4 +37,13 @@ list_symbols() {
         count++
         print ".dc.a 0x" $1 ", 0x" $2 ", " string($4) ", " ($3 ~ /[TtW]/ ? string(sources[$4, $2]) : 0)
     }
-    END { printf ".set .Lcount, %d\n%s", count, pool }'
+    NF == 4 && $3 ~ /^[TtW]$/ {
+        sub(/^0+/, "", $1)
+        size = 0
+        for (i = 1; i <= length($2); i++)
+            size = 16 * size + index("123456789abcdef", substr($2, i, 1))
+        line = "symbol 0x" ($1 == "" ? 0 : $1) " " size " " $4
+        lines = lines ".ascii \"" line "\\n\"\n"
+        bytes += length(line) + 1
+    }
+    END { printf ".set .Lcount, %d\n.set .Lsize, %d\n.Llines:\n%s%s", count, bytes, lines, pool }'

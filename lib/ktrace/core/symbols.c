@@ -17,6 +17,15 @@ void ktrace_use_symbols(const struct ktrace_symbol *symbols, size_t count)
     }
 }
 
+void ktrace_use_symbol_table(const struct ktrace_symbol_table *table)
+{
+    symbols_table = table->symbols;
+    symbols_count = table->count;
+    if (ktrace_image.root != NULL && !ktrace_add_lines(table->lines, table->size)) {
+        ktrace_use_symbols(table->symbols, table->count); /* as many as fit, and the rest counted */
+    }
+}
+
 const struct ktrace_symbol *ktrace_find_symbol(const struct ktrace_span *name)
 {
     for (size_t i = 0; i < symbols_count; i++) {

@@ -17,12 +17,15 @@ extern const char ktrace_function_trampoline[], ktrace_graph_trampoline[],
 
 static struct ktrace_patcher patch_patcher;
 
-static uint64_t patch_load(uintptr_t address, size_t size)
+typedef volatile KTRACE_ARCH_CODE_UNIT __attribute__((may_alias)) patch_unit;
+
+static inline uint64_t patch_load(uintptr_t address)
 {
     uint64_t code = 0;
 
-    while (size-- > 0) {
-        code = code << 8 | ((const volatile uint8_t *)address)[size];
+#pragma GCC unroll 8
+    for (size_t i = 0; i < KTRACE_ARCH_SITE_SIZE / sizeof(patch_unit); i++) {
+        code |= (uint64_t)((patch_unit *)address)[i] << 8 * sizeof(patch_unit) * i;
     }
     return code;
 }
@@ -35,8 +38,8 @@ static void patch_write_sites(const void *argument)
     uint8_t *(*const alias_text)(uintptr_t) = ktrace_glue.kernel->alias_text;
     const uint8_t *kinds = argument;
     uint8_t *written = (uint8_t *)(uintptr_t)(patch_patcher.sites + patch_patcher.site_count);
-    uintptr_t page = 0;
-    volatile uint8_t *alias = NULL;
+    uintptr_t page = 0 - (uintptr_t)PATCH_PAGE_SIZE; /* no code lies there */
+    uintptr_t alias = 0;
 
     for (size_t i = 0; i < patch_patcher.site_count; i++) {
         const uintptr_t site = patch_patcher.sites[i];
@@ -44,13 +47,14 @@ static void patch_write_sites(const void *argument)
         if (kinds != NULL && kind == written[i]) {
             continue;
         }
-        uint64_t code = ktrace_arch_site_code(site, kind, (uintptr_t)trampolines[kind]);
-        for (uintptr_t at = site; at < site + KTRACE_ARCH_SITE_SIZE; at++, code >>= 8) {
-            if (alias == NULL || at - page >= PATCH_PAGE_SIZE) {
-                page = at / PATCH_PAGE_SIZE * PATCH_PAGE_SIZE;
-                alias = alias_text != NULL ? alias_text(at) : (uint8_t *)page;
+        const uint64_t code = ktrace_arch_site_code(site, kind, (uintptr_t)trampolines[kind]);
+#pragma GCC unroll 8
+        for (size_t done = 0; done < KTRACE_ARCH_SITE_SIZE; done += sizeof(patch_unit)) {
+            if (__builtin_expect(site + done - page >= PATCH_PAGE_SIZE, 0)) {
+                page = (site + done) / PATCH_PAGE_SIZE * PATCH_PAGE_SIZE;
+                alias = alias_text != NULL ? (uintptr_t)alias_text(page) : page;
             }
-            alias[at - page] = (uint8_t)code;
+            *(patch_unit *)(alias + site + done - page) = (KTRACE_ARCH_CODE_UNIT)(code >> 8 * done);
         }
         ktrace_arch_sync_text(site, KTRACE_ARCH_SITE_SIZE);
         written[i] = kind;
@@ -101,9 +105,9 @@ int32_t ktrace_use_sites(void)
         if (entry == 0) {
             continue;
         }
-        const uintptr_t site =
-            entry + (KTRACE_ARCH_LANDING_PAD((uint32_t)patch_load(entry, 4)) ? 4 : 0);
-        const uint64_t code = patch_load(site, KTRACE_ARCH_SITE_SIZE);
+        uint64_t code = patch_load(entry);
+        const uintptr_t site = KTRACE_ARCH_LANDING_PAD((uint32_t)code) ? entry + 4 : entry;
+        code = site != entry ? patch_load(site) : code;
         if (!KTRACE_ARCH_IS_FRESH_SITE(code)) {
             return patch_refuse("-fpatchable-function-entry has the wrong number");
         }

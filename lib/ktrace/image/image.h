@@ -28,6 +28,8 @@ void ktrace_dump_root(struct ktrace_reader *reader, struct ktrace_root *root,
 KTRACE_PRIVATE size_t ktrace_metadata_room(void);
 /* Adds the line "STARTNUMBER TEXT", the number in hex, with no formatter and no division. */
 KTRACE_PRIVATE void ktrace_add_line(const char *start, uint64_t number, const char *text);
+/* Adds whole lines as they are. False, with none added, if they do not fit. */
+KTRACE_PRIVATE bool ktrace_add_lines(const char *lines, size_t size);
 /* Uses the room that other lines leave for it, and cuts the message rather than lose it. */
 KTRACE_PRIVATE void ktrace_add_panic(uint64_t time, uint32_t cpu, uint64_t thread,
                                      const char *message, const uintptr_t *backtrace, size_t depth);

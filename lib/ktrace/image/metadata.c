@@ -1,4 +1,5 @@
 /* The metadata extent: lines that are only ever appended, so a reader needs no copy of them. */
+#include "../base/bytes.h"
 #include "image.h"
 
 /* Kept free for a panic's message and backtrace. */
@@ -84,6 +85,18 @@ void ktrace_add_line(const char *start, uint64_t number, const char *text)
     ktrace_put(&line, ' ');
     metadata_put(&line, text);
     metadata_close(&line);
+}
+
+bool ktrace_add_lines(const char *lines, size_t size)
+{
+    struct ktrace_metadata *metadata = ktrace_image.metadata;
+
+    if (size > ktrace_metadata_room()) {
+        return false;
+    }
+    ktrace_copy((char *)(metadata + 1) + metadata->used, lines, size);
+    KTRACE_RELEASE(metadata->used, metadata->used + (uint32_t)size);
+    return true;
 }
 
 void ktrace_add_panic(uint64_t time, uint32_t cpu, uint64_t thread, const char *message,

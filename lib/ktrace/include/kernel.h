@@ -4,7 +4,7 @@
  *
  *     ktrace_start_cpu(0);                              first, and on each other CPU as it starts
  *     ktrace_start_kernel(&kernel, ktrace_now());
- *     ktrace_use_symbols(ktrace_symbols, ktrace_symbol_count);   these two for function tracing
+ *     ktrace_use_symbol_table(&ktrace_symbol_table);    these two for function tracing
  *     ktrace_use_sites();
  *     ktrace_apply_command_line(cpus, command_line);    before the other CPUs start
  *     ktrace_boot_done();
@@ -113,8 +113,17 @@ void ktrace_synchronize_cpus(void);
 size_t ktrace_walk_frames(uintptr_t frame, uintptr_t *addresses, size_t capacity);
 
 /* What arch/symbols.sh writes. */
-extern const struct ktrace_symbol ktrace_symbols[];
-extern const size_t ktrace_symbol_count;
+struct ktrace_symbol_table {
+    const struct ktrace_symbol *symbols;
+    size_t count;
+    const char *lines; /* the functions, as the trace describes them */
+    size_t size;
+};
+
+extern const struct ktrace_symbol_table ktrace_symbol_table;
+
+/* As ktrace_use_symbols(), in a hundredth of the time. */
+void ktrace_use_symbol_table(const struct ktrace_symbol_table *table);
 
 /*
  * Offers function tracing and probes (KTRACE_FUNCTIONS), in the functions that were compiled with
@@ -165,6 +174,7 @@ void ktrace_close_session(struct ktrace_session *session);
 #define ktrace_sys_control(...) \
     KTRACE_INSTEAD(KTRACE_ERR_NOT_SUPPORTED, ktrace_sys_control(__VA_ARGS__))
 #define ktrace_sys_read(...) KTRACE_INSTEAD(KTRACE_ERR_NOT_SUPPORTED, ktrace_sys_read(__VA_ARGS__))
+#define ktrace_use_symbol_table(...) KTRACE_INSTEAD((void)0, ktrace_use_symbol_table(__VA_ARGS__))
 #define ktrace_synchronize_cpus NULL
 #endif
 

@@ -95,6 +95,7 @@ KTRACE_ARCH_INLINE unsigned long ktrace_arch_strip(unsigned long address)
  * preempted between them while the second changes from a no-op to a call.
  */
 #define KTRACE_ARCH_SITE_SIZE 8
+#define KTRACE_ARCH_CODE_UNIT unsigned int
 #define KTRACE_ARCH_LANDING_PAD(word) (((word) & ~0xc0U) == 0xd503241f)
 #define KTRACE_ARCH_IS_FRESH_SITE(code) ((code) == 0xd503201fd503201f)
 #define KTRACE_ARCH_REGISTERS "x0", "x1", "x2", "x3", "x4", "x5", "x6", "x7", "x8"

@@ -111,6 +111,7 @@ KTRACE_ARCH_INLINE void ktrace_arch_clean_data(unsigned long start, unsigned lon
 
 #if __riscv_xlen == 64
 #define KTRACE_ARCH_SITE_SIZE 8
+#define KTRACE_ARCH_CODE_UNIT unsigned short
 #define KTRACE_ARCH_LANDING_PAD(word) (((word)&0xfff) == 0x017)
 #define KTRACE_ARCH_IS_FRESH_SITE(code) \
     ((code) == 0x0001000100010001 || (code) == 0x0000001300000013)

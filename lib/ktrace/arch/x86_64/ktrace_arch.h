@@ -108,6 +108,7 @@ KTRACE_ARCH_INLINE void ktrace_arch_clean_data(unsigned long start, unsigned lon
 
 /* A site is one five-byte no-op, or a call. */
 #define KTRACE_ARCH_SITE_SIZE 5
+#define KTRACE_ARCH_CODE_UNIT unsigned char
 #define KTRACE_ARCH_LANDING_PAD(word) ((word) == 0xfa1e0ff3)
 #define KTRACE_ARCH_IS_FRESH_SITE(code) \
     (((code)&0xffffffffff) == 0x9090909090 || ((code)&0xffffff) == 0x441f0f)
