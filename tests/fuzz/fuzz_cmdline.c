@@ -9,17 +9,19 @@
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     struct ktrace_switches switches;
-    struct ktrace_options measured = {.switches = &switches};
+    struct ktrace_text messages = {0};
+    struct ktrace_options measured = {.messages = &messages, .switches = &switches};
     const char *text = (const char *)data;
 
     char *cmdline = strndup(text, size);
     check_boot(cmdline, NULL, 0);
     free(cmdline);
 
-    ktrace_translate_lines(&measured, text, size);
+    ktrace_translate_lines(&measured, text, size, "error");
     const size_t needed = measured.settings.size;
-    struct ktrace_options written = {{malloc(needed + 1), 0, needed}, .switches = &switches};
-    ktrace_translate_lines(&written, text, size);
+    struct ktrace_options written = {
+        {malloc(needed + 1), 0, needed}, .messages = &messages, .switches = &switches};
+    ktrace_translate_lines(&written, text, size, "error");
     FUZZ_CHECK(written.settings.size == needed);
     free(written.settings.data);
     return 0;

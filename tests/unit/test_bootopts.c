@@ -83,15 +83,27 @@ static void a_mask_may_be_spelled_many_ways(void **state)
 static void a_bad_value_is_named_and_leaves_the_earlier_one(void **state)
 {
     static const char *const words[] = {
-        "ktrace.bufsize=-1",  "ktrace.bufsize=32M",
-        "ktrace.bufsize=",    "ktrace.bufsize",
-        "ktrace.bufsize=0x",  "ktrace.bufsize=1.5",
-        "ktrace.bufsize=\"4", "ktrace.grpmask=FFF",
-        "ktrace.grpmask=0xg", "ktrace.grpmask=0x100000000",
-        "ktrace.dump=maybe",  "tp_printk",
-        "ftrace_filters=a",   "debug.panic=a/b",
-        "trace_instance=a.b", "kprobe_event=x,f",
-        "trace_trigger=a",    "kernel.ftrace=function",
+        "ktrace.bufsize=-1",
+        "ktrace.bufsize=32M",
+        "ktrace.bufsize=",
+        "ktrace.bufsize",
+        "ktrace.bufsize=0x",
+        "ktrace.bufsize=1.5",
+        "ktrace.bufsize=\"4",
+        "ktrace.grpmask=FFF",
+        "ktrace.grpmask=0xg",
+        "ktrace.grpmask=0x100000000",
+        "ktrace.dump=maybe",
+        "tp_printk",
+        "ftrace_filters=a",
+        "debug.panic=a/b",
+        "trace_instance=a.b",
+        "kprobe_event=x,f",
+        "trace_trigger=a",
+        "kernel.ftrace=function",
+        "\u00a0trace_event=a",
+        "\u201ctrace_event=a\u201d",
+        "quiet\u00a0kprobe_event=p,f",
     };
     (void)state;
     for (size_t i = 0; i < COUNT(words); i++) {
@@ -256,12 +268,15 @@ static void options_translate_for_a_running_target(void **state)
         "ftrace_filter=\r\nkernel.trace_event += sched\ntraceoff_on_warning\n"
         "# c\nftrace.events=a\nkernel.ftrace.tracer=nop\nktrace.bufsize=x";
     static const char expected[] = "ftrace.ftrace.filters=\nftrace.events+=sched\n\n"
-                                   "# c\nftrace.events=a\nftrace.tracer=nop\nktrace.bufsize=x\n";
+                                   "# c\nftrace.events=a\nftrace.tracer=nop\n\n";
     char settings[256] = "";
     struct ktrace_switches switches = {0};
-    struct ktrace_options translation = {{settings, 0, sizeof(settings)}, .switches = &switches};
+    KTRACE_TEXT_IN(messages, warnings);
+    struct ktrace_options translation = {
+        {settings, 0, sizeof(settings)}, .messages = &messages, .switches = &switches};
     (void)state;
-    ktrace_translate_lines(&translation, text, strlen(text));
+    assert_false(ktrace_translate_lines(&translation, text, strlen(text), "error"));
+    assert_string_equal(warnings, "error: ktrace.bufsize: not a number of MiB\n");
     assert_int_equal(translation.settings.size, strlen(expected));
     assert_memory_equal(settings, expected, strlen(expected));
     assert_true(switches.stop_on_warning);

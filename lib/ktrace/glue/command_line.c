@@ -79,15 +79,32 @@ bool ktrace_apply_word(struct ktrace_options *options, const struct ktrace_word 
     return true;
 }
 
-static bool line_looks_like_ours(const struct ktrace_span *typed)
+static bool line_looks_like_ours(const char *at, const char *end)
 {
     struct ktrace_span name;
 
-    ktrace_span_copy(&name, typed);
+    ktrace_span_set(&name, at, (size_t)(end - at));
     ktrace_take(&name, "kernel.");
     return ktrace_take(&name, "ktrace") || ktrace_take(&name, "ftrace") ||
-           ((ktrace_take(&name, "trace") || ktrace_take(&name, "fgraph")) &&
+           ktrace_take(&name, "traceoff") || ktrace_take(&name, "kprobe") ||
+           ktrace_take(&name, "alloc_snap") ||
+           ((ktrace_take(&name, "trace") || ktrace_take(&name, "tracing") ||
+             ktrace_take(&name, "fgraph")) &&
             (ktrace_take(&name, "_") || ktrace_take(&name, "-")));
+}
+
+/* Whether one of our names follows a character that is not ASCII, in what reads as one word. */
+static bool line_was_pasted(const struct ktrace_word *word, const char *end)
+{
+    bool quoted = false;
+
+    for (const char *at = word->name.at; at + 1 < end; at++) {
+        quoted = quoted != (*at == '"');
+        if (!quoted && (uint8_t)*at >= 0x80 && line_looks_like_ours(at + 1, end)) {
+            return true;
+        }
+    }
+    return false;
 }
 
 size_t ktrace_apply_words(struct ktrace_options *options, struct ktrace_span *rest)
@@ -97,7 +114,12 @@ size_t ktrace_apply_words(struct ktrace_options *options, struct ktrace_span *re
     size_t size = 0;
 
     while (ktrace_next_word(rest, &word) && (word.has_value || !ktrace_is(&word.name, "--"))) {
-        if (!ktrace_apply_word(options, &word) && line_looks_like_ours(&word.name)) {
+        if (line_was_pasted(&word, rest->at)) {
+            ktrace_warn_of_word(
+                options, &word,
+                "has a no-break space, a curly quote or the like: type a plain one; ignored");
+        } else if (!ktrace_apply_word(options, &word) &&
+                   line_looks_like_ours(word.name.at, rest->at)) {
             ktrace_warn_of_word(options, &word, "unknown option; ignored");
         }
         size = (size_t)(rest->at - start);
@@ -105,13 +127,14 @@ size_t ktrace_apply_words(struct ktrace_options *options, struct ktrace_span *re
     return size;
 }
 
-/* A line that is wrong is copied, for the settings to refuse together with the rest. */
-void ktrace_translate_lines(struct ktrace_options *options, const char *text, size_t size)
+bool ktrace_translate_lines(struct ktrace_options *options, const char *text, size_t size,
+                            const char *refusal)
 {
     struct ktrace_span rest;
     struct ktrace_span line;
     struct ktrace_word word;
     struct ktrace_key_names names;
+    bool accepted = true;
 
     ktrace_span_set(&rest, text, size);
     for (ktrace_take(&rest, KTRACE_BYTE_ORDER_MARK); rest.size > 0;) {
@@ -125,15 +148,22 @@ void ktrace_translate_lines(struct ktrace_options *options, const char *text, si
         }
         line_split_word(&word);
         if (ktrace_find(&line, '\0') < line.size ||
-            !ktrace_apply_option(options, &word, &problem) || problem != NULL) {
-            options->settings.size = start;
+            !ktrace_apply_option(options, &word, &problem)) {
             ktrace_put_span(&options->settings, &line);
+        } else if (problem != NULL) {
+            /* What follows a semicolon says what a boot does instead. */
+            ktrace_span_of(&line, problem);
+            ktrace_print(options->messages, "%s: %.*s: %.*s\n", refusal, KTRACE_SHOW(&word.name),
+                         (int)ktrace_find(&line, ';'), problem);
+            options->settings.size = start;
+            accepted = false;
         } else if (options->settings.size > start) {
             continue;
         }
         /* A switch leaves a blank line, so that the lines after it keep their numbers. */
         ktrace_put(&options->settings, '\n');
     }
+    return accepted;
 }
 
 #endif

@@ -23,7 +23,8 @@ const char *ktrace_option_instance(struct ktrace_options *options, const struct 
     }
     while (ktrace_next_item(&flags, "^", &flag)) {
         off = off || ktrace_is(&flag, "traceoff");
-        problem = ktrace_is(&flag, "traceoff") ? problem : "only the flag traceoff is supported";
+        problem =
+            ktrace_is(&flag, "traceoff") ? problem : "of the flags, only traceoff is supported";
     }
     if (off || events.size == 0) {
         ktrace_print(&options->settings, "%s.%.*s.tracing_on=%d", key, KTRACE_SHOW(&name), !off);
@@ -93,8 +94,8 @@ static bool compound_read_probe(struct ktrace_span *text, struct compound_probe 
     struct ktrace_span place;
     uint64_t max_active = 0;
 
-    ktrace_next_item(text, ",", &probe->name);
-    ktrace_next_item(text, ",", &place);
+    ktrace_next_item(text, "," KTRACE_BLANKS, &probe->name);
+    ktrace_next_item(text, "," KTRACE_BLANKS, &place);
     ktrace_split(&probe->name, ":", &type);
     ktrace_span_of(&probe->group, "kprobes");
     if (ktrace_find(&probe->name, '/') < probe->name.size) {

@@ -124,9 +124,9 @@ OPTIONS_HANDLER(options_stop_on_warning)
 
 OPTIONS_HANDLER(options_dump_on_panic)
 {
-    return ktrace_to_switch(&word->value, &options->switches->dump_on_panic) || !options->at_boot
+    return ktrace_to_switch(&word->value, &options->switches->dump_on_panic)
                ? NULL
-               : "the dump will hold every CPU and instance";
+               : "a dump of one CPU or instance is not supported; the dump will hold them all";
 }
 
 OPTIONS_HANDLER(options_boot_snapshot)
@@ -138,7 +138,7 @@ OPTIONS_HANDLER(options_boot_snapshot)
         return "not the name of an instance; ignored";
     }
     if (!options->at_boot) {
-        return "only for a boot";
+        return "only for a boot; ignored";
     }
     ktrace_print(&instance, name->size > 0 ? "%.*s" : "main%.*s", KTRACE_SHOW(name));
     ktrace_print(&options->settings, "ftrace.instance.%s.alloc_snapshot", instance.data);
@@ -153,7 +153,7 @@ OPTIONS_HANDLER(options_nothing)
 
 OPTIONS_HANDLER(options_refuse)
 {
-    return "not supported by this kernel; ignored";
+    return "not supported; ignored";
 }
 
 /* As in Linux, `-` is the same as `_`. Letter case does not matter either. */

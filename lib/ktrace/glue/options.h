@@ -76,7 +76,7 @@ struct ktrace_switches {
 /* A translation under way. Start with all zeros but for the first four. */
 struct ktrace_options {
     struct ktrace_text settings;
-    struct ktrace_text *messages; /* only used at boot */
+    struct ktrace_text *messages;
     struct ktrace_switches *switches;
     bool at_boot; /* lines are sorted by phase, and one that does not fit is left out */
     bool in_bootconfig;
@@ -101,8 +101,12 @@ size_t ktrace_apply_words(struct ktrace_options *options, struct ktrace_span *re
 bool ktrace_apply_word(struct ktrace_options *options, const struct ktrace_word *word);
 void ktrace_warn_of_word(const struct ktrace_options *options, const struct ktrace_word *word,
                          const char *problem);
-/* For a running target: rewrites the lines that name an option, and copies the others. */
-void ktrace_translate_lines(struct ktrace_options *options, const char *text, size_t size);
+/*
+ * For a running target: rewrites the lines that name an option, and copies the others. False if it
+ * refused an option, with a message that starts with `refusal`.
+ */
+bool ktrace_translate_lines(struct ktrace_options *options, const char *text, size_t size,
+                            const char *refusal);
 
 /* options.c. *problem becomes NULL or a warning. False if there is no such option. */
 bool ktrace_apply_option(struct ktrace_options *options, const struct ktrace_word *word,

@@ -65,18 +65,24 @@ static int32_t sys_set_text(const char *typed, size_t size, uint32_t flags,
                             struct ktrace_text *messages)
 {
     static struct ktrace_options options;
+    static struct ktrace_text said_already;
     struct ktrace_switches switches;
 
     ktrace_copy(&switches, &ktrace_glue.switches, sizeof(switches));
     ktrace_zero(&options, sizeof(options));
     options.switches = &switches;
-    ktrace_translate_lines(&options, typed, size);
+    options.messages = messages;
+    const bool lenient = flags & KTRACE_SET_LENIENT;
+    if (!ktrace_translate_lines(&options, typed, size, lenient ? "warning" : "error") && !lenient) {
+        return KTRACE_ERR_INVALID_ARGS;
+    }
+    options.messages = &said_already;
     options.settings.capacity = options.settings.size + 1;
     options.settings.size = 0;
     if ((options.settings.data = ktrace_heap.allocate(options.settings.capacity)) == NULL) {
         return KTRACE_ERR_NO_MEMORY;
     }
-    ktrace_translate_lines(&options, typed, size);
+    ktrace_translate_lines(&options, typed, size, "");
     const int32_t status =
         ktrace_set(options.settings.data, options.settings.size, flags, messages);
     if (status == KTRACE_OK && !(flags & KTRACE_SET_CHECK)) {

@@ -26,6 +26,7 @@ struct ktrace_field {
     uint8_t strings_before;
     bool is_signed;
     bool is_symbol;
+    bool is_hex;
 };
 
 static inline bool ktrace_field_is_text(const struct ktrace_field *field)

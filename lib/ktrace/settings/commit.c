@@ -56,8 +56,9 @@ static uint32_t commit_slots(const struct ktrace_draft *draft, uint32_t index)
     return (uint32_t)ktrace_divide(draft->ring_bytes[index], KTRACE_BLOCK_SIZE, &unused);
 }
 
-/* At boot and in config files, a size that does not fit is cut; otherwise it is refused. */
-static void commit_fit(struct ktrace_parser *parser, uint32_t index, bool spare)
+/* At boot and in config files, a size that does not fit is cut; otherwise it is refused.
+ * False if there is no room at all, and the instance keeps the rings that it has. */
+static bool commit_fit(struct ktrace_parser *parser, uint32_t index, bool spare)
 {
     uint64_t *ring_bytes = &parser->draft->ring_bytes[index];
     const size_t each = ktrace_largest_allocation() >> spare;
@@ -67,6 +68,18 @@ static void commit_fit(struct ktrace_parser *parser, uint32_t index, bool spare)
                                          ktrace_state.cpu_count * KTRACE_BLOCK_SIZE, &unused);
     const uint64_t most = ktrace_multiply(slots < 2 ? 0 : slots, KTRACE_BLOCK_SIZE);
 
+    if (*ring_bytes > 0 && most == 0 && ktrace_live_buffer(index) != NULL) {
+        if (*ring_bytes != ktrace_ring_bytes(index) ||
+            ktrace_live_buffer(index)->cpus != ktrace_state.cpu_count) {
+            ktrace_refuse(parser, "%s: %s for new rings, so it keeps those of %u CPUs that it has",
+                          parser->draft->names[index],
+                          ktrace_heap.allocate == NULL ? "there is no heap"
+                                                       : "there is not enough memory",
+                          (unsigned)ktrace_live_buffer(index)->cpus);
+        }
+        *ring_bytes = ktrace_ring_bytes(index);
+        return false;
+    }
     if (*ring_bytes > most) {
         ktrace_refuse(parser,
                       "%s: ktrace.bufsize or buffer_size asks for %llu KiB per CPU, more than the "
@@ -75,6 +88,7 @@ static void commit_fit(struct ktrace_parser *parser, uint32_t index, bool spare)
                       parser->lenient ? "; cut to" : ":", (unsigned long long)(most >> 10));
         *ring_bytes = most;
     }
+    return true;
 }
 
 static void commit_allocate(struct ktrace_parser *parser, uint32_t index)
@@ -83,12 +97,10 @@ static void commit_allocate(struct ktrace_parser *parser, uint32_t index)
     const struct ktrace_instance *instance = &ktrace_state.instances[index];
     const bool spare = commit_wants_spare(&draft->instances[index], index);
     const bool resized =
-        draft->ring_bytes[index] != ktrace_ring_bytes(index) || (index == 0 && draft->at_boot);
-
-    if (resized) {
-        draft->resized |= 1U << index;
+        (draft->ring_bytes[index] != ktrace_ring_bytes(index) || (index == 0 && draft->at_boot)) &&
         commit_fit(parser, index, spare);
-    }
+
+    draft->resized |= (uint32_t)resized << index;
     for (uint32_t i = 0; i < 2 && draft->ring_bytes[index] > 0 && parser->status == KTRACE_OK;
          i++) {
         const bool needed =
@@ -272,11 +284,22 @@ static ktrace_instances commit_changed(const struct ktrace_draft *draft)
     return changed;
 }
 
+static bool commit_drops_filter(void)
+{
+    for (const struct ktrace_rule *rule = ktrace_settings.rules; rule != NULL; rule = rule->later) {
+        if (rule->dying && !rule->fresh && rule->kind == KTRACE_RULE_FILTER) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static void commit_apply(struct ktrace_parser *parser)
 {
     const struct ktrace_draft *draft = parser->draft;
     const ktrace_instances detached = draft->resized | draft->zeroed;
-    struct ktrace_buffer *early = draft->at_boot ? ktrace_live_buffer(0) : NULL;
+    struct ktrace_buffer *early =
+        draft->at_boot && draft->resized & KTRACE_MAIN ? ktrace_live_buffer(0) : NULL;
     ktrace_instances restarted = draft->rewound | detached;
     ktrace_instances buffered = ktrace_state.buffered & ~draft->named;
 
@@ -286,7 +309,8 @@ static void commit_apply(struct ktrace_parser *parser)
     KTRACE_RELEASE(ktrace_state.buffered, ktrace_state.buffered & ~detached);
     commit_switches(draft, false);
     ktrace_state.lapsed &= ~restarted;
-    if (restarted != 0 || (draft->on_named & ~draft->on) != 0) {
+    /* No event may still be under way, as enabled, when its filter goes. */
+    if (restarted != 0 || (draft->on_named & ~draft->on) != 0 || commit_drops_filter()) {
         ktrace_synchronize();
     }
 
@@ -307,6 +331,10 @@ static void commit_apply(struct ktrace_parser *parser)
     }
     const uint32_t relinked = commit_rules();
     commit_paths();
+    /* Nor may an event that missed a new filter see itself enabled. */
+    if (relinked & 1U << KTRACE_RULE_FILTER) {
+        ktrace_synchronize();
+    }
     KTRACE_RELEASE(ktrace_state.buffered, buffered);
     ktrace_mark_gap(ktrace_state.frozen ? ktrace_state.on : 0);
     ktrace_state.frozen = false;

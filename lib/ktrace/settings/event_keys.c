@@ -162,6 +162,15 @@ void ktrace_parse_enable(struct ktrace_parser *parser)
     }
 }
 
+bool ktrace_check_no_module(struct ktrace_parser *parser, const struct ktrace_span *item)
+{
+    struct ktrace_span pattern;
+
+    ktrace_span_of(&pattern, "*:mod:*");
+    return !ktrace_glob(&pattern, item) ||
+           ktrace_refuse(parser, "':mod:' is not supported, since there are no modules");
+}
+
 void ktrace_parse_events(struct ktrace_parser *parser)
 {
     struct ktrace_key_names *names = &parser->names;
@@ -172,7 +181,9 @@ void ktrace_parse_events(struct ktrace_parser *parser)
     while (parser->status == KTRACE_OK &&
            ktrace_next_item(&parser->value, KTRACE_LIST_SEPARATORS, &names->event)) {
         const bool enable = !ktrace_take(&names->event, "!");
-        events_enable(parser, !ktrace_split(&names->event, ":/", &names->subsystem), enable);
+        if (ktrace_check_no_module(parser, &names->event)) {
+            events_enable(parser, !ktrace_split(&names->event, ":/", &names->subsystem), enable);
+        }
     }
 }
 

@@ -99,7 +99,9 @@ static bool filter_string(struct filter_parser *parser, struct ktrace_span *text
                           : filter_fail(parser, start, "a value is missing");
 }
 
-static bool filter_cpu_set(struct filter_parser *parser, struct ktrace_predicate *predicate)
+/* As in Linux, a field is one CPU or a mask of them. Here the masks are the fields in hex. */
+static bool filter_cpu_set(struct filter_parser *parser, uint32_t operation,
+                           struct ktrace_predicate *predicate)
 {
     do {
         uint64_t first = 0;
@@ -117,7 +119,14 @@ static bool filter_cpu_set(struct filter_parser *parser, struct ktrace_predicate
             predicate->mask |= cpu >= first ? bit : 0;
         }
     } while (filter_take(parser, ","));
-    predicate->test = KTRACE_TEST_CPU_SET;
+    const uint64_t set = predicate->mask;
+    predicate->test = predicate->field.is_hex ? KTRACE_TEST_NUMBER : KTRACE_TEST_CPU_SET;
+    if (operation != FILTER_SHARES_BITS && predicate->field.is_hex) {
+        predicate->low = set;
+        predicate->mask = UINT64_MAX;
+    } else if (operation != FILTER_SHARES_BITS && (set & (set - 1)) != 0) {
+        predicate->mask = 0; /* one CPU never equals several */
+    }
     return filter_take(parser, "}") || filter_fail(parser, parser->rest.at, "expected '}'");
 }
 
@@ -217,9 +226,13 @@ static bool filter_field(struct filter_parser *parser, struct ktrace_span *name,
     }
     if (ktrace_take(&parser->rest, ".function")) {
         field->is_symbol = true;
+        return !ktrace_field_is_text(field) ||
+               filter_fail(parser, name->at, ".function needs a field that holds an address");
     }
-    ktrace_take(&parser->rest, ".ustring");
-    return true;
+    return !ktrace_take(&parser->rest, ".ustring") || ktrace_field_is_text(field) ||
+           filter_fail(
+               parser, name->at,
+               "reading a string through a pointer is not supported in a filter; a probe can");
 }
 
 static bool filter_predicate(struct filter_parser *parser)
@@ -255,8 +268,11 @@ static bool filter_predicate(struct filter_parser *parser)
     if (text) {
         predicate->test = operation == FILTER_GLOB ? KTRACE_TEST_GLOB : KTRACE_TEST_TEXT;
         valid = filter_string(parser, &predicate->text);
+        negated =
+            negated || (valid && operation == FILTER_GLOB && ktrace_take(&predicate->text, "!"));
     } else if (cpus) {
-        valid = filter_cpu_set(parser, predicate);
+        valid = filter_cpu_set(parser, operation, predicate);
+        negated = negated || (operation == FILTER_SHARES_BITS && predicate->field.is_hex);
     } else {
         valid = filter_number(parser, &name, operation, predicate);
         negated = negated || operation >= FILTER_BELOW;

@@ -33,14 +33,16 @@ static bool lists_set(struct ktrace_parser *parser, uint32_t list, const struct 
 {
     struct ktrace_span text;
     struct ktrace_span folder;
+    uint64_t number = 0; /* as in Linux, a line of the list of functions */
     bool found = false;
 
     ktrace_span_copy(&text, glob);
     const bool by_source = ktrace_split(&text, "/", &folder);
+    const bool numbered = ktrace_to_number(glob, 10, &number);
     for (size_t i = 0; i < ktrace_functions.count; i++) {
         ktrace_span_of(&text, by_source ? ktrace_functions.symbols[i]->source
                                         : ktrace_functions.symbols[i]->name);
-        if (ktrace_glob(glob, &text)) {
+        if (numbered ? number == i + 1 : ktrace_glob(glob, &text)) {
             uint16_t *members = &parser->draft->lists[i].members[list];
             *members = (uint16_t)((*members & ~parser->bit) | (member ? parser->bit : 0));
             found = true;
@@ -68,6 +70,9 @@ void ktrace_parse_functions(struct ktrace_parser *parser)
     while (parser->status == KTRACE_OK &&
            ktrace_next_item(&parser->value, KTRACE_LIST_SEPARATORS, &glob)) {
         const bool member = !ktrace_take(&glob, "!");
+        if (!ktrace_check_no_module(parser, &glob)) {
+            continue;
+        }
         /* An empty filter means all functions, so that is what a first `!` takes from. */
         if (!(*in_use & 1U << list)) {
             lists_set(parser, list, &all, list == KTRACE_LIST_FILTERS && !member);

@@ -168,9 +168,18 @@ void ktrace_parse_cpumask(struct ktrace_parser *parser)
 {
     uint64_t mask = 0;
     const uint64_t present = settings_all_cpus();
+    bool valid = parser->value.size > 0;
 
-    if (!ktrace_to_number(&parser->value, 16, &mask)) {
-        ktrace_refuse(parser, "'%.*s' is not a mask in hex", KTRACE_SHOW(&parser->value));
+    /* Linux writes a comma between each 32 CPUs. */
+    KTRACE_EACH_ITEM (part, &parser->value, ",") {
+        uint64_t bits = 0;
+        valid = valid && ktrace_to_number(&part, 16, &bits) && mask >> 32 == 0 &&
+                (bits >> 32 == 0 || part.size == parser->value.size);
+        mask = mask << 32 | bits;
+    }
+    if (!valid) {
+        ktrace_refuse(parser, "'%.*s' is not a mask in hex, of up to 64 CPUs",
+                      KTRACE_SHOW(&parser->value));
         return;
     }
     if ((mask & present) == 0) {
@@ -186,30 +195,71 @@ void ktrace_show_cpumask(struct ktrace_printer *printer)
                 (unsigned long long)(settings_all_cpus() & ~printer->settings->skipped_cpus));
 }
 
+/*
+ * Linux's other options cannot change here, so each is accepted only in the state that it has. The
+ * first two lists shape Linux's text, and the others what it records; of each two, the first is on.
+ */
+static void settings_fixed_option(struct ktrace_parser *parser, const struct ktrace_span *name,
+                                  bool on)
+{
+    static const char *const lists[] = {
+        "print-parent context-info irq-info annotate funcgraph-cpu funcgraph-duration "
+        "funcgraph-overhead",
+        "sym-offset sym-addr sym-userobj latency-format raw hex bin block verbose fields hash-ptr "
+        "printk-msg-only display-graph funcgraph-proc funcgraph-abstime funcgraph-tail "
+        "funcgraph-overrun funcgraph-retval-hex",
+        "markers record-cmd record-tgid sleep-time graph-time",
+        "event-fork function-fork function-trace userstacktrace disable_on_free pause-on-trace "
+        "trace_printk func-no-repeats"};
+    uint32_t list = 0;
+
+    while (list < 4 && ktrace_index_in(name, lists[list]) < 0) {
+        list++;
+    }
+    if (list == 4) {
+        ktrace_refuse(parser, "no option '%.*s'; there are: overwrite " SETTINGS_OPTIONS,
+                      KTRACE_SHOW(name));
+    } else if (on != (list % 2 == 0)) {
+        ktrace_refuse(parser, "the option '%s%.*s' is not supported: %s", on ? "" : "no",
+                      KTRACE_SHOW(name),
+                      list < 2 ? "it shapes Linux's text, which here is up to ktrace-dump"
+                      : on     ? "it is always off"
+                               : "it is always on");
+    }
+}
+
+/* What the target lacks for an option, or NULL. */
+static const char *settings_option_needs(uint32_t option)
+{
+    if (option & (KTRACE_OPTION_STACKTRACE) && ktrace_state.inspector.backtrace == NULL) {
+        return "cannot trace its stack";
+    }
+    if (option == KTRACE_OPTION_NO_GRAPH_INTERRUPTS && ktrace_state.inspector.context == NULL) {
+        return "cannot tell when it is in an interrupt";
+    }
+    const uint32_t by_patching = KTRACE_OPTION_FUNCTION_ARGUMENTS | KTRACE_OPTION_GRAPH_ARGUMENTS |
+                                 KTRACE_OPTION_GRAPH_RESULT;
+    return option & by_patching && !(ktrace_state.tracers & 1U << KTRACE_TRACER_FUNCTION)
+               ? "has no patched function sites, which alone see arguments and results"
+               : NULL;
+}
+
 static void settings_option(struct ktrace_parser *parser, struct ktrace_span *name)
 {
     const bool on = !ktrace_take(name, "no");
     const int32_t index = ktrace_index_in(name, SETTINGS_OPTIONS);
-    uint32_t *options = &parser->settings->options;
+    const uint32_t option = index >= 0 ? 1U << index : 0;
 
-    if (index == 0 && on && ktrace_state.inspector.backtrace == NULL) {
-        ktrace_refuse(parser, "this target cannot trace its stack");
-    } else if (index >= 0) {
-        *options = (*options & ~(1U << index)) |
-                   (uint32_t)(on != (1U << index == SETTINGS_INVERTED)) << index;
-    } else if (ktrace_is(name, "overwrite")) {
+    if (ktrace_is(name, "overwrite")) {
         parser->settings->mode = on ? KTRACE_CIRCULAR : KTRACE_ONESHOT;
-    } else if (ktrace_index_in(
-                   name, "print-parent context-info irq-info markers record-cmd record-tgid "
-                         "sym-offset sym-addr event-fork function-fork latency-format raw hex bin "
-                         "verbose annotate sleep-time graph-time funcgraph-cpu funcgraph-duration "
-                         "funcgraph-overhead funcgraph-proc funcgraph-abstime funcgraph-tail "
-                         "funcgraph-overrun funcgraph-retval-hex") >= 0) {
-        ktrace_tell(parser, "warning", "the option '%s%.*s' has no meaning here", on ? "" : "no",
-                    KTRACE_SHOW(name));
+    } else if (index < 0) {
+        settings_fixed_option(parser, name, on);
+    } else if (on == (option == SETTINGS_INVERTED)) {
+        parser->settings->options &= ~option;
+    } else if (settings_option_needs(option) != NULL) {
+        ktrace_refuse(parser, "this target %s", settings_option_needs(option));
     } else {
-        ktrace_refuse(parser, "no option '%.*s'; there are: overwrite " SETTINGS_OPTIONS,
-                      KTRACE_SHOW(name));
+        parser->settings->options |= option;
     }
 }
 
@@ -230,7 +280,14 @@ void ktrace_show_options(struct ktrace_printer *printer)
 
 void ktrace_parse_clock(struct ktrace_parser *parser)
 {
-    settings_choose(parser, "local global mono mono_raw boot perf x86-tsc");
+    if (ktrace_index_in(&parser->value, "counter uptime tai ppc-tb") >= 0) {
+        ktrace_refuse(
+            parser,
+            "the clock '%.*s' is not supported: there is one, which counts time since the boot",
+            KTRACE_SHOW(&parser->value));
+    } else {
+        settings_choose(parser, KTRACE_CLOCK_NAMES);
+    }
 }
 
 void ktrace_show_spare(struct ktrace_printer *printer)
@@ -247,8 +304,13 @@ void ktrace_show_reset(struct ktrace_printer *printer)
 
 void ktrace_parse_tracer(struct ktrace_parser *parser)
 {
+    if (ktrace_index_in(&parser->value, "wakeup_rt wakeup_dl preemptoff preemptirqsoff hwlat "
+                                        "osnoise timerlat blk mmiotrace branch") >= 0) {
+        ktrace_refuse(parser, "the tracer '%.*s' is not supported; there are: " KTRACE_TRACER_NAMES,
+                      KTRACE_SHOW(&parser->value));
+        return;
+    }
     const int32_t tracer = settings_choose(parser, KTRACE_TRACER_NAMES);
-
     if (tracer > 0 && !(ktrace_offered_tracers() & 1U << tracer)) {
         ktrace_refuse(parser, "this target has no tracer '%.*s'", KTRACE_SHOW(&parser->value));
     } else if (tracer >= 0) {

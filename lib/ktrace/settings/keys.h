@@ -10,6 +10,8 @@
 
 #include "../base/span.h"
 
+#define KTRACE_CALLS (KTRACE_FUNCTIONS || KTRACE_INSTRUMENT)
+
 /* clang-format off */
 #define KTRACE_KEYS(KEY) \
     KEY("reset", SETTINGS, RINGS, SINGLE, ktrace_parse_action, ktrace_show_reset, \
@@ -21,7 +23,7 @@
     KEY("bufsize", SETTINGS, RINGS, SINGLE, ktrace_parse_total_size, ktrace_show_nothing, 0, \
         "The same in MiB over all CPUs") \
     KEY("cpumask", SETTINGS, RINGS, SINGLE, ktrace_parse_cpumask, ktrace_show_cpumask, 0, \
-        "The CPUs to record, in hex") \
+        "The CPUs to record, in hex, with or without a comma between each 32") \
     KEY("grpmask", SETTINGS, RINGS, SINGLE, ktrace_parse_grpmask, ktrace_show_grpmask, 0, \
         "Enable exactly the events of these [groups](events.md)") \
     KEY("groups", SETTINGS, RINGS, LIST, ktrace_parse_groups, ktrace_show_nothing, 0, \
@@ -64,11 +66,11 @@
         ktrace_show_functions, KTRACE_LIST_ROOTS, "Trace only these and what they call") \
     KEY("ftrace.graph_notraces", FUNCTIONS, FUNCTIONS, LIST, ktrace_parse_functions, \
         ktrace_show_functions, KTRACE_LIST_GRAPH_NOTRACES, "Leave out these and what they call") \
-    KEY("ftrace.pids", SETTINGS, FUNCTIONS, LIST, ktrace_parse_pids, ktrace_show_pids, 0, \
+    KEY("ftrace.pids", CALLS, FUNCTIONS, LIST, ktrace_parse_pids, ktrace_show_pids, 0, \
         "List of up to 8 processes or threads to trace. Empty means all") \
-    KEY("ftrace.graph_max_depth", SETTINGS, FUNCTIONS, SINGLE, ktrace_parse_max_depth, \
+    KEY("ftrace.graph_max_depth", CALLS, FUNCTIONS, SINGLE, ktrace_parse_max_depth, \
         ktrace_show_max_depth, 0, "Levels of calls to record; 0 for all") \
-    KEY("ftrace.graph_threshold", SETTINGS, FUNCTIONS, SINGLE, ktrace_parse_threshold, \
+    KEY("ftrace.graph_threshold", CALLS, FUNCTIONS, SINGLE, ktrace_parse_threshold, \
         ktrace_show_threshold, 0, \
         "Keep only calls that took this long: microseconds, or with `ns`, `us` or `ms`") \
     KEY("shadow_depth", FUNCTIONS, RINGS, SINGLE, ktrace_parse_shadow_depth, \

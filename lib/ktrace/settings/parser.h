@@ -9,6 +9,7 @@
 #define KTRACE_MAX_RULES 512U
 #define KTRACE_MAX_VALUE 1023U /* the longest filter, trigger or probe */
 #define KTRACE_TRACER_NAMES "nop function function_graph irqsoff wakeup"
+#define KTRACE_CLOCK_NAMES "local global mono mono_raw boot perf x86-tsc"
 
 struct ktrace_parser {
     struct ktrace_draft *draft;
@@ -111,6 +112,8 @@ bool ktrace_value_as_number(struct ktrace_parser *parser, uint64_t most, uint64_
 
 /* event_keys.c. The event that the key names, or 0 with the refusal made. */
 uint32_t ktrace_event_of_key(struct ktrace_parser *parser);
+/* Refuses an item in Linux's form for a module. */
+bool ktrace_check_no_module(struct ktrace_parser *parser, const struct ktrace_span *item);
 
 /* function_keys.c. Refuses with the nearest names. */
 void ktrace_refuse_function(struct ktrace_parser *parser, const struct ktrace_span *typed);

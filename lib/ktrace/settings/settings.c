@@ -80,7 +80,10 @@ static void settings_parse_value(struct ktrace_parser *parser,
     if (handlers->parse != NULL) {
         handlers->parse(parser);
     } else {
-        ktrace_refuse(parser, "this target was built without %s", handlers->needs);
+        ktrace_refuse(parser, "this target was built without %s",
+                      ktrace_same_text(handlers->needs, "KTRACE_CALLS")
+                          ? "KTRACE_FUNCTIONS or KTRACE_INSTRUMENT"
+                          : handlers->needs);
     }
 }
 

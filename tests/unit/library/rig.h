@@ -21,7 +21,8 @@
     EVENT(probe, test, numbers, "", (u8, byte), (s16, half), (s8, tiny), (u16, port), \
           (s32, straddling), (s64, wide))                                             \
     EVENT(probe, test, strings, "", (str, first), (u8, between), (str, second))       \
-    EVENT(computed, test, call, "names=id:call", (u32, id), (sym, func))
+    EVENT(computed, test, call, "names=id:call", (u32, id), (sym, func))              \
+    EVENT(probe, test, sent, "", (u32, target), (x32, targets))
 KTRACE_DECLARE_EVENTS(RIG_EVENTS);
 
 #define COUNT(array) (sizeof(array) / sizeof((array)[0]))

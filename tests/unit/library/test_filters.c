@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "ktrace/base/span.h"
+#include "ktrace/core/state.h"
 #include "rig.h"
 
 #define FILTER "ftrace.event.test.numbers.filter="
@@ -128,6 +129,8 @@ TEST(names_and_common_fields_can_be_compared)
     static const char *const cases[][2] = {{"id == open", "id != \"open\""},
                                            {"func == inner", "func.function == leaf"},
                                            {"comm ~ 'in?t'", "COMM == ini"},
+                                           {"comm ~ \"!p*\"", "comm ~ '!i*'"},
+                                           {"comm ~ [!p]*", "comm == !p"},
                                            {"common_pid == 1", "common_pid > 1"},
                                            {"cpu & CPUS{0,2-3}", "CPU == CPUS{1}"},
                                            {"common_timestamp > 0", "common_type == 0"},
@@ -139,6 +142,47 @@ TEST(names_and_common_fields_can_be_compared)
         KTRACE(call, 7, RIG_INNER + 9);
         assert_int_equal(take_count(), i % 2 == 0);
     }
+}
+
+TEST(a_set_of_cpus_holds_a_cpu_and_meets_a_mask)
+{
+    static const char *const cases[][2] = {{"target & CPUS{1-2}", "target & CPUS{0,3}"},
+                                           {"target == CPUS{2}", "target == CPUS{1-2}"},
+                                           {"target != CPUS{1-2}", "target != CPUS{2}"},
+                                           {"targets & CPUS{2-3}", "targets & CPUS{1,5}"},
+                                           {"targets == CPUS{0,2}", "targets == CPUS{2}"},
+                                           {"targets != CPUS{0}", "targets != CPUS{0,2}"}};
+
+    rig_boot("ftrace.events=test");
+    for (size_t i = 0; i < 2 * COUNT(cases); i++) {
+        set("ftrace.event.test.sent.filter=%s", cases[i / 2][i % 2]);
+        KTRACE(sent, 2, 0x5);
+        assert_int_equal(take_count(), i % 2 == 0);
+    }
+}
+
+static char states[8];
+
+/* F is enabled and filtered, f only filtered, E only enabled, and - neither. */
+static void note_state(void)
+{
+    const struct ktrace_event_state *event =
+        &ktrace_state.events[KTRACE_FIRST_EVENT + KTRACE_INDEX_sent];
+
+    states[strlen(states)] = "-EfF"[(event->recorded != 0) + 2 * (event->before != NULL)];
+}
+
+/* A CPU that is seen at a synchronize may have read the state of any moment since the one before.
+ */
+TEST(an_event_is_never_enabled_within_a_synchronize_of_having_no_filter)
+{
+    rig_boot("");
+    rig.on_synchronize = note_state;
+    set("ftrace.events=sent\nftrace.event.test.sent.filter=target < 2");
+    assert_string_equal(states, "fF");
+    memset(states, 0, sizeof(states));
+    set("ftrace.events=\nftrace.event.test.sent.filter=");
+    assert_string_equal(states, "f--");
 }
 
 TEST(a_bad_filter_points_at_its_column)
@@ -178,6 +222,8 @@ int main(void)
         cmocka_unit_test(globs_agree_with_fnmatch),
         cmocka_unit_test(brackets_negation_and_precedence_agree_with_c),
         cmocka_unit_test(names_and_common_fields_can_be_compared),
+        cmocka_unit_test(a_set_of_cpus_holds_a_cpu_and_meets_a_mask),
+        cmocka_unit_test(an_event_is_never_enabled_within_a_synchronize_of_having_no_filter),
         cmocka_unit_test(a_bad_filter_points_at_its_column),
     };
     return rig_run(tests, COUNT(tests));

@@ -64,7 +64,7 @@ TEST(events_are_chosen_by_group_subsystem_name_and_cpu)
     rig_boot("ftrace.groups=computed");
     set("ftrace.instance.b.bufsize=1\nftrace.instance.b.event.user.enable\n"
         "ftrace.instance.b.event.user.end.enable=0\n" A "buffer_size=8K\n" A "events=user/mark\n" A
-        "cpumask=2\nftrace.instance.off.buffer_size=8K\nftrace.instance.off.groups=all\n"
+        "cpumask=0,00000002\nftrace.instance.off.buffer_size=8K\nftrace.instance.off.groups=all\n"
         "ftrace.instance.off.tracing_on=0");
     for (rig.cpu = 0; rig.cpu < 2; rig.cpu++, rig.clock++) {
         KTRACE(call, 1, 0);
@@ -99,6 +99,14 @@ TEST(a_refusal_gives_its_reason_and_changes_nothing)
         {"ftrace.events=usr", "nearest: user"},
         {"ftrace.event.usr.enable", "no subsystem 'usr'"},
         {"ftrace.options=colour", "no option"},
+        {"ftrace.options=markers,noevent-fork,sym-addr", "'sym-addr' is not supported: it shapes"},
+        {"ftrace.options=nomarkers", "always on"},
+        {"ftrace.options=event-fork", "always off"},
+        {"ftrace.tracer=wakeup_rt", "not supported"},
+        {"ftrace.trace_clock=tai", "not supported"},
+        {"ftrace.events=:mod:ext4", "no modules"},
+        {"ftrace.ftrace.filters=*:mod:ext4", "no modules"},
+        {"ftrace.cpumask=1,0,00000003", "up to 64"},
         {"ftrace.ftrace.pids=1,2,3,4,5,6,7,8,9", "at most 8"},
         {"ftrace.ftrace.pids=me", "not a process"},
         {"ftrace.ftrace.graph_threshold=soon", "not a time"},
@@ -127,6 +135,20 @@ TEST(at_boot_a_bad_setting_is_a_warning_and_early_events_meet_the_rest)
     assert_has(rig.messages, "warning: ftrace.events: no event or subsystem 'nothing'");
     assert_has(rig.messages, "cut to");
     assert_string_equal(values("main", "value"), "2");
+}
+
+TEST(with_no_heap_the_boot_keeps_its_early_ring)
+{
+    static const char settings[] = "ktrace.bufsize=32\nftrace.events=mark";
+    KTRACE_TEXT_IN(messages, rig.messages);
+
+    rig_start_early();
+    KTRACE(mark, "early", 1);
+    ktrace_set_at_boot(1, settings, strlen(settings), &messages);
+    KTRACE(mark, "late", 2);
+    KTRACE(begin, "unwanted", 3);
+    assert_has(rig.messages, "no heap");
+    assert_string_equal(values("main", "value"), "1 2");
 }
 
 TEST(there_are_sixteen_instances_and_each_gives_its_memory_back)
@@ -200,6 +222,7 @@ int main(void)
         cmocka_unit_test(events_are_chosen_by_group_subsystem_name_and_cpu),
         cmocka_unit_test(a_refusal_gives_its_reason_and_changes_nothing),
         cmocka_unit_test(at_boot_a_bad_setting_is_a_warning_and_early_events_meet_the_rest),
+        cmocka_unit_test(with_no_heap_the_boot_keeps_its_early_ring),
         cmocka_unit_test(there_are_sixteen_instances_and_each_gives_its_memory_back),
         cmocka_unit_test(an_array_serves_as_the_heap_and_joins_what_is_freed),
         cmocka_unit_test(rewind_zero_resize_and_snapshot_say_what_they_discard),
