@@ -2,13 +2,14 @@
 
 TRIPLE_x86_64 := x86_64-linux-gnu
 TRIPLE_arm64 := aarch64-linux-gnu
+$(foreach arch,$(ARCHES),$(eval PREFIX_$(arch) := $(shell scripts/tool-prefix.sh $(arch))))
 KERNEL_x86_64 := $(BUILD)/x86_64/kernel.elf
 KERNEL_arm64 := $(BUILD)/arm64/kernel.img
 
 PACKS := lib/ktrace/arch
 CLANG := $(findstring clang,$(COMPILER))
-target_cc = $(if $(CLANG),$(COMPILER) --target=$(TRIPLE_$(1)),$(TRIPLE_$(1))-gcc)
-target_ld = $(if $(CLANG),ld.lld,$(TRIPLE_$(1))-ld) -z max-page-size=4096 -z noexecstack
+target_cc = $(if $(CLANG),$(COMPILER) --target=$(TRIPLE_$(1)),$(PREFIX_$(1))gcc)
+target_ld = $(if $(CLANG),ld.lld,$(PREFIX_$(1))ld) -z max-page-size=4096 -z noexecstack
 
 TARGET_CFLAGS := -std=c11 -O2 -gdwarf-4 -ffreestanding -fno-pic -fno-pie -fno-stack-protector \
 	-fno-asynchronous-unwind-tables -fno-unwind-tables -mgeneral-regs-only -I. -Ilib
@@ -101,12 +102,12 @@ $(BUILD)/$(1)/first.elf: $$($(1)_OBJECTS) $(BUILD)/$(1)/no-symbols.o $(BUILD)/$(
 	$(Q)$$($(1)_LINK)
 $(BUILD)/$(1)/symbols.o: $(BUILD)/$(1)/first.elf
 	$$(call step,SYM)
-	$(Q)$(PACKS)/symbols.sh $(TRIPLE_$(1))-nm $$< $(BUILD)/$(1)/ $$($(1)_OBJECTS) | \
+	$(Q)$(PACKS)/symbols.sh $(PREFIX_$(1))nm $$< $(BUILD)/$(1)/ $$($(1)_OBJECTS) | \
 		$(call target_cc,$(1)) -x assembler -c - -o $$@
 $(BUILD)/$(1)/kernel.elf: $$($(1)_OBJECTS) $(BUILD)/$(1)/symbols.o $(BUILD)/$(1)/kernel.ld
 	$$(call step,LD)
 	$(Q)$$($(1)_LINK)
-	$(Q)scripts/check-sites.sh $(TRIPLE_$(1))- $$@
+	$(Q)scripts/check-sites.sh '$(PREFIX_$(1))' $$@
 
 $(1)_TIDY := $(addprefix tidy/,$(wildcard arch/$(1)/*.c))
 endef
@@ -115,7 +116,7 @@ $(foreach arch,$(ARCHES),$(eval $(call kernel_build,$(arch))))
 
 $(KERNEL_arm64): $(BUILD)/arm64/kernel.elf
 	$(call step,COPY)
-	$(Q)$(TRIPLE_arm64)-objcopy -O binary $< $@
+	$(Q)$(PREFIX_arm64)objcopy -O binary $< $@
 
 all: kernels
 kernels: $(KERNEL_x86_64) $(KERNEL_arm64)

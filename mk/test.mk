@@ -11,7 +11,7 @@ $(BUILD)/sanitized/tests/unit/test_native_log: \
 
 .PHONY: test test-unit test-system
 test: ## Install what is missing, then run every test
-	@scripts/need-packages.sh build test
+	@scripts/need-packages.sh build iso test
 	@$(MAKE) -j$(shell nproc) all $(UNIT_TESTS) $(LIBRARY_TESTS) $(TOOLS:%=$(BUILD)/sanitized/bin/%)
 	@$(MAKE) test-unit test-system
 

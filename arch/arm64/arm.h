@@ -4,16 +4,40 @@
 
 #include "kernel/arch.h"
 
+/* What differs between the versions of the interrupt controller. */
+struct gic {
+    void (*init)(void);
+    void (*init_cpu)(uint32_t interrupts); /* a bit for each of the CPU's own to enable */
+    void (*stop_cpu)(void);
+    void (*route_to_first_cpu)(uint32_t irq);
+    void (*send)(uint32_t cpu, uint32_t irq);
+    uint32_t (*acknowledge)(void);
+    void (*end)(uint32_t acknowledged);
+};
+
+extern const struct gic gic_v2;
+extern const struct gic gic_v3;
+
 /* From the device tree. The boot CPU is first. */
 struct platform {
     uint64_t uart;
+    const struct gic *gic;
     uint64_t gic_distributor;
-    uint64_t gic_cpu;
+    uint64_t gic_cpu; /* version 2's CPU interface, or version 3's first redistributor */
     uint64_t cpu_ids[MAX_CPUS];
     bool psci_by_smc;
 };
 
 extern struct platform platform;
+
+/* The distributor's registers that both versions have. */
+#define GIC_CONTROL 0x000U
+#define GIC_ENABLE 0x100U
+
+INLINE volatile uint32_t *gic_distributor(uint32_t offset)
+{
+    return physical_to_kernel(platform.gic_distributor + offset);
+}
 
 void gic_interrupt(void);
 

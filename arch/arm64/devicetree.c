@@ -95,7 +95,9 @@ static void add_node(const struct node *node, struct boot_info *info)
         }
     } else if (lists(&node->compatible, "arm,pl011")) {
         platform.uart = address;
-    } else if (lists(&node->compatible, "arm,cortex-a15-gic")) {
+    } else if (lists(&node->compatible, "arm,cortex-a15-gic") ||
+               lists(&node->compatible, "arm,gic-400") || lists(&node->compatible, "arm,gic-v3")) {
+        platform.gic = lists(&node->compatible, "arm,gic-v3") ? &gic_v3 : &gic_v2;
         platform.gic_distributor = address;
         platform.gic_cpu = number(reg + 4, 8);
     }

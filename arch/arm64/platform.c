@@ -45,8 +45,9 @@ void arch_start_cpu(uint32_t cpu, uintptr_t stack_top)
 void arch_halt(void)
 {
     /* A pending interrupt would end each wait at once. */
-    if (platform.gic_cpu != 0) {
-        *(volatile uint32_t *)physical_to_kernel(platform.gic_cpu) = 0;
+    arch_set_timer(UINT64_MAX);
+    if (platform.gic != NULL) {
+        platform.gic->stop_cpu();
     }
     for (;;) {
         __asm__ volatile("msr daifset, #2; wfi");

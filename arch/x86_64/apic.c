@@ -8,6 +8,9 @@
 #define APIC_BUSY 0x1000U
 #define APIC_INIT 0x4500U
 #define APIC_START_UP 0x4600U
+#define APIC_BASE_REGISTER 0x1bU
+#define APIC_BASE_ON 0x800U
+#define APIC_BASE_X2 0x400U
 #define IO_APIC_PINS 24U
 #define IO_APIC_LEVEL 0x8000U
 
@@ -15,6 +18,20 @@ extern const uint8_t start_code[];
 extern const uint8_t start_code_end[];
 extern uintptr_t starting_stack;
 extern uint64_t starting_cpu;
+
+/* UEFI may leave a CPU in x2APIC mode, and the only way back is through switching the APIC off. */
+void apic_use_memory_interface(void)
+{
+    uint32_t low;
+    uint32_t high;
+
+    __asm__ volatile("rdmsr" : "=a"(low), "=d"(high) : "c"(APIC_BASE_REGISTER));
+    if (low & APIC_BASE_X2) {
+        low &= ~(APIC_BASE_X2 | APIC_BASE_ON);
+        __asm__ volatile("wrmsr" : : "a"(low), "d"(high), "c"(APIC_BASE_REGISTER));
+        __asm__ volatile("wrmsr" : : "a"(low | APIC_BASE_ON), "d"(high), "c"(APIC_BASE_REGISTER));
+    }
+}
 
 void arch_init_interrupts(void)
 {
@@ -25,6 +42,7 @@ void arch_init_interrupts(void)
 
 void arch_init_cpu_interrupts(void)
 {
+    apic_use_memory_interface();
     *apic(APIC_SPURIOUS) = APIC_ENABLED | VECTOR_SPURIOUS;
     *apic(APIC_LEGACY_PIN) = APIC_MASKED;
     *apic(APIC_TIMER_DIVIDER) = APIC_DIVIDE_BY_1;
@@ -58,6 +76,9 @@ void arch_start_cpu(uint32_t cpu, uintptr_t stack_top)
     starting_stack = stack_top;
     starting_cpu = cpu;
     apic_command(cpu, APIC_INIT);
+    /* A CPU that is still busy with the INIT misses the first, and a started one ignores the
+     * second. */
+    apic_command(cpu, APIC_START_UP | START_PAGE >> 12);
     apic_command(cpu, APIC_START_UP | START_PAGE >> 12);
 }
 

@@ -1,9 +1,11 @@
-/* From the PVH entry, in 32-bit mode, and from a start-up IPI, in real mode, to C. */
+/* From PVH or Multiboot2, in 32-bit mode, and from a start-up IPI, in real mode, to C. */
 #include "addresses.h"
 
 #define PHYSICAL(symbol) (symbol - KERNEL_OFFSET)
 #define TABLE 0x3 /* present and writable */
 #define STACK_SIZE 16384
+#define MULTIBOOT_MAGIC 0xe85250d6
+#define KERNEL_FOOTPRINT 0x280000 /* KERNEL_SPACE and RECOVERY_AREA_SIZE of kernel/arch.h */
 
     .section .note.Xen, "a", @note
     .balign 4
@@ -12,6 +14,16 @@
     .quad PHYSICAL(kernel_entry)
 
     .section .text.entry, "ax"
+    .balign 8
+multiboot_header:
+    .long MULTIBOOT_MAGIC, 0, 1f - multiboot_header, -(MULTIBOOT_MAGIC + (1f - multiboot_header))
+    /* What to load, and how much to keep clear: the loader's data must miss the recovery area. */
+    .long 2, 24, PHYSICAL(multiboot_header), KERNEL_PHYSICAL, PHYSICAL(kernel_end)
+    .long KERNEL_PHYSICAL + KERNEL_FOOTPRINT
+    .long 3, 12, PHYSICAL(kernel_entry), 0 /* where to enter, and padding */
+    .long 0, 8                             /* the end of the tags */
+1:
+
     .code32
     .globl kernel_entry
 kernel_entry:

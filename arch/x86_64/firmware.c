@@ -1,9 +1,10 @@
-/* Reads PVH's start information, and ACPI's list of CPUs and interrupt controllers. */
+/* Reads the loader's information, and ACPI's list of CPUs and interrupt controllers. */
 #include "kernel/boot.h"
 #include "kernel/link.h"
 #include "kernel/string.h"
 #include "x86.h"
 
+#define PVH_MAGIC 0x336ec578U
 #define MEBIBYTE 0x100000UL
 #define MEMORY_IS_RAM 1U
 #define ACPI_HEADER_SIZE 36U
@@ -27,12 +28,6 @@ struct start_info {
     uint32_t memory_count;
 };
 
-struct start_range {
-    uint64_t address;
-    uint64_t size;
-    uint32_t type; /* of a memory map entry */
-};
-
 uint8_t apic_ids[MAX_CPUS];
 uint64_t io_apics[2];
 
@@ -48,12 +43,14 @@ static uint64_t read_number(const uint8_t *at, size_t size)
 static const uint8_t *find_madt(const uint8_t *root)
 {
     const size_t width = root[15] >= 2 ? 8 : 4; /* revision 2 has 64-bit addresses */
-    const uint8_t *list = physical_to_kernel(read_number(root + (width == 8 ? 24 : 16), width));
+    const uint64_t list_address = read_number(root + (width == 8 ? 24 : 16), width);
+    const uint8_t *list = physical_to_kernel(list_address);
 
-    for (size_t at = ACPI_HEADER_SIZE; at < read_number(list + 4, 4); at += width) {
-        const uint8_t *table = physical_to_kernel(read_number(list + at, width));
-        if (memcmp(table, "APIC", 4) == 0) {
-            return table;
+    for (size_t at = ACPI_HEADER_SIZE;
+         list_address < PHYSICAL_LIMIT && at < read_number(list + 4, 4); at += width) {
+        const uint64_t table = read_number(list + at, width);
+        if (table < PHYSICAL_LIMIT && memcmp(physical_to_kernel(table), "APIC", 4) == 0) {
+            return physical_to_kernel(table);
         }
     }
     return NULL;
@@ -89,18 +86,31 @@ static void find_link(struct boot_info *info)
     }
 }
 
-void arch_read_boot_info(uintptr_t firmware, struct boot_info *info)
+/* UEFI's map has many small neighbours, which are joined. */
+void firmware_add_memory(const struct firmware_range *range, struct boot_info *info)
 {
-    const struct start_info *start = physical_to_kernel(firmware);
-    const struct start_range *range = physical_to_kernel(start->memory_map);
+    if (range->type != MEMORY_IS_RAM || range->address >= PHYSICAL_LIMIT) {
+        return;
+    }
+    if (info->memory_count > 0 && info->memory[info->memory_count - 1].end == range->address) {
+        info->memory[info->memory_count - 1].end += range->size;
+    } else {
+        boot_add_range(info->memory, &info->memory_count, range->address, range->size);
+    }
+}
+
+/* Returns ACPI's root pointer, or NULL. */
+static const uint8_t *read_pvh(const struct start_info *start, struct boot_info *info)
+{
+    const struct firmware_range *range = physical_to_kernel(start->memory_map);
     uint64_t top = 0;
 
     info->cmdline = start->cmdline != 0 ? physical_to_kernel(start->cmdline) : "";
-    for (uint32_t i = 0; i < start->memory_count; i++, range++) {
-        if (range->type == MEMORY_IS_RAM && range->address < PHYSICAL_LIMIT) {
-            boot_add_range(info->memory, &info->memory_count, range->address, range->size);
-            top = range->address + range->size > top ? range->address + range->size : top;
-        }
+    for (uint32_t i = 0; i < start->memory_count; i++) {
+        firmware_add_memory(&range[i], info);
+    }
+    for (size_t i = 0; i < info->memory_count; i++) {
+        top = info->memory[i].end > top ? info->memory[i].end : top;
     }
     /* At a reset SeaBIOS works at the top of RAM, and just under 16 MiB below it. */
     top = (top + MEBIBYTE - 1) / MEBIBYTE * MEBIBYTE;
@@ -110,12 +120,29 @@ void arch_read_boot_info(uintptr_t firmware, struct boot_info *info)
         range = physical_to_kernel(start->modules);
         info->initrd = (struct range){range->address, range->address + range->size};
     }
+    return start->acpi_root != 0 ? physical_to_kernel(start->acpi_root) : NULL;
+}
+
+void arch_read_boot_info(uintptr_t firmware, struct boot_info *info)
+{
+    const struct start_info *start = physical_to_kernel(firmware);
+    const bool by_pvh = start->magic == PVH_MAGIC;
+
+    if (!by_pvh) {
+        serial_init();
+    }
+    info->cmdline = "";
+    const uint8_t *acpi_root =
+        by_pvh ? read_pvh(start, info) : multiboot_read(physical_to_kernel(firmware), info);
+    const uint8_t *madt = acpi_root != NULL ? find_madt(acpi_root) : NULL;
+    apic_use_memory_interface();
     info->cpus = 1;
     apic_ids[0] = (uint8_t)(*apic(APIC_ID) >> 24);
-    const uint8_t *madt =
-        start->acpi_root != 0 ? find_madt(physical_to_kernel(start->acpi_root)) : NULL;
     if (madt != NULL) {
         read_madt(madt, info);
     }
-    find_link(info);
+    /* On a real PC, some other device may be at those addresses. */
+    if (by_pvh) {
+        find_link(info);
+    }
 }

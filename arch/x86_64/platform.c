@@ -2,6 +2,9 @@
 #include "x86.h"
 
 #define SERIAL_DATA 0x3f8
+#define SERIAL_INTERRUPTS 0x3f9
+#define SERIAL_FORMAT 0x3fb
+#define SERIAL_MODEM 0x3fc
 #define SERIAL_STATUS 0x3fd
 #define SERIAL_READY 0x20
 
@@ -9,6 +12,17 @@
 #define MICROVM_POWER_OFF 0x34
 #define PC_POWER_CONTROL 0x604
 #define PC_POWER_OFF 0x2000
+
+/* 115200 baud, 8 bits, no parity. */
+void serial_init(void)
+{
+    out_byte(SERIAL_FORMAT, 0x80); /* the first two ports are now the divisor */
+    out_byte(SERIAL_DATA, 1);
+    out_byte(SERIAL_INTERRUPTS, 0);
+    out_byte(SERIAL_FORMAT, 0x03);
+    out_byte(SERIAL_INTERRUPTS, 0);
+    out_byte(SERIAL_MODEM, 0x03); /* DTR and RTS */
+}
 
 void arch_console_put(char character)
 {

@@ -32,6 +32,19 @@ enum apic_register {
 extern uint8_t apic_ids[MAX_CPUS];
 extern uint64_t io_apics[2];
 
+/* An entry of the memory map, which PVH and Multiboot2 lay out alike. */
+struct firmware_range {
+    uint64_t address;
+    uint64_t size;
+    uint32_t type;
+};
+
+void firmware_add_memory(const struct firmware_range *range, struct boot_info *info);
+/* Returns ACPI's root pointer, or NULL. */
+const uint8_t *multiboot_read(const uint8_t *tags, struct boot_info *info);
+
+void serial_init(void);
+void apic_use_memory_interface(void);
 void apic_end_of_interrupt(void);
 
 INLINE void out_byte(uint16_t port, uint8_t value)

@@ -65,6 +65,7 @@ void watch_read(struct console_watch *watch)
             if (source->echo != NULL) {
                 fwrite(bytes, 1, (size_t)size, source->echo);
                 fflush(source->echo);
+                source->in_line = bytes[size - 1] != '\n';
             }
             if (watch->text != NULL) {
                 search(watch, &source->recent, bytes, (size_t)size);
@@ -73,6 +74,16 @@ void watch_read(struct console_watch *watch)
         if (size == 0 && source->path == NULL) {
             close(source->fd);
             source->fd = -1;
+        }
+    }
+}
+
+void watch_end_lines(struct console_watch *watch)
+{
+    ARRAY_FOR (source, watch->sources) {
+        if (source->in_line) {
+            fputc('\n', source->echo);
+            fflush(source->echo);
         }
     }
 }

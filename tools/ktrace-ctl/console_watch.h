@@ -8,6 +8,7 @@ struct console_source {
     int fd;     /* -1 while a file is not open, or once a pipe has ended */
     char *path; /* NULL for a pipe */
     FILE *echo; /* or NULL */
+    bool in_line;
     struct buffer recent;
 };
 
@@ -23,6 +24,8 @@ void watch_files(struct console_watch *watch, const struct word_list *command);
 
 /* Reads what has come, without waiting. */
 void watch_read(struct console_watch *watch);
+/* Ends any line that the guest left open, so that our messages start their own. */
+void watch_end_lines(struct console_watch *watch);
 void watch_free(struct console_watch *watch);
 
 #endif

@@ -211,6 +211,7 @@ static void await_end(struct run *run, int64_t deadline)
         }
     }
     watch_read(&run->watch);
+    watch_end_lines(&run->watch);
 }
 
 /* Leaves `why` empty if the guest ended well. */
