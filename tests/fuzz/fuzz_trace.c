@@ -99,7 +99,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     } else {
         trace = trace_create("no trace");
         snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
-        trace_load_symbols(trace, path, NULL);
+        trace_load_symbols(trace, &(struct symbol_file){.path = path}, 1);
     }
     trace_destroy(trace);
     close(fd);

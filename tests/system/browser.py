@@ -44,8 +44,13 @@ class Browser:
 
     def open(self, path):
         self.notices.clear()
-        self.call("Page.navigate", url=path.as_uri())
-        while not self.seen("Page.loadEventFired"):
+        self.go("about:blank")
+        self.go(path.as_uri())
+
+    def go(self, url):
+        loads = len(self.seen("Page.loadEventFired"))
+        self.call("Page.navigate", url=url)
+        while len(self.seen("Page.loadEventFired")) == loads:
             self.receive()
 
     def value(self, expression):
@@ -61,6 +66,10 @@ class Browser:
     def click(self, place, count=1):
         for kind in ("mousePressed", "mouseReleased"):
             self.mouse(kind, place, button="left", clickCount=count)
+
+    def press(self, *keys, **more):
+        for key in keys:
+            self.call("Input.dispatchKeyEvent", type="keyDown", key=key, **more)
 
     def screenshot(self, path):
         path.write_bytes(base64.b64decode(self.call("Page.captureScreenshot")["data"]))

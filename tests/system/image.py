@@ -33,6 +33,18 @@ SCHEMAS = {
     "leave": "fn fn/leave f:sym48 d:u16 role=end kind=call label=f depth=d",
     "hit": "fn fn/hit f:sym by:sym role=function label=f caller=by",
     "frames": "fn fn/frames all:stack role=stack",
+    "want": "os mutex/want at:x32 by:u64 which:str role=begin kind=lock label=which id=at owner=by",
+    "grab": "os mutex/grab at:x32 which:str role=begin kind=hold label=which id=at",
+    "drop": "os mutex/drop at:x32 role=end kind=hold id=at",
+    "nap": "os task/nap on:str role=block label=on",
+    "kill": "os task/kill who:u64 role=exit thread=who",
+    "ask": "app io/ask tag:u32 what:str role=begin kind=request label=what id=tag",
+    "answer": "app io/answer tag:u32 role=end kind=request id=tag",
+    "ring": "os timer/ring what:str role=begin kind=timer label=what",
+    "rung": "os timer/rung role=end kind=timer",
+    "doze": "os hw/doze depth:u32 role=idle value=depth",
+    "miss": "os hw/miss at:x64 role=fault address=at",
+    "peek": "fn fn/peek all:stack role=sample",
     "worst": "fn fn/masked ns:u64 from:u64 began:sym role=latency value=ns since=from",
 }
 FUNCTIONS = {name: 0xffffffff80001000 + 0x100 * i
@@ -116,7 +128,7 @@ class Image:
     def __init__(self, cpus=2, order="<", hz=10**9, zero=0, schemas=SCHEMAS, block_events=50):
         self.cpus, self.order, self.zero, self.schemas = cpus, order, zero, schemas
         self.block_events = block_events
-        self.version, self.boot, self.word_bytes = 1, 1, 8
+        self.version, self.boot, self.word_bytes, self.clock_bits = 1, 1, 8, 64
         self.flags, self.groups = ON | ENABLED, 1
         self.instances, self.rings, self.extra_chunks = [], {}, []
         self.lines = ["arch other", "name calls 1 read", "name calls 2 write"]
@@ -137,6 +149,8 @@ class Image:
         for kind, value in zip(types, values, strict=True):
             if kind == "stack":
                 parts.append(self.pack(f"{len(value)}Q", *value))
+            elif kind in ("f32", "f64", "bool"):
+                parts.append(self.pack({"f32": "f", "f64": "d", "bool": "?"}[kind], value))
             elif kind in ("comm", "str"):
                 parts.append(self.pack("16s", raw(value)) if kind == "comm" else raw(value) + b"\0")
             else:
@@ -160,7 +174,7 @@ class Image:
 
     def preamble(self):
         return [self.chunk(HEADER, self.pack("IIIHBBQ", self.version, self.boot, 4096, self.cpus,
-                                             self.word_bytes, 64, self.zero)),
+                                             self.word_bytes, self.clock_bits, self.zero)),
                 self.chunk(METADATA, b"".join(raw(line) + b"\n" for line in self.lines))]
 
     def chunks(self):

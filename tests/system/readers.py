@@ -46,9 +46,9 @@ def database(trace, *arguments, **options):
     return lambda query: connection.execute(query).fetchall()
 
 
-def perfetto(path, **queries):
+def perfetto(path, lossy=False, **queries):
     """Loads the file once, checks that it raised no error, and gives each query's rows."""
-    queries["errors"] = ("SELECT name, value FROM stats "
+    queries["errors"] = ("SELECT DISTINCT name FROM stats "
                          "WHERE severity IN ('error', 'data_loss') AND value > 0")
     script = path.with_suffix(".query")
     script.write_text("".join(f"SELECT 0 AS next_query;\n{query};\n" for query in queries.values()))
@@ -58,7 +58,7 @@ def perfetto(path, **queries):
         rows = [row for row in csv.reader(io.StringIO(part)) if row][1:]
         results[name] = [tuple(int(cell) if cell.lstrip("-").isdigit() else cell for cell in row)
                          for row in rows]
-    assert results.pop("errors") == []
+    assert results.pop("errors") == [("ftrace_cpu_has_data_loss",)] * lossy
     return results
 
 

@@ -36,7 +36,7 @@ def graph(arch, tmp_path_factory):
 
 def test_text_has_a_line_for_each_event(trace):
     lines = [line for line in dump(trace).stdout.splitlines() if line[0] != "#"]
-    layout = re.compile(r" *(.+)-(\d+) +\[(\d{3})\] \S{5} +(\d+)\.(\d{6}): (\w+):")
+    layout = re.compile(r" *(.+)-(\d+) +\[(\d{3})\] +(\d+)\.(\d{6}): (\w+):")
     assert [(int(tid), int(cpu), int(seconds + fraction), name) for _, tid, cpu, seconds, fraction,
             name in (layout.match(line).groups() for line in lines)] == [
         (event["tid"], event["cpu"], event["ts"] // 1000, event["event"].split("/")[1])
@@ -103,6 +103,8 @@ def test_the_reports_sums_agree_with_jsonl(trace):
                 latencies.append(time - woken.pop(fields["next_pid"]))
     for cpu, time in since.items():
         running[cpu, current.get(cpu, 0) != 0] += found[-1]["ts"] - time
+    for group, length in database(trace)("SELECT category, dur FROM slice WHERE cut IS NOT NULL"):
+        totals[{"syscall": "syscalls", "irq": "interrupts"}.get(group)] += length
     for name, section in PAIRS.items():
         assert sum(row["total_ns"] for row in report[section]) == totals[section], section
         assert sum(row["calls"] for row in report[section]) == len(named(found, name))
@@ -122,6 +124,9 @@ def test_call_views_agree(graph):
     assert {row["name"]: row["calls"] for row in functions} == calls and calls["sys_nop"] == 100
     assert sum(int(line.split()[-1]) for line in dump("-f", "folded", graph).stdout.splitlines()
                ) == sum(row["self_ns"] for row in functions)
+    assert "__schedule" not in [row["name"] for row in functions[:2]]
+    assert "__schedule " in max(dump("-f", "folded", "--off-cpu", graph).stdout.splitlines(),
+                                key=lambda line: int(line.split()[-1]))
     text = dump("-f", "graph", graph).stdout
     assert len(re.findall(r"\| +sys_nop\(\)(;| \{)", text)) == 100
     assert text.count(") {\n") == len(re.findall(r"\| +\}(?! /\* \w+ \*/)", text))

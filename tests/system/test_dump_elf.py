@@ -2,8 +2,8 @@
 import pytest
 
 from harness import run
-from image import Image
-from readers import dump, jsonl
+from image import SCHEMAS, Image
+from readers import as_json, dump, jsonl
 
 LOADED_AT = 0x7f0000040000
 SOURCE = "int padding(int n) { return n * BEFORE; } int first(void) { return 1; } " \
@@ -33,9 +33,62 @@ def test_the_anchor_or_a_given_offset_places_the_file(tmp_path):
     assert jsonl(trace, "--elf", program)[0]["fields"]["f"] == "second"
     assert "misplaces first" in dump("--elf", program, "--load-offset", "0", trace, status=1).stderr
     record(trace, program, anchor=False)
-    assert "--load-offset" in dump("--elf", program, trace, status=1).stderr
+    guessed = dump("--elf", program, trace)
+    assert f"--load-offset {LOADED_AT:#x}" in guessed.stderr and "f=second" in guessed.stdout
     assert "second();" in dump("-f", "graph", "--elf", program, "--load-offset", hex(LOADED_AT),
                                trace).stdout
+
+
+def addresses_in(program, offset=0):
+    return [(name, int(address, 16) + offset) for address, _, name in
+            map(str.split, run("nm", "--defined-only", program).stdout.splitlines())]
+
+
+def link(path, *sources, flags=("-static", "-no-pie")):
+    """Each source is a file's name and its text."""
+    for name, text in sources:
+        (path.parent / name).write_text(text)
+    run("gcc", "-nostdlib", "-Wl,-e,0", *flags, *[name for name, _ in sources], "-o", path,
+        cwd=path.parent)
+    return path
+
+
+def test_several_files_statics_of_one_name_and_cpp_names(tmp_path):
+    static = "__attribute__((used)) static void init(void) {}"
+    program = link(tmp_path / "program", ("net.c", static), ("disk.c", static),
+                   ("motor.c", "void _ZN5motor4Loop4stepEi(void) {}"))
+    library = link(tmp_path / "library.so", ("codec.c", "void decode(void) {}"), flags=["-shared"])
+    image = Image()
+    for i, (name, address) in enumerate(addresses_in(program) + addresses_in(library, LOADED_AT)):
+        if name in ("init", "decode") or "motor" in name:
+            image.ring().add(10 * i, "enter", address, 0).add(10 * i + 5, "leave", address, 0)
+    rows = as_json("funcs", image.save(tmp_path / "t"), "--elf", program, "--elf", library,
+                   "--load-offset", hex(LOADED_AT))["functions"]
+    assert sorted((row["name"], row["calls"]) for row in rows) == [
+        ("decode", 1), ("init", 1), ("init@disk.c", 1), ("motor::Loop::step", 1)]
+
+
+def test_each_process_has_its_own_file_and_a_lock_its_symbol(tmp_path):
+    files = [link(tmp_path / name, (f"{name}.c", f"long {name}_lock; void {name}_loop(void) {{}}"))
+             for name in ("ping", "pong")]
+    image = Image()
+    for tid, path in enumerate(files, 1):
+        at = dict(addresses_in(path))
+        ring = image.ring(tid - 1).on(tid, "main", tid, path.name)
+        ring.add(10, "peek", [at[f"{path.name}_loop"]])
+        ring.add(20, "want", at[f"{path.name}_lock"], 2**64 - 1, "").add(30, "got")
+    report = as_json("report", image.save(tmp_path / "t"), "--elf", files[0], "--elf", files[1])
+    assert [row["name"] for key in ("samples", "lock_waits") for row in report[key]] == [
+        "ping_loop", "pong_loop", "ping_lock", "pong_lock"]
+
+
+def test_a_file_that_nothing_vouches_for_is_doubted_and_a_thumb_pointer_is_bare(tmp_path):
+    program = build(tmp_path / "program", "arm-none-eabi-gcc")
+    image = Image(schemas={**SCHEMAS, "fire": "os timer/fire callback:sym"})
+    image.word_bytes = 4
+    image.ring().add(1, "fire", dict(addresses_in(program))["second"] | 1)
+    result = dump("--elf", program, image.save(tmp_path / "t"))
+    assert result.stdout.endswith("callback=second\n") and "cannot be checked" in result.stderr
 
 
 def test_thumb_code(tmp_path):

@@ -92,7 +92,7 @@ def test_no_slice_spans_a_loss(trace):
         (10, 10, "outer", True), (20, 0, "ktrace/lost", False), (20, 0, "tick", False),
         (90, 0, "leave", True), (100, 10, "leaf", True), (110, 0, "tick", False)]
     assert [(each["calls"], each["cut"], each["total_ns"])
-            for each in as_json("funcs", trace)["functions"]] == [(1, 1, 0)] * 2
+            for each in as_json("funcs", trace)["functions"]] == [(1, 1, 10)] * 2
     assert "outer: cut, events were lost" in dump("-f", "graph", trace).stdout
 
 
@@ -122,7 +122,7 @@ def test_a_begin_and_an_end_from_different_recordings_do_not_pair(trace):
     image.ring(0, "late").on(*WORKER).add(50, "untrap", 0).add(80, "untrap", 0)
     image.ring(0, "main").on(*WORKER).add(10, "trap", 1).add(70, "trap", 2).add(80, "untrap", 0)
     assert [each for each in slices(image.save(trace)) if each[2] != "untrap"] == [
-        (10, 40, "read", True), (70, 10, "write", False)]
+        (10, 0, "read", True), (70, 10, "write", False)]
 
 
 def test_ends_that_were_never_recorded_and_endless_nesting(trace):
@@ -135,7 +135,7 @@ def test_ends_that_were_never_recorded_and_endless_nesting(trace):
         ring.add(time, "shut", "deep")
     assert slices(image.save(trace))[:5] == [
         (10, 0, "read", True), (20, 10, "write", False), (40, 20, "outer", False),
-        (50, 10, "leaf", True), (100, 1199, "deep", False)]
+        (50, 0, "leaf", True), (100, 1199, "deep", False)]
 
 
 def random_system(seed):
@@ -182,7 +182,7 @@ def test_every_uncut_slice_really_happened(trace, seed):
 @pytest.mark.parametrize("extension", ["pftrace", "fxt"])
 def test_perfetto_takes_losses_and_reused_wide_ids(trace, extension):
     ours = slices(random_system(0)[0].save(trace))
-    found = perfetto(trace.with_suffix("." + extension),
+    found = perfetto(trace.with_suffix("." + extension), lossy=extension == "pftrace",
                      slices="SELECT ts, dur, name FROM slice ORDER BY 1, 2, 3",
                      cut="SELECT COUNT(*) FROM slice JOIN args USING (arg_set_id) "
                          "WHERE key LIKE '%cut'",
@@ -215,9 +215,10 @@ def test_call_views(trace):
         " 1)   4.000 us    |    middle();",
         " 1) + 12.500 us   |  }"]
     assert dump("-f", "folded", trace).stdout == \
-        "worker;outer 7750\nworker;outer;leaf 750\nworker;outer;middle 4000\n"
+        "worker;outer 6750\nworker;outer;leaf 750\nworker;outer;middle 4000\n"
+    assert dump("-f", "folded", "--off-cpu", trace).stdout == "worker;outer 1000\n"
     assert [line.split()[:4] for line in dump("funcs", trace).stdout.splitlines()[1:]] == [
-        ["outer", "1", "12500", "7750"], ["middle", "1", "4000", "4000"],
+        ["outer", "1", "11500", "6750"], ["middle", "1", "4000", "4000"],
         ["leaf", "1", "750", "750"]]
 
 
@@ -289,7 +290,7 @@ def test_the_report_adds_up(trace):
     assert report["wakeup_latency"] == {"count": 1, "median_ns": 80, "p99_ns": 80, "worst_ns": 80,
                                         "worst_at_ns": 870, "tid": 8, "comm": "beta"}
     assert report["tracer"] == {"setup_ns": 100, "events_ns": 60, "out_of_ns": 1750,
-                                "percent": 9.14}
+                                "lower_bound": True, "percent": 9.14}
     assert "alpha-7 woke beta-8, which ran after 80 ns" in dump("report", trace).stdout
 
 
@@ -320,7 +321,8 @@ def test_hostile_names_stay_text_in_every_format(trace, name):
     image.save(trace)
     outputs = {words: dump(*words.split(), trace) for words in (
         "-f text", "-f jsonl", "-f graph", "-f ktracedump --all", "-f sql", "-f folded", "info",
-        "info --json", "report", "report --json", "funcs", "chart -f svg", "chart -f html")}
+        "info --json", "report", "report --json", "report --all", "threads", "threads --json", "funcs",
+        "chart -f svg", "chart -f html")}
     for words, result in outputs.items():
         assert not re.search("[\0-\t\v-\x1f\x7f-\x9f\u202e\ufffd]|^\\.quit",
                              result.stdout + result.stderr, re.M), words

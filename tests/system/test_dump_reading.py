@@ -1,5 +1,6 @@
 """ktrace-dump's reader and its text, on traces of a kernel that it has never heard of."""
 import gzip
+import json
 import os
 import pty
 import random
@@ -12,7 +13,7 @@ import harness
 from harness import BUILD, ROOT, named
 from image import (BLOCK, ENABLED, FILTERED, IDLE, LEAF, MIDDLE, ON, OUTER, REWOUND, SCHEMAS, Image,
                    small_system)
-from readers import as_json, dump, jsonl
+from readers import as_json, database, dump, jsonl
 
 WORKER = (5, "worker")
 
@@ -49,7 +50,7 @@ def test_an_unknown_event_shows_its_name_and_every_type_of_field(trace, order):
         "fields": {"a": 255, "b": -2, "c": 0xbeef, "d": 2**64 - 1, "e": -2**63, "f": "outer",
                    "g": "leaf", "h": "name", "i": "write", "j": "", "k": "x" * 300}}]
     assert dump(trace).stdout.splitlines()[-1] == (
-        "          worker-5       [000] ?????     1.234567: thing: a=255 b=-2 c=0xbeef "
+        "          worker-5       [000]     1.234567: thing: a=255 b=-2 c=0xbeef "
         f"d={2**64 - 1} e={-2**63} f=outer+0x4 g=leaf h=name i=write j= k={'x' * 300}")
     assert " 1.234567891: " in dump("--ns", trace).stdout
 
@@ -70,9 +71,9 @@ def test_text_has_ftraces_forms(trace):
     lines = dump(image.save(trace)).stdout.splitlines()
     assert lines[:3] == ["# tracer: nop", "#", "# entries-in-buffer/entries-written: 3/12   #P:2"]
     assert [line.strip() for line in lines if line[0] != "#"] == [
-        "<idle>-0       [001] ?????     0.000001: swap: to=5 to_name=worker why=R+ ==>",
-        "worker-5       [001] ?????     0.000002: leaf <-outer",  # a call can be a function's last
-        "worker-5       [001] ?????     0.000003: <stack trace>",
+        "<idle>-0       [001]     0.000001: swap: to=5 to_name=worker why=R+ ==>",
+        "worker-5       [001]     0.000002: leaf <-outer",  # a call can be a function's last
+        "worker-5       [001]     0.000003: <stack trace>",
         "=> leaf", "=> outer", "=> 0x77", "CPU:1 [LOST 9 EVENTS] full"]
 
 
@@ -98,7 +99,7 @@ def test_more_late_records_than_are_sorted_at_once(trace):
     random.Random(4).shuffle(times)
     for time in times:
         image.ring().add(10**6, "late", LEAF, time, time, 1)
-    assert re.findall(r"\[001\] \S+ +0\.0*(\d+): enter: f=leaf d=\1$",
+    assert re.findall(r"\[001\] +0\.0*(\d+): enter: f=leaf d=\1$",
                       dump("--ns", image.save(trace)).stdout, re.M) == list(map(str, sorted(times)))
 
 
@@ -316,3 +317,88 @@ def test_a_trace_of_format_version_1_still_opens_whole():
     assert len(found) == sum(ring["written"] for ring in rings) == 355
     assert len(named(found, "ipc/channel_write")) >= 6
     assert named(found, "initcall/initcall_start")[0]["fields"] == {"func": "options_init"}
+
+
+def times_of(image, trace):
+    result = dump("-f", "jsonl", image.save(trace))
+    return [json.loads(line)["ts"] for line in result.stdout.splitlines()], result.stderr
+
+
+@pytest.mark.parametrize("bits, zero, readings, times, remark", [
+    (32, 2**32 - 100, [50, 60], [150, 160], ""),
+    (32, 0, [1000, 2000, 2**32 + 1995, 2**32 + 4000], [1000, 2000, 2000, 4000], "backwards"),
+    (24, 0, [10, 2**24 + 7, 2**25 + 12], [10, 2**24 + 7, 2**25 + 12], ""),
+    (64, 0, [90000, 100000, 80000, 100500], [90000, 100000, 100000, 100500], "backwards"),
+    (64, 0, [90000, 100000, 80000, 80700], [90000, 100000, 100000, 100700], "set back"),
+    (64, 50000, [60000, 62000, 40, 3040], [10000, 12000, 12000, 15000], "restarted")],
+    ids=["wraps early", "false wrap", "periodic", "glitch", "set back", "restart"])
+def test_a_faulty_clock_is_repaired(trace, bits, zero, readings, times, remark):
+    image = Image(zero=zero)
+    image.clock_bits = bits
+    for reading in readings:
+        image.ring().add(reading, "tick", 0)
+    found, said = times_of(image, trace)
+    assert found == times and (remark in said if remark else said == "")
+
+
+def test_cpus_go_on_together_after_a_restart_and_no_span_crosses_it(trace):
+    image = Image()
+    image.ring(0).add(50000, "open", "job").add(100, "shut", "job")
+    image.ring(1).add(70000, "tick", 0).add(130, "tick", 1)
+    assert times_of(image, trace)[0] == [50000, 70000, 70000, 70030]
+    assert as_json("report", trace)["spans"][0]["cut"] == 1
+
+
+def test_the_rate_may_change(trace):
+    image = Image(hz=8_000_000)
+    image.lines += ["clock_hz 160000000 8000"] * 2
+    for reading in 4000, 8000, 168000:
+        image.ring().add(reading, "tick", 0)
+    assert times_of(image, trace) == ([500_000, 1_000_000, 2_000_000], "")
+    image.lines[-2:] = ["clock_hz 160000000"]
+    assert "rate changed" in times_of(image, trace)[1]
+
+
+@pytest.mark.parametrize("evidence", ["messages", "moves"])
+@pytest.mark.parametrize("lag", [0, 500])
+def test_a_lagging_cpu_is_moved_until_effects_follow_causes(trace, evidence, lag):
+    image = Image()
+    first, second = image.ring(0).on(*IDLE), image.ring(1).on(*IDLE)
+    for n in range(1, 6):
+        if evidence == "messages":
+            first.add(10000 * n, "send", n)
+            second.add(10000 * n + 30 - lag, "take", n)
+        else:
+            first.switch(10000 * n - 900, WORKER).switch(10000 * n, IDLE, 0)
+            second.switch(10000 * n + 30 - lag, WORKER).switch(10000 * n + 900, IDLE)
+    found = jsonl(image.save(trace))
+    assert [event["cpu"] for event in found] == ([0, 1] if evidence == "messages"
+                                                 else [0, 0, 1, 1]) * 5
+    assert ("CPU 1 lags by at least 471 ns" in dump(trace).stderr) == bool(lag)
+
+
+@pytest.mark.parametrize("attributes, word", [
+    ("role=begni", "begni"), ("role=begin kind=stgae", "stgae"), ("role=instant lable=n", "lable"),
+    ("role=instant label=nmae", "nmae"), ("role=counter", "value")])
+def test_a_mistake_in_an_events_attributes_is_named(trace, attributes, word):
+    image = Image(schemas={"odd": f"app app/odd n:u32 {attributes}"})
+    image.ring().add(1, "odd", 1)
+    assert re.search(f"app/odd: .*{word}", dump(image.save(trace)).stderr)
+
+
+@pytest.mark.parametrize("order", "<>")
+def test_booleans_and_reals(trace, order):
+    image = Image(order=order, schemas={
+        "real": "app app/real a:bool b:f32 c:f64 d:f64 role=counter value=b"})
+    image.ring().add(1, "real", True, 0.1, -1 / 3, float("nan"))
+    assert jsonl(image.save(trace))[0]["fields"] == {"a": True, "b": 0.1, "c": -1 / 3, "d": None}
+    assert dump(trace).stdout.endswith("a=true b=0.1 c=-0.3333333333333333 d=nan\n")
+    assert database(trace)("SELECT value FROM counter") == [(pytest.approx(0.1),)]
+
+
+def test_ids_that_are_pointers_are_shown_in_hex(trace):
+    image, wide = Image(), 0xffff800000001000
+    image.ring().on(wide, "a").switch(1, (wide + 256, "b"))
+    assert re.search(f"a-{wide:#x} .* to={wide + 256:#x} ", dump(image.save(trace)).stdout)
+    assert database(trace)("SELECT tid FROM thread WHERE name = 'a'") == [(hex(wide),)]
+    assert len(jsonl(trace, "--thread", hex(wide))) == 1

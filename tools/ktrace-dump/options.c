@@ -17,6 +17,9 @@ enum {
     OPTION_CLOCK,
     OPTION_ELF,
     OPTION_OFFSET,
+    OPTION_OFF_CPU,
+    OPTION_ROOT,
+    OPTION_DEPTH,
     OPTION_VERSION
 };
 
@@ -29,12 +32,14 @@ static const struct {
 } flags[] = {
     {"format", "FORMAT", 'f', 0, "without it, the extension of FILE picks the format"},
     {"output", "FILE", 'o', 0, "write there rather than to stdout"},
-    {"json", "", OPTION_JSON, 0, "info, report, funcs: every row, as JSON"},
+    {"json", "", OPTION_JSON, 0, "info, report, threads, funcs: every row, as JSON"},
     {"ns", "", OPTION_NS, TAKES_NS, "text: show nanoseconds"},
-    {"all", "", OPTION_ALL, TAKES_ALL, "ktracedump: every column; diff: every change"},
+    {"all", "", OPTION_ALL, TAKES_ALL,
+     "report, threads, diff: every row; ktracedump: every column"},
+    {"off-cpu", "", OPTION_OFF_CPU, TAKES_OFF_CPU, "funcs, folded: the time spent waiting"},
     {"fail-over", "PERCENT", OPTION_LIMIT, TAKES_BASELINE, "diff: exit 1 if anything grew by more"},
     {"clock-hz", "N", OPTION_CLOCK, TAKES_CLOCK, "the clock's rate, whatever the trace says"},
-    {"elf", "FILE", OPTION_ELF, TAKES_ELF, "take function names from this program"},
+    {"elf", "FILE", OPTION_ELF, TAKES_ELF, "take names from this program; may be repeated"},
     {"load-offset", "N", OPTION_OFFSET, TAKES_ELF, "its run-time addresses less those in the file"},
     {"group", "LIST", 'g', TAKES_GROUP, "select groups, such as sched"},
     {"event", "LIST", 'e', TAKES_EVENT, "events, such as sched/sched_switch or sched_switch"},
@@ -44,6 +49,8 @@ static const struct {
     {"instance", "LIST", 'i', TAKES_INSTANCE, "instances; the top-level one is main"},
     {"from", "TIME", OPTION_FROM, TAKES_TIME, "seconds, or with ns, us, ms or s"},
     {"to", "TIME", OPTION_TO, TAKES_TIME, "the same"},
+    {"root", "LIST", OPTION_ROOT, TAKES_ROOT, "only the calls within these functions"},
+    {"depth", "N", OPTION_DEPTH, TAKES_ROOT, "only N levels of calls, from the root"},
     {"help", "", 'h', 0, "print this"},
     {"version", "", OPTION_VERSION, 0, "print the version"},
 };
@@ -182,10 +189,11 @@ static void add_item(struct selection *selection, int option, char *item)
     } else if (option == 't' && parse_whole_number(item, &id)) {
         ARRAY_PUSH(selection->thread_ids, id);
     } else {
-        struct globs *const globs = option == 't'   ? &selection->thread_names
-                                    : option == 'g' ? &selection->groups
-                                    : option == 'e' ? &selection->events
-                                                    : &selection->instances;
+        struct globs *const globs = option == OPTION_ROOT ? &selection->roots
+                                    : option == 't'       ? &selection->thread_names
+                                    : option == 'g'       ? &selection->groups
+                                    : option == 'e'       ? &selection->events
+                                                          : &selection->instances;
 
         if (option == 'e' && colon != NULL) {
             *colon = '/';
@@ -206,15 +214,36 @@ static void add_list(struct selection *selection, int option, char *list)
     } while (*list != '\0');
 }
 
+/* An offset belongs to the file before it or, if there is none, to the first. */
+static struct symbol_file *last_file(struct options *options)
+{
+    if (options->files.count == 0) {
+        ARRAY_PUSH(options->files, (struct symbol_file){0});
+    }
+    return &options->files.items[options->files.count - 1];
+}
+
+static void add_file(struct options *options, const char *path)
+{
+    if (last_file(options)->path != NULL) {
+        ARRAY_PUSH(options->files, (struct symbol_file){0});
+    }
+    last_file(options)->path = path;
+}
+
 static void parse_load_offset(struct options *options, char *typed)
 {
     const char *const text = trim(typed);
+    struct symbol_file *const file = last_file(options);
 
-    if (!parse_whole_number(text + (*text == '-'), &options->load_offset)) {
+    if (file->has_offset) {
+        refuse("give each --load-offset after the --elf that it is for", NULL);
+    }
+    if (!parse_whole_number(text + (*text == '-'), &file->offset)) {
         refuse("--load-offset takes a number, in hex after 0x", text);
     }
-    options->load_offset = *text == '-' ? 0 - options->load_offset : options->load_offset;
-    options->has_load_offset = true;
+    file->offset = *text == '-' ? 0 - file->offset : file->offset;
+    file->has_offset = true;
 }
 
 static void take_option(struct options *options, int option, char *value)
@@ -231,6 +260,7 @@ static void take_option(struct options *options, int option, char *value)
     case 'c':
     case 't':
     case 'i':
+    case OPTION_ROOT:
         add_list(&options->selection, option, value);
         break;
     case OPTION_FROM:
@@ -249,6 +279,15 @@ static void take_option(struct options *options, int option, char *value)
     case OPTION_ALL:
         options->job.all = true;
         break;
+    case OPTION_OFF_CPU:
+        options->job.off_cpu = true;
+        break;
+    case OPTION_DEPTH:
+        if (!parse_whole_number(trim(value), &options->selection.depth) ||
+            options->selection.depth == 0) {
+            refuse("--depth takes a whole number from 1 up", value);
+        }
+        break;
     case OPTION_LIMIT:
         options->limit_percent = parse_percent(value);
         options->job.limit_percent = &options->limit_percent;
@@ -260,7 +299,7 @@ static void take_option(struct options *options, int option, char *value)
         }
         break;
     case OPTION_ELF:
-        options->elf = value;
+        add_file(options, value);
         break;
     case OPTION_OFFSET:
         parse_load_offset(options, value);
@@ -326,7 +365,7 @@ void options_parse(struct options *options, int argc, char **argv)
             refuse(NULL, NULL);
         }
     }
-    if (options->has_load_offset && options->elf == NULL) {
+    if (options->files.count != 0 && options->files.items[0].path == NULL) {
         refuse("--load-offset needs --elf", NULL);
     }
     if (options->selection.has_end && options->selection.to < options->selection.from) {

@@ -3,6 +3,7 @@
 #define KTRACE_DUMP_OPTIONS_H
 
 #include "common/export/views.h"
+#include "common/read/elf_symbols.h"
 
 struct options {
     const struct view *view;
@@ -12,9 +13,7 @@ struct options {
     const char *output;   /* "-" by default */
     const char *format_name;
     struct selection selection;
-    const char *elf;
-    bool has_load_offset;
-    uint64_t load_offset;
+    ARRAY(struct symbol_file) files;
     uint64_t clock_hz;
     double limit_percent;
 };

@@ -33,7 +33,7 @@ static void consider(struct latencies *latencies, const struct trace_event *even
     worst->details.size = 0;
     put_printable(&worst->details, event->thread->name, strlen(event->thread->name));
     put_char(&worst->details, '-');
-    put_decimal(&worst->details, event->thread->id);
+    put_id(&worst->details, event->thread->id);
     ARRAY_FOR (field, schema->shown) {
         if (*field != schema->attributes[ATTRIBUTE_VALUE] &&
             *field != schema->attributes[ATTRIBUTE_SINCE]) {

@@ -1,9 +1,10 @@
 #include "profile.h"
 
 #include <stdlib.h>
-#include <sys/param.h>
 
 #include "common/base/words.h"
+
+#define RECURSION_SEARCH 256U
 
 static struct thread_profile *profile_of(struct profile *profile, struct thread *thread)
 {
@@ -17,184 +18,263 @@ static struct thread_profile *profile_of(struct profile *profile, struct thread 
     return thread->view;
 }
 
-/* The boot ends in the first thread of a program, or else in the last thread that was seen. */
-static void follow_boot(struct profile *profile, struct thread *thread, uint64_t time)
+static struct party *party_of(struct parties *parties, const struct thread *thread,
+                              const char *interrupt)
 {
-    const bool over = profile->boot_end_known && time >= profile->boot_end;
+    const uint64_t key = interrupt != NULL ? (uintptr_t)interrupt : (uintptr_t)thread;
+    struct party *party = map_get(&parties->by_key, key);
 
-    if (!profile->boot_ender_settled && thread->tid != 0 && !thread->unknown &&
-        (!over || thread->process != NULL)) {
-        profile->boot_ender = profile_of(profile, thread);
-        profile->boot_ender_settled = over;
+    if (party == NULL) {
+        party = alloc_zeroed(1, sizeof(*party));
+        *party = (struct party){.thread = thread, .interrupt = interrupt};
+        map_put(&parties->by_key, key, party);
+        ARRAY_PUSH(parties->list, party);
+    }
+    return party;
+}
+
+static void add_times(struct times *times, uint64_t total, uint64_t self, bool recursive)
+{
+    times->total += recursive ? 0 : total;
+    times->self += self;
+    times->longest = MAX(times->longest, total);
+}
+
+static struct tally *tally_of_node(struct tallies *tallies, struct call_node *node)
+{
+    if (node->user == NULL) {
+        node->user = TEXT_MAP_ITEM(tallies->list, node->name);
+    }
+    return node->user;
+}
+
+static void end_call(struct profile *profile, struct span *span, const struct span_end *end)
+{
+    struct call_node *const node = call_tree_span(&profile->calls, span);
+    struct tally *const tally = tally_of_node(&profile->spans[KIND_CALL], node);
+
+    node->calls++;
+    node->cut += end->cut != NULL;
+    node->self[MEASURE_ON_CPU] += end->self - end->self_off_cpu;
+    add_times(&tally->time, end->total - end->off_cpu, end->self - end->self_off_cpu,
+              node->recursive);
+    /* An idle thread waits for nothing. */
+    if (span->thread->tid != 0) {
+        node->self[MEASURE_OFF_CPU] += end->self_off_cpu;
+        add_times(&tally->off_cpu, end->off_cpu, end->self_off_cpu, node->recursive);
+    } else {
+        node->idle_self += end->self - end->self_off_cpu;
+        tally->idle_self += end->self - end->self_off_cpu;
+    }
+    tally->calls++;
+    tally->cut += end->cut != NULL;
+}
+
+static bool is_recursive(const struct span *span)
+{
+    const struct span *outer = span->parent;
+
+    for (size_t i = 0; outer != NULL && i < RECURSION_SEARCH; i++, outer = outer->parent) {
+        if (outer->schema->kind == span->schema->kind && strcmp(outer->label, span->label) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static void add_wait(struct thread_profile *thread, const struct wait *wait, const char *interrupt)
+{
+    struct wait_sum *const sum = TEXT_MAP_ITEM(thread->waits, wait->on);
+
+    sum->kind = wait->kind;
+    sum->count++;
+    sum->total += wait->end - wait->start;
+    sum->longest = MAX(sum->longest, wait->end - wait->start);
+    sum->open |= wait->open;
+    if (wait->waker != NULL) {
+        party_of(&sum->wakers, wait->waker, interrupt)->count++;
     }
 }
 
-static void on_begin(void *context, struct span *span, const struct trace_event *event)
+/* Shares a wait out among those who had the lock meanwhile. */
+static void end_lock_wait(struct profile *profile, struct tally *tally, const struct span *span,
+                          const struct span_end *end)
 {
-    struct profile *const profile = context;
-    struct tallies *const tallies = &profile->spans[span->schema->kind];
-    struct tally *const tally = TEXT_MAP_ITEM(tallies->list, span->label);
+    const struct lock *const lock = span->lock;
 
-    span->view = tally;
-    tally->calls++;
-    tallies->sum.calls++;
-    follow_boot(profile, span->thread, event->time);
+    for (size_t i = span->first_owner; i < lock->owners.count; i++) {
+        const struct ownership *const turn = &lock->owners.items[i];
+        const uint64_t start = MAX(turn->since, span->shown_start);
+        const uint64_t stop =
+            i + 1 < lock->owners.count ? MIN(turn[1].since, end->time) : end->time;
+
+        if (turn->owner != NULL && start <= stop &&
+            (turn->owner != span->thread || i == span->first_owner)) {
+            party_of(&tally->holders, turn->owner, NULL)->kept_waiting += stop - start;
+        }
+    }
+    if (!profile->timeline.has_switches && thread_is_real(span->thread)) {
+        add_wait(profile_of(profile, span->thread),
+                 &(struct wait){.start = span->shown_start,
+                                .end = end->time,
+                                .open = end->cut != NULL,
+                                .on = span->label,
+                                .kind = "lock"},
+                 NULL);
+    }
 }
 
 static void on_end(void *context, struct span *span, const struct span_end *end)
 {
     struct profile *const profile = context;
     const enum span_kind kind = span->schema->kind;
-    const uint64_t duration = end->time - span->start;
-    struct tally *const tallies[] = {span->view, &profile->spans[kind].sum};
 
-    for (size_t i = 0; i < COUNT_OF(tallies); i++) {
-        if (end->cut != NULL) {
-            tallies[i]->cut++;
-        } else {
-            tallies[i]->total += duration;
-            tallies[i]->self += span_self_time(span, end);
-            tallies[i]->longest = MAX(tallies[i]->longest, duration);
-        }
-    }
-    if (end->cut == NULL && kind == KIND_INTERRUPT) {
-        profile->cpus[span->cpu].interrupts += span_self_time(span, end);
-    }
-    if (end->cut == NULL && kind == KIND_STAGE && !profile->boot_end_known) {
-        profile->boot_end = end->time;
-        profile->boot_ender = profile_of(profile, span->thread);
-        profile->boot_ender_settled = true;
-    }
-}
-
-static void take_arrival(struct profile *profile, const struct handover *handover)
-{
-    struct thread_profile *const next = profile_of(profile, handover->next);
-    const bool certain = handover->event != NULL && profile->timeline.latest_gap <= next->woken_at;
-
-    if (next->woken && certain && handover->time >= next->woken_at) {
-        const uint64_t latency = handover->time - next->woken_at;
-
-        if (profile->wake_latencies.count == 0 || latency > profile->worst_wake.latency) {
-            profile->worst_wake =
-                (struct wake){.thread = handover->next, .time = next->woken_at, .latency = latency};
-        }
-        ARRAY_PUSH(profile->wake_latencies, latency);
-        if (next->last_wake != NULL && next->last_wake->latency == UINT64_MAX) {
-            next->last_wake->latency = latency;
-        }
-    }
-    next->woken = false;
-}
-
-static void on_handover(void *context, const struct handover *handover)
-{
-    struct profile *const profile = context;
-    struct cpu_profile *const cpu = &profile->cpus[handover->cpu];
-    const uint64_t duration = handover->time - handover->since;
-    struct thread *const previous = handover->previous;
-
-    profile->knows_cpus = true;
-    if (previous->unknown) {
-        cpu->unknown += duration;
-    } else if (previous->tid == 0) {
-        cpu->idle += duration;
-    } else {
-        struct thread_profile *const leaving = profile_of(profile, previous);
-
-        cpu->busy += duration;
-        leaving->running += duration;
-        leaving->woken &= *state_letters(handover->state) != 'R';
-        follow_boot(profile, previous, handover->time);
-    }
-    if (handover->next != NULL && handover->next->tid != 0 && !handover->next->unknown) {
-        take_arrival(profile, handover);
-    }
-}
-
-static void take_wake(struct profile *profile, const struct point *point)
-{
-    const struct trace_event *const event = point->event;
-    struct thread_profile *const woken = profile_of(profile, point->subject);
-    const struct span_stack *const interrupts =
-        &profile->timeline.cpus[event->cpu].idle->lanes[LANE_INTERRUPTS];
-
-    woken->woken = true;
-    woken->woken_at = event->time;
-    if ((event->schema->role == ROLE_WAKEUP && profile->timeline.has_waking) ||
-        (profile->boot_end_known && event->time > profile->boot_end)) {
+    if (kind == KIND_CALL) {
+        end_call(profile, span, end);
         return;
     }
-    struct wake *const wake = alloc_zeroed(1, sizeof(*wake));
-    *wake = (struct wake){
-        .waker = point->thread,
-        .thread = point->subject,
-        .interrupt = interrupts->count != 0 ? interrupts->items[0].view : NULL,
-        .time = event->time,
-        .latency = UINT64_MAX,
-    };
-    /* An interrupt waits on no thread, so the chain goes on with the sleeper's own past. */
-    wake->cause = wake->interrupt != NULL || point->thread->tid == 0
-                      ? woken->last_wake
-                      : profile_of(profile, point->thread)->last_wake;
-    woken->last_wake = wake;
-    ARRAY_PUSH(profile->wakes, wake);
+    struct tally *const tally = TEXT_MAP_ITEM(profile->spans[kind].list, span->label);
+    tally->calls++;
+    add_times(&tally->time, end->total, end->self, is_recursive(span));
+    if (end->cut != NULL) {
+        tally->cut++;
+        tally->open += strcmp(end->cut, CUT_BY_END) == 0;
+        tally->unpaired += strcmp(end->cut, CUT_BY_LOSS) == 0;
+    }
+    if (kind == KIND_LOCK) {
+        end_lock_wait(profile, tally, span, end);
+    } else if (kind == KIND_HOLD) {
+        struct party *const holder = party_of(&tally->holders, span->thread, NULL);
+
+        holder->count++;
+        holder->held += end->total;
+        holder->longest = MAX(holder->longest, end->total);
+    }
 }
 
-static void account_idle(struct cpu_profile *cpu, uint64_t time)
+static void on_run(void *context, const struct run *run)
 {
-    if (cpu->seen && time > cpu->changed_at) {
-        *(cpu->is_idle ? &cpu->idle : &cpu->busy) += time - cpu->changed_at;
+    if (thread_is_real(run->thread)) {
+        profile_of(context, run->thread)->times[THREAD_RUNNING] += run->end - run->start;
     }
-    cpu->changed_at = time;
+}
+
+static void on_wait(void *context, const struct wait *wait)
+{
+    struct profile *const profile = context;
+    struct thread_profile *const thread = profile_of(profile, wait->thread);
+
+    thread->times[wait->state] += wait->end - wait->start;
+    if (wait->state == THREAD_BLOCKED) {
+        add_wait(thread, wait,
+                 wait->interrupt != NULL ? TEXT_MAP_ITEM(profile->interrupts, wait->interrupt)->name
+                                         : NULL);
+    }
+}
+
+static void on_dispatch(void *context, struct thread *thread, uint64_t time)
+{
+    struct profile *const profile = context;
+    const uint64_t latency = time - thread->woken_at;
+
+    if (profile->wake_latencies.count == 0 || latency > profile->worst_wake.latency) {
+        profile->worst_wake =
+            (struct wake){.thread = thread, .time = thread->woken_at, .latency = latency};
+    }
+    ARRAY_PUSH(profile->wake_latencies, latency);
+}
+
+static void on_activation(void *context, struct thread *thread)
+{
+    profile_of(context, thread)->activations++;
+}
+
+static void on_response(void *context, struct thread *thread, uint64_t duration)
+{
+    struct series *const responses = &profile_of(context, thread)->responses;
+
+    ARRAY_PUSH(*responses, duration);
 }
 
 static void take_loss(struct profile *profile, const struct trace_event *event)
 {
     const struct field *const fields = event->schema->fields.items;
-    struct cpu_profile *const cpu = &profile->cpus[event->cpu];
     size_t size;
     const char *const cause = event_string(event, &fields[1], &size);
 
     profile->lost[find_word(cause, loss_cause_names, LOSS_CAUSES) % LOSS_CAUSES] +=
         event_number(event, &fields[0]);
     profile->lost_total += event_number(event, &fields[0]);
-    account_idle(cpu, event->time);
-    cpu->seen = false;
+}
+
+static void take_sample(struct profile *profile, const struct point *point)
+{
+    if (point->thread->tid == 0 && profile->timeline.trace->has_threads) {
+        profile->idle_samples++;
+        return;
+    }
+    struct call_node *const leaf = call_tree_sample(&profile->samples, &profile->timeline, point);
+    if (leaf == NULL) {
+        return;
+    }
+    leaf->self[MEASURE_ON_CPU]++;
+    profile->sample_count++;
+    for (struct call_node *node = leaf; node->parent != NULL; node = node->parent) {
+        add_times(&tally_of_node(&profile->sampled, node)->time, 1, node == leaf, node->recursive);
+    }
+}
+
+static void take_entry(struct profile *profile, const struct point *point)
+{
+    const struct trace_event *const event = point->event;
+    const struct field *const caller = event->schema->attributes[ATTRIBUTE_CALLER];
+    struct call_node *node = call_tree_child(&profile->entries, NULL, point->thread->name);
+
+    if (caller != NULL) {
+        profile->scratch.size = 0;
+        put_field(&profile->scratch, event, caller);
+        node = call_tree_child(&profile->entries, node, buffer_text(&profile->scratch));
+    }
+    node = call_tree_child(&profile->entries, node,
+                           timeline_label(&profile->timeline, event, &profile->scratch));
+    node->self[MEASURE_ON_CPU]++;
+    tally_of_node(&profile->spans[KIND_CALL], node)->entries++;
+}
+
+/* The end of a span whose begin was lost. */
+static void take_remainder(struct profile *profile, const struct point *point)
+{
+    struct tally *const tally =
+        TEXT_MAP_ITEM(profile->spans[point->event->schema->kind].list,
+                      timeline_label(&profile->timeline, point->event, &profile->scratch));
+
+    add_times(&tally->time, point->total, point->self, false);
+    if (tally->unpaired != 0) {
+        tally->unpaired--;
+    } else {
+        tally->calls++;
+        tally->cut++;
+    }
 }
 
 static void on_point(void *context, const struct point *point)
 {
     struct profile *const profile = context;
-    const struct trace_event *const event = point->event;
-    struct cpu_profile *const cpu = &profile->cpus[event->cpu];
+    const enum role role = point->event->schema->role;
 
-    follow_boot(profile, point->thread, event->time);
-    switch (event->schema->role) {
-    case ROLE_WAKING:
-    case ROLE_WAKEUP:
-        take_wake(profile, point);
-        break;
-    case ROLE_FAULT:
+    profile->births += role == ROLE_NEW_THREAD;
+    profile->deaths += role == ROLE_EXIT;
+    if (point->bounded) {
+        take_remainder(profile, point);
+    } else if (role == ROLE_FAULT) {
         profile_of(profile, point->thread)->faults++;
         profile->faults++;
-        break;
-    case ROLE_FUNCTION:
-        TEXT_MAP_ITEM(profile->spans[KIND_CALL].list, event_label(event, &profile->scratch))
-            ->entries++;
-        break;
-    case ROLE_LOST:
-        take_loss(profile, event);
-        break;
-    case ROLE_IDLE:
-        if (!profile->timeline.has_switches) {
-            account_idle(cpu, event->time);
-            cpu->is_idle = event_attribute(event, ATTRIBUTE_VALUE) != IDLE_EXIT;
-            cpu->seen = profile->knows_cpus = true;
-        }
-        break;
-    default:
-        break;
+    } else if (role == ROLE_FUNCTION) {
+        take_entry(profile, point);
+    } else if (role == ROLE_SAMPLE) {
+        take_sample(profile, point);
+    } else if (role == ROLE_LOST) {
+        take_loss(profile, point->event);
     }
 }
 
@@ -203,9 +283,18 @@ static int by_total(const void *left, const void *right)
     const struct tally *const a = *(struct tally *const *)left;
     const struct tally *const b = *(struct tally *const *)right;
 
-    return a->total != b->total   ? COMPARE(b->total, a->total)
-           : a->calls != b->calls ? COMPARE(b->calls, a->calls)
-                                  : strcmp(a->name, b->name);
+    return a->time.total != b->time.total ? COMPARE(b->time.total, a->time.total)
+           : a->calls != b->calls         ? COMPARE(b->calls, a->calls)
+                                          : strcmp(a->name, b->name);
+}
+
+static int by_self(const void *left, const void *right)
+{
+    const struct tally *const a = *(struct tally *const *)left;
+    const struct tally *const b = *(struct tally *const *)right;
+
+    return a->time.self != b->time.self ? COMPARE(b->time.self, a->time.self)
+                                        : by_total(left, right);
 }
 
 static int by_running(const void *left, const void *right)
@@ -213,8 +302,28 @@ static int by_running(const void *left, const void *right)
     const struct thread_profile *const a = *(struct thread_profile *const *)left;
     const struct thread_profile *const b = *(struct thread_profile *const *)right;
 
-    return a->running != b->running ? COMPARE(b->running, a->running)
-                                    : COMPARE(a->thread->index, b->thread->index);
+    return a->times[THREAD_RUNNING] != b->times[THREAD_RUNNING]
+               ? COMPARE(b->times[THREAD_RUNNING], a->times[THREAD_RUNNING])
+               : COMPARE(a->thread->index, b->thread->index);
+}
+
+static int by_wait(const void *left, const void *right)
+{
+    const struct wait_sum *const a = *(struct wait_sum *const *)left;
+    const struct wait_sum *const b = *(struct wait_sum *const *)right;
+
+    return a->total != b->total ? COMPARE(b->total, a->total) : strcmp(a->name, b->name);
+}
+
+static int by_part(const void *left, const void *right)
+{
+    const struct party *const a = *(struct party *const *)left;
+    const struct party *const b = *(struct party *const *)right;
+
+    return a->kept_waiting != b->kept_waiting ? COMPARE(b->kept_waiting, a->kept_waiting)
+           : a->held != b->held               ? COMPARE(b->held, a->held)
+           : a->count != b->count             ? COMPARE(b->count, a->count)
+                                              : COMPARE(a->thread->index, b->thread->index);
 }
 
 static int by_value(const void *left, const void *right)
@@ -222,97 +331,234 @@ static int by_value(const void *left, const void *right)
     return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
 }
 
+static void sum_up(struct tallies *tallies)
+{
+    tallies->sum = (struct tally){0};
+    ARRAY_FOR (item, tallies->list) {
+        struct tally *const tally = *item;
+
+        tally->calls = MAX(tally->calls, tally->entries);
+        tallies->sum.calls += tally->calls;
+        tallies->sum.cut += tally->cut;
+        add_times(&tallies->sum.time, tally->time.total, tally->time.self, false);
+        ARRAY_SORT(tally->holders.list, by_part);
+    }
+    ARRAY_SORT(tallies->list, by_total);
+}
+
+/*
+ * With no idle events to say when a CPU sleeps, its sleep looks like work. It is taken to be the
+ * own time of the one function in which idle threads spend most of theirs, and much of the trace.
+ */
+static void discount_idle_sleep(struct profile *profile)
+{
+    const struct timeline *const timeline = &profile->timeline;
+    struct tally *sleeper = NULL;
+    uint64_t idle = 0;
+
+    ARRAY_FOR (tally, profile->spans[KIND_CALL].list) {
+        idle += (*tally)->idle_self;
+        sleeper = sleeper == NULL || (*tally)->idle_self > sleeper->idle_self ? *tally : sleeper;
+    }
+    if (sleeper == NULL || timeline->threads.by_id.count == 0 || sleeper->idle_self <= idle / 2 ||
+        sleeper->idle_self <= (window_end(timeline) - window_start(timeline)) / 20 ||
+        trace_has(timeline->trace, &timeline->instances_only, ROLE_IDLE, 0)) {
+        return;
+    }
+    profile->idle_function = sleeper->name;
+    ARRAY_FOR (item, profile->calls.nodes) {
+        const uint64_t sleep = (*item)->user == sleeper ? (*item)->idle_self : 0;
+
+        (*item)->self[MEASURE_ON_CPU] -= sleep;
+        sleeper->time.self -= sleep;
+        for (const struct call_node *node = *item; sleep != 0 && node != NULL;
+             node = node->parent) {
+            struct tally *const tally = node->user;
+
+            if (tally != NULL && !node->recursive) {
+                tally->time.total -= MIN(sleep, tally->time.total);
+                tally->time.longest = MIN(tally->time.longest, tally->time.total);
+            }
+        }
+    }
+}
+
+/* A lock's waits are shown with its holds. */
+static void join_holds(struct profile *profile)
+{
+    ARRAY_FOR (waits, profile->spans[KIND_LOCK].list) {
+        const struct tally *const holds =
+            text_map_find(&profile->spans[KIND_HOLD].list.map, (*waits)->name);
+
+        for (size_t i = 0; holds != NULL && i < holds->holders.list.count; i++) {
+            const struct party *const holder = holds->holders.list.items[i];
+            struct party *const party = party_of(&(*waits)->holders, holder->thread, NULL);
+
+            party->count = holder->count;
+            party->held = holder->held;
+            party->longest = holder->longest;
+        }
+    }
+}
+
+static void finish_thread(struct profile *profile, struct thread_profile *thread)
+{
+    uint64_t *const times = thread->times;
+    const uint64_t window = window_end(&profile->timeline) - window_start(&profile->timeline);
+    const uint64_t accounted = times[THREAD_UNKNOWN] + times[THREAD_RUNNING] +
+                               times[THREAD_RUNNABLE] + times[THREAD_BLOCKED];
+    struct call_tree *const tree = &profile->waits;
+
+    times[profile->timeline.shows_schedule ? THREAD_ABSENT : THREAD_UNKNOWN] +=
+        window - MIN(window, accounted);
+    ARRAY_SORT(thread->responses, by_value);
+    ARRAY_SORT(thread->waits, by_wait);
+    ARRAY_FOR (wait, thread->waits) {
+        ARRAY_SORT((*wait)->wakers.list, by_part);
+        call_tree_child(tree, call_tree_child(tree, NULL, thread->thread->name), (*wait)->name)
+            ->self[MEASURE_OFF_CPU] += (*wait)->total;
+    }
+    if (times[THREAD_RUNNABLE] != 0) {
+        call_tree_child(tree, call_tree_child(tree, NULL, thread->thread->name), "[runnable]")
+            ->self[MEASURE_OFF_CPU] += times[THREAD_RUNNABLE];
+    }
+}
+
 void profile_build(struct profile *profile, struct trace *trace, const struct selection *selection)
 {
-    static const struct timeline_view view = {on_begin, on_end, on_handover, on_point};
-    const bool reached_user = trace->metadata.has_milestone[MILESTONE_USER];
+    static const struct timeline_view view = {.end = on_end,
+                                              .point = on_point,
+                                              .run = on_run,
+                                              .wait = on_wait,
+                                              .dispatch = on_dispatch,
+                                              .activation = on_activation,
+                                              .response = on_response,
+                                              .follows_wakes = true};
+    struct timeline *const timeline = &profile->timeline;
 
-    *profile = (struct profile){
-        .cpus = alloc_zeroed(trace->cpus, sizeof(*profile->cpus)),
-        .boot_end_known = reached_user,
-        .boot_end =
-            reached_user ? trace_time(trace, trace->metadata.milestone_ticks[MILESTONE_USER]) : 0,
-    };
-    timeline_start(&profile->timeline, trace, selection, &view, profile);
-    while (timeline_step(&profile->timeline)) {
+    *profile = (struct profile){0};
+    timeline_start(timeline, trace, selection, &view, profile);
+    while (timeline_step(timeline)) {
     }
-    timeline_finish(&profile->timeline);
-    for (uint32_t cpu = 0; cpu < trace->cpus; cpu++) {
-        account_idle(&profile->cpus[cpu], profile->timeline.last_time);
-    }
-    ARRAY_FOR (tally, profile->spans[KIND_CALL].list) {
-        (*tally)->calls = MAX((*tally)->calls, (*tally)->entries);
-    }
+    ending_take(&profile->ending, timeline);
+    timeline_finish(timeline);
+    discount_idle_sleep(profile);
+    join_holds(profile);
     for (size_t kind = 0; kind < SPAN_KINDS; kind++) {
-        ARRAY_SORT(profile->spans[kind].list, by_total);
+        sum_up(&profile->spans[kind]);
+    }
+    ARRAY_SORT(profile->sampled.list, by_self);
+    ARRAY_FOR (thread, timeline->threads.all) {
+        if (!timeline->shows_schedule && thread_is_real(*thread) && (*thread)->selected) {
+            profile_of(profile, *thread);
+        }
+    }
+    ARRAY_FOR (thread, profile->threads) {
+        finish_thread(profile, *thread);
     }
     ARRAY_SORT(profile->threads, by_running);
     ARRAY_SORT(profile->wake_latencies, by_value);
 }
 
+void profile_turn_off_cpu(struct profile *profile)
+{
+    ARRAY_FOR (tally, profile->spans[KIND_CALL].list) {
+        (*tally)->time = (*tally)->off_cpu;
+    }
+    sum_up(&profile->spans[KIND_CALL]);
+}
+
+struct call_tree *profile_tree(struct profile *profile, enum measure measure)
+{
+    if (measure == MEASURE_OFF_CPU) {
+        return profile->calls.nodes.count != 0 ? &profile->calls : &profile->waits;
+    }
+    return profile->sample_count + profile->idle_samples != 0 ? &profile->samples
+           : profile->calls.nodes.count != 0                  ? &profile->calls
+                                                              : &profile->entries;
+}
+
+static void free_parties(struct parties *parties)
+{
+    map_clear(&parties->by_key, free);
+    free(parties->list.items);
+}
+
 void profile_free(struct profile *profile)
 {
     for (size_t kind = 0; kind < SPAN_KINDS; kind++) {
+        ARRAY_FOR (tally, profile->spans[kind].list) {
+            free_parties(&(*tally)->holders);
+        }
         text_map_clear(&profile->spans[kind].list.map);
     }
     ARRAY_FOR (thread, profile->threads) {
+        ARRAY_FOR (wait, (*thread)->waits) {
+            free_parties(&(*wait)->wakers);
+        }
+        text_map_clear(&(*thread)->waits.map);
+        free((*thread)->responses.items);
         free(*thread);
     }
-    ARRAY_FOR (wake, profile->wakes) {
-        free(*wake);
-    }
+    text_map_clear(&profile->sampled.list.map);
+    text_map_clear(&profile->interrupts.map);
+    call_tree_free(&profile->calls);
+    call_tree_free(&profile->samples);
+    call_tree_free(&profile->entries);
+    call_tree_free(&profile->waits);
     free(profile->threads.items);
-    free(profile->wakes.items);
     free(profile->wake_latencies.items);
-    free(profile->cpus);
     buffer_free(&profile->scratch);
+    ending_free(&profile->ending);
     timeline_free(&profile->timeline);
 }
 
-uint64_t profile_wake_percentile(const struct profile *profile, uint32_t percent)
+bool profile_knows_interrupts(const struct profile *profile)
 {
-    return profile->wake_latencies.items[(profile->wake_latencies.count * percent + 99) / 100 - 1];
+    const struct timeline *const timeline = &profile->timeline;
+
+    return timeline->has_ends[KIND_INTERRUPT] &&
+           trace_has(timeline->trace, timeline->selection, ROLE_BEGIN, KIND_INTERRUPT);
 }
 
 const struct wake *profile_wake_chain(const struct profile *profile)
 {
-    const struct wake *wake = profile->boot_ender != NULL ? profile->boot_ender->last_wake : NULL;
+    const struct timeline *const timeline = &profile->timeline;
+    const struct wake *const last = timeline->chain.last;
 
-    /* The ender's later wake-ups were recorded too if the end was not known beforehand. */
-    if (wake != NULL && !profile->boot_end_known && profile->boot_end != 0) {
-        wake = NULL;
-        ARRAY_FOR (candidate, profile->wakes) {
-            if ((*candidate)->thread == profile->boot_ender->thread &&
-                (*candidate)->time <= profile->boot_end) {
-                wake = *candidate;
-            }
-        }
-    }
-    return wake;
+    return last != NULL && last->thread->selected &&
+                   timeline_clip(timeline, last->time) == last->time &&
+                   (trace_has(timeline->trace, timeline->selection, ROLE_WAKING, 0) ||
+                    trace_has(timeline->trace, timeline->selection, ROLE_WAKEUP, 0))
+               ? last
+               : NULL;
 }
 
 struct tracer_share profile_tracer_share(const struct profile *profile)
 {
-    const struct trace *const trace = profile->timeline.trace;
-    const struct metadata *const metadata = &trace->metadata;
-    struct tracer_share share = {.events =
-                                     profile->timeline.events + profile->lost[LOSS_OVERWRITTEN]};
+    const struct timeline *const timeline = &profile->timeline;
+    const struct metadata *const metadata = &timeline->trace->metadata;
+    const uint64_t window = window_end(timeline) - window_start(timeline);
+    struct tracer_share share = {.events = timeline->events + profile->lost[LOSS_OVERWRITTEN]};
 
-    for (uint32_t cpu = 0; cpu < trace->cpus; cpu++) {
-        share.out_of += profile->cpus[cpu].busy;
+    for (uint32_t cpu = 0; cpu < timeline->cpu_count; cpu++) {
+        const uint64_t *const times = timeline->cpus[cpu].times;
+
+        if (timeline->cpus[cpu].selected) {
+            share.out_of +=
+                times[CPU_BUSY] +
+                (profile->lost_total != 0 || !profile_knows_cpus(profile) ? times[CPU_UNKNOWN] : 0);
+        }
     }
-    if (share.out_of == 0 || profile->lost_total != 0) {
-        share.out_of =
-            MAX(share.out_of, profile->timeline.last_time - profile->timeline.first_time);
-    }
+    share.out_of = share.out_of != 0 ? share.out_of : window;
     ARRAY_FOR (stage, profile->spans[KIND_STAGE].list) {
         share.setup_time += text_map_find(&metadata->tracer_stages.map, (*stage)->name) != NULL
-                                ? (*stage)->total
+                                ? (*stage)->time.total
                                 : 0;
     }
     share.known = metadata->cost_events != 0 && share.out_of != 0;
     if (share.known) {
-        const uint64_t cost = trace_duration(trace, metadata->cost_ticks);
+        const uint64_t cost = trace_duration(timeline->trace, metadata->cost_ticks);
 
         share.event_time = cost / metadata->cost_events * share.events +
                            cost % metadata->cost_events * share.events / metadata->cost_events;

@@ -3,8 +3,6 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-#define FIRST_INVENTED_ID 5000000U
-
 uint32_t threads_invent_id(struct threads *threads)
 {
     return FIRST_INVENTED_ID + threads->invented++;
@@ -17,6 +15,11 @@ struct thread *threads_add(struct threads *threads, uint32_t tid, const char *na
     thread->index = threads->all.count;
     thread->tid = tid;
     thread->name = copy_text(name);
+    thread->priority = NO_PRIORITY;
+    thread->selected = threads->selected == NULL || (thread->index < threads->selected_count && threads->selected[thread->index]);
+    for (size_t lane = 0; lane < LANES; lane++) {
+        TAILQ_INIT(&thread->lanes[lane]);
+    }
     ARRAY_PUSH(threads->all, thread);
     return thread;
 }
@@ -29,7 +32,7 @@ struct thread *threads_find(const struct threads *threads, uint64_t id)
 struct thread *threads_start(struct threads *threads, uint64_t id)
 {
     struct thread *const former = threads_find(threads, id);
-    const bool fits = former == NULL && id < FIRST_INVENTED_ID;
+    const bool fits = former == NULL && id != 0 && id < FIRST_INVENTED_ID;
     struct thread *const thread =
         threads_add(threads, fits ? (uint32_t)id : threads_invent_id(threads), "<...>");
 
@@ -41,7 +44,7 @@ struct thread *threads_start(struct threads *threads, uint64_t id)
     return thread;
 }
 
-void thread_rename(struct thread *thread, const char *name, size_t size)
+void threads_rename(struct threads *threads, struct thread *thread, const char *name, size_t size)
 {
     char padded[sizeof(thread->recorded_name)] = {0};
 
@@ -50,6 +53,26 @@ void thread_rename(struct thread *thread, const char *name, size_t size)
         memcpy(thread->recorded_name, padded, sizeof(padded));
         free(thread->name);
         thread->name = alloc_printable(name, size);
+        thread->had_selected_name |= globs_match(threads->selected_names, thread->name);
+    }
+}
+
+bool thread_has_other_name(const struct thread *thread, const char *name, size_t size)
+{
+    char padded[sizeof(thread->recorded_name)] = {0};
+    const size_t kept = sizeof(padded) - 1;
+
+    memcpy(padded, name, MIN(size, kept));
+    return size != 0 && thread->recorded_name[0] != '\0' && memcmp(padded, thread->recorded_name, kept) != 0 &&
+           memcmp(padded, thread->given_name, kept) != 0;
+}
+
+void put_thread(struct buffer *out, const struct thread *thread)
+{
+    put_text(out, thread->name);
+    if (thread_is_real(thread)) {
+        put_char(out, '-');
+        put_id(out, thread->id);
     }
 }
 
@@ -92,10 +115,15 @@ static void free_process(void *process)
 void threads_free(struct threads *threads)
 {
     ARRAY_FOR (thread, threads->all) {
+        for (size_t i = 0; i < COUNT_OF((*thread)->slots); i++) {
+            free((*thread)->slots[i].free.items);
+        }
+        buffer_free(&(*thread)->waits_on);
         free((*thread)->name);
         free(*thread);
     }
     free(threads->all.items);
+    free(threads->selected);
     map_clear(&threads->by_id, NULL);
     map_clear(&threads->processes, free_process);
 }

@@ -5,38 +5,45 @@
 #ifndef TOOLS_ANALYSIS_THREADS_H
 #define TOOLS_ANALYSIS_THREADS_H
 
-#include "common/read/event.h"
+#include <sys/queue.h>
 
-/* Spans nest within a lane. Lanes may overlap: a program's span begins inside a syscall. */
+#include "common/read/selection.h"
+
+#define FIRST_INVENTED_ID 5000000U
+#define NO_PRIORITY INT64_MIN
+
+/* A thread's spans are kept by lane, since a program's span may begin inside a syscall. */
 enum lane {
-    LANE_KERNEL, /* stages, syscalls and lock waits */
+    LANE_KERNEL, /* stages, syscalls, lock waits and timer callbacks */
     LANE_SPANS,
     LANE_CALLS,
     LANE_INTERRUPTS, /* of a CPU, kept with its idle thread */
+    LANE_HOLDS,      /* from here on, spans need not nest */
+    LANE_LOOSE,      /* requests, and spans that overlap others or end on another thread */
     LANES,
 };
 
-struct span {
-    const struct schema *schema; /* of its begin */
-    struct thread *thread;
-    const char *label;
-    char *owned_label;
-    uint64_t label_value; /* where the label is a number or an address */
-    uint64_t number;      /* counts the timeline's spans from 1 */
-    uint64_t start;
-    uint64_t child_time;
-    uint64_t instances; /* a bit for each that has seen all of it so far */
-    uint64_t recorded_depth;
-    const struct trace_buffer *buffer;
-    uint32_t cpu;
-    uint32_t depth;
-    void *view; /* for the view that is being made */
+enum thread_state {
+    THREAD_UNKNOWN,
+    THREAD_RUNNING,
+    THREAD_RUNNABLE,
+    THREAD_BLOCKED,
+    THREAD_ABSENT, /* not yet born, or dead */
+    THREAD_STATES,
 };
 
-struct span_stack {
-    struct span *items;
-    size_t count;
-    size_t capacity;
+/* A time, and how long the thread had been off the CPUs by then within the selected window. */
+struct moment {
+    uint64_t time;
+    uint64_t off_cpu;
+};
+
+TAILQ_HEAD(span_list, span);
+
+/* Spans that need not nest are spread over numbered slots, in each of which they do not overlap. */
+struct slots {
+    ARRAY(uint32_t) free;
+    uint32_t count;
 };
 
 struct process {
@@ -48,20 +55,45 @@ struct process {
 struct thread {
     size_t index;
     uint64_t id;
-    uint32_t tid; /* 0 for an idle thread */
-    uint32_t cpu; /* of its latest event */
-    char *name;   /* printable */
+    uint32_t tid;       /* 0 for an idle thread */
+    uint32_t cpu;       /* where it ran last */
+    uint32_t event_cpu; /* of its latest event */
+    char *name;         /* printable */
     char recorded_name[sizeof(union ktrace_name)];
-    struct process *process; /* or NULL */
+    char given_name[sizeof(union ktrace_name)]; /* by the last event that was about it */
+    struct process *process;                    /* or NULL */
     uint64_t process_id;
-    uint64_t last_time;
+    int64_t priority;
     bool unknown; /* stands for whatever ran while events were lost */
+    bool selected;
+    bool had_selected_name;
     bool born;
     bool exited;
-    bool dead;
-    bool replaced;
-    uint32_t too_deep[LANES];
-    struct span_stack lanes[LANES];
+    bool replaced; /* its id now belongs to another */
+
+    struct moment last;            /* its open spans are certain until then */
+    uint64_t complete_since;       /* after a gap, when its events are all there again; else 0 */
+    uint32_t kinds_seen;           /* a bit for each kind of span that began or ended since then */
+    uint64_t outer_time[LANES];    /* in spans with no parent, since then */
+    struct span_list lanes[LANES]; /* the open spans, oldest first */
+    struct slots slots[LANES - LANE_HOLDS];
+
+    enum thread_state state;
+    uint64_t state_since;
+    bool has_run;
+    LIST_ENTRY(thread) waiting; /* linked while it is runnable or blocked */
+    bool away;                  /* off the CPUs since `left_at` */
+    uint64_t left_at;
+    uint64_t off_cpu;
+    struct buffer waits_on; /* a name, while it is blocked or about to be */
+    const char *wait_kind;  /* NULL if `waits_on` is not set */
+    bool woken;             /* since it last began to run */
+    uint64_t woken_at;
+    bool active; /* working on what woke it, and all of that was seen */
+    uint64_t active_since;
+    bool activation_shown;
+    struct wake *last_wake;
+
     uint32_t marks; /* these two are for the view that is being made */
     void *view;
 };
@@ -71,6 +103,9 @@ struct threads {
     struct map by_id;
     struct map processes;
     uint32_t invented;
+    const struct globs *selected_names;
+    bool *selected; /* by index, or NULL for all */
+    size_t selected_count;
 };
 
 void threads_free(struct threads *threads);
@@ -83,13 +118,28 @@ struct thread *threads_find(const struct threads *threads, uint64_t id);
 /* Starts a new lifetime for an id. */
 struct thread *threads_start(struct threads *threads, uint64_t id) __attribute__((returns_nonnull));
 
-void thread_rename(struct thread *thread, const char *name, size_t size);
+void threads_rename(struct threads *threads, struct thread *thread, const char *name, size_t size);
+/* Whether the thread is known by some name, and neither its records nor other events used this. */
+bool thread_has_other_name(const struct thread *thread, const char *name, size_t size);
 void threads_set_process(struct threads *threads, struct thread *thread, uint64_t id,
                          const char *name);
+
+/* Such as "init-1", or "swapper/0". */
+void put_thread(struct buffer *out, const struct thread *thread);
+
+static inline bool thread_is_real(const struct thread *thread)
+{
+    return thread->tid != 0 && !thread->unknown;
+}
 
 static inline uint32_t thread_pid(const struct thread *thread)
 {
     return thread->process != NULL ? thread->process->pid : thread->tid;
+}
+
+static inline struct span *innermost(const struct thread *thread, enum lane lane)
+{
+    return TAILQ_EMPTY(&thread->lanes[lane]) ? NULL : TAILQ_LAST(&thread->lanes[lane], span_list);
 }
 
 #endif

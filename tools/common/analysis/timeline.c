@@ -1,393 +1,148 @@
-/*
- * Losses. Each open span, and each CPU's running thread, has a bit for every instance that saw it
- * begin. A loss clears its instance's bit on its own CPU at once. A thread that was off its CPU may
- * have run, unseen, on the one that was losing events, so it gets the same check when it is back.
- */
-#include "timeline.h"
-
+/* The start and the end of a reading. */
+#include <inttypes.h>
 #include <stdlib.h>
-#include <sys/param.h>
 
-#include "spans.h"
+#include "common/read/clock.h"
+#include "parts.h"
 
-#define FLOWS_IN_FLIGHT 0x20000U
-/* Each instance reads the clock for itself, and an emulator may stall between two readings. */
-#define SAME_EVENT_WINDOW (NANOSECONDS / 20)
-
-struct recent_event {
-    uint64_t content;
-    uint64_t time;
-    uint64_t instances;
-};
-
-static uint64_t instances_losing_since(const struct timeline *timeline, uint64_t time)
+static int latest_first(const void *left, const void *right)
 {
-    uint64_t instances = 0;
-
-    for (size_t i = 0; timeline->latest_gap > time && i < COUNT_OF(timeline->gap_until); i++) {
-        instances |= (uint64_t)(timeline->gap_until[i] > time) << i;
-    }
-    return instances;
+    return COMPARE(((const struct ring_stop *)right)->time, ((const struct ring_stop *)left)->time);
 }
 
-static void note_gap(struct timeline *timeline, const struct trace_buffer *buffer, uint64_t until)
+/* A ring that begins with a loss, or is cut short or missing, hides what ran on its CPU. */
+static void find_gaps(struct timeline *timeline)
 {
-    uint64_t *const gap = &timeline->gap_until[buffer->index % COUNT_OF(timeline->gap_until)];
+    const struct trace *const trace = timeline->trace;
+    size_t *const rings = alloc_zeroed(trace->buffers.count, sizeof(*rings));
 
-    *gap = MAX(*gap, until);
-    timeline->latest_gap = MAX(timeline->latest_gap, until);
-}
+    ARRAY_FOR (item, trace->rings) {
+        const struct trace_ring *const ring = *item;
 
-static void doubt_thread(struct timeline *timeline, struct thread *thread, uint64_t instances)
-{
-    for (size_t lane = 0; instances != 0 && lane < LANE_INTERRUPTS; lane++) {
-        spans_doubt(timeline, &thread->lanes[lane], instances, thread->last_time);
-    }
-}
-
-static void close_thread(struct timeline *timeline, struct thread *thread, bool ended)
-{
-    doubt_thread(timeline, thread, instances_losing_since(timeline, thread->last_time));
-    for (size_t lane = 0; lane < LANES; lane++) {
-        spans_cut_all(timeline, &thread->lanes[lane],
-                      ended ? thread->last_time : timeline->last_time,
-                      ended ? CUT_BY_EXIT : CUT_BY_END);
-    }
-}
-
-static struct thread *living_thread(struct timeline *timeline, uint64_t id, uint32_t cpu)
-{
-    struct thread *const thread =
-        id != 0 ? threads_find(&timeline->threads, id) : timeline->cpus[cpu].idle;
-
-    return thread != NULL && !thread->dead ? thread : threads_start(&timeline->threads, id);
-}
-
-static struct thread *thread_of(struct timeline *timeline, const struct trace_event *event)
-{
-    const struct trace_thread *const recorded = event->thread;
-    struct timeline_cpu *const cpu = &timeline->cpus[event->cpu];
-    struct thread *thread = cpu->current;
-
-    /* A dead thread's last events may follow its switch. */
-    if (thread == NULL || thread->id != recorded->id || thread->replaced ||
-        (thread->dead && event->resumed)) {
-        thread = living_thread(timeline, recorded->id, event->cpu);
-    }
-    const bool arrives = thread != cpu->current || thread->cpu != event->cpu;
-    if ((arrives || event->resumed) && thread != cpu->idle) {
-        doubt_thread(timeline, thread, instances_losing_since(timeline, thread->last_time));
-    }
-    if (recorded->id != 0 && (arrives || event->resumed || event->opens_block)) {
-        thread_rename(thread, recorded->name, strlen(recorded->name));
-        if (recorded->process != 0) {
-            threads_set_process(&timeline->threads, thread, recorded->process,
-                                recorded->process_name);
+        if (!selection_has_buffer(timeline->selection, ring->buffer)) {
+            continue;
+        }
+        rings[ring->buffer->index] +=
+            ring->stretches.count != 0 && !ring->stretches.items[0].after_damage;
+        timeline->filtered |= (ring->buffer->flags & KTRACE_BUFFER_FILTERED) != 0;
+        if (!trace->complete || !ring->closed) {
+            ARRAY_PUSH(timeline->stops,
+                       (struct ring_stop){trace_time(trace, ring_last_ticks(trace, ring)), ring});
         }
     }
-    if (arrives) {
-        cpu->current = thread;
-        cpu->current_since = event->time;
-        thread->cpu = event->cpu;
+    ARRAY_SORT(timeline->stops, latest_first);
+    ARRAY_FOR (buffer, trace->buffers) {
+        const bool lacks_ring = trace->notes.damage != 0 && rings[(*buffer)->index] < trace->cpus &&
+                                selection_has_buffer(timeline->selection, *buffer);
+
+        note_gap(timeline, *buffer,
+                 lacks_ring ? UINT64_MAX : merge_incomplete_until(timeline->merge, *buffer));
     }
-    return thread;
+    free(rings);
 }
 
-/* Tracers differ in what else they record of one call. */
-static uint64_t hash_content(const struct trace_event *event)
+static void add_cpus(struct timeline *timeline)
 {
-    const struct schema *const schema = event->schema;
+    timeline->cpu_count = MAX(timeline->trace->cpus, 1);
+    timeline->cpus = alloc_zeroed(timeline->cpu_count, sizeof(*timeline->cpus));
+    for (uint32_t index = 0; index < timeline->cpu_count; index++) {
+        struct timeline_cpu *const cpu = &timeline->cpus[index];
 
-    return schema->kind == KIND_CALL || schema->role == ROLE_FUNCTION
-               ? event_attribute(event, ATTRIBUTE_LABEL) ^ event->thread->id << 48
-               : hash_bytes(event->thread->id, event->payload, event->size);
-}
-
-static bool is_repeat(struct timeline *timeline, const struct trace_event *event)
-{
-    const uint64_t key = event->schema->name_hash + event->cpu;
-    const uint64_t content = hash_content(event);
-    const uint64_t instance = instance_bit(event->buffer);
-    struct recent_event *recent = map_get(&timeline->recent, key);
-
-    if (recent == NULL) {
-        recent = alloc_zeroed(1, sizeof(*recent));
-        map_put(&timeline->recent, key, recent);
-    } else if (recent->content == content && (recent->instances & instance) == 0 &&
-               event->time - recent->time <= SAME_EVENT_WINDOW) {
-        recent->instances |= instance;
-        return true;
+        timeline->scratch.size = 0;
+        put_format(&timeline->scratch, timeline->trace->has_threads ? "swapper/%u" : "CPU %u",
+                   index);
+        cpu->selected = selection_has_cpu(timeline->selection, index);
+        cpu->idle = threads_add(&timeline->threads, 0, timeline->scratch.data);
+        cpu->idle->cpu = cpu->idle->event_cpu = index;
     }
-    *recent = (struct recent_event){content, event->time, instance};
-    return false;
-}
+    for (uint32_t index = 0; timeline->has_switches && index < timeline->cpu_count; index++) {
+        struct timeline_cpu *const cpu = &timeline->cpus[index];
 
-static void hand_over(struct timeline *timeline, struct handover handover)
-{
-    struct timeline_cpu *const cpu = &timeline->cpus[handover.cpu];
-
-    handover.first = cpu->running == NULL;
-    handover.previous = handover.first ? cpu->current : cpu->running;
-    handover.since = handover.first ? cpu->current_since : cpu->running_since;
-    handover.time = MAX(handover.time, handover.since);
-    handover.previous_priority = cpu->running_priority;
-    if (timeline->view->handover != NULL) {
-        timeline->view->handover(timeline->context, &handover);
-    }
-    cpu->running = handover.next;
-    cpu->running_priority = handover.next_priority;
-    cpu->running_since = cpu->running_known_until = handover.time;
-}
-
-/* From the last sign of the running thread, nobody knows who had the CPU. */
-static void lose_running(struct timeline *timeline, uint32_t index)
-{
-    struct timeline_cpu *const cpu = &timeline->cpus[index];
-
-    if (cpu->unknown == NULL) {
-        cpu->unknown =
+        cpu->running = cpu->unknown =
             threads_add(&timeline->threads, threads_invent_id(&timeline->threads), "<unknown>");
-        cpu->unknown->unknown = true;
-    }
-    if (cpu->running != cpu->unknown) {
-        hand_over(timeline, (struct handover){.cpu = index,
-                                              .time = cpu->running_known_until,
-                                              .next = cpu->unknown});
+        cpu->unselected = threads_add(&timeline->threads, threads_invent_id(&timeline->threads),
+                                      "<not selected>");
+        cpu->unknown->unknown = cpu->unknown->selected = cpu->unselected->unknown = true;
     }
 }
 
-static void name_from(struct thread *thread, const struct trace_event *event,
-                      enum attribute attribute)
+static void begin_reading(struct timeline *timeline)
 {
-    const struct field *const field = event->schema->attributes[attribute];
-    size_t size;
+    struct trace *const trace = timeline->trace;
+    const struct selection *const selection = timeline->selection;
+    const struct selection *const all = &timeline->instances_only;
 
-    if (thread->id != 0 && field != NULL &&
-        (field->type == FIELD_COMM || field->type == FIELD_STRING)) {
-        const char *const name = event_string(event, field, &size);
-
-        thread_rename(thread, name, size);
+    timeline->instances_only.instances = selection->instances;
+    timeline->from = selection->from;
+    timeline->to = selection->has_end ? selection->to : UINT64_MAX;
+    timeline->threads.selected_names = &selection->thread_names;
+    timeline->schema_selected = alloc_zeroed(trace->metadata.schemas.count, sizeof(bool));
+    ARRAY_FOR (schema, trace->metadata.schemas) {
+        timeline->schema_selected[(*schema)->index] = selection_has_schema(selection, *schema);
     }
+    for (size_t kind = 0; kind < SPAN_KINDS; kind++) {
+        timeline->has_begins[kind] = trace_has(trace, all, ROLE_BEGIN, kind);
+        timeline->has_ends[kind] = trace_has(trace, all, ROLE_END, kind);
+    }
+    timeline->merges_instances = selection_busy_buffers(selection, trace) > 1;
+    timeline->has_switches = trace_has(trace, all, ROLE_SWITCH, 0);
+    timeline->has_waking = trace_has(trace, all, ROLE_WAKING, 0);
+    timeline->has_wakes = timeline->has_waking || trace_has(trace, all, ROLE_WAKEUP, 0);
+    timeline->shows_schedule = trace_has(trace, selection, ROLE_SWITCH, 0);
+    timeline->shows_idle = !timeline->has_switches && trace_has(trace, selection, ROLE_IDLE, 0);
+    TAILQ_INIT(&timeline->spare_spans);
+    TAILQ_INIT(&timeline->loose);
+    timeline->merge = merge_create(trace, all);
+    add_cpus(timeline);
+    find_gaps(timeline);
+    chain_start(timeline);
 }
 
-static void take_switch(struct timeline *timeline, struct thread *thread,
-                        const struct trace_event *event)
+/*
+ * A thread is selected for its whole life, by the name that it ends with, so a first reading finds
+ * those. A name that no thread ends with selects the threads that once had it.
+ */
+static void select_threads(struct timeline *timeline)
 {
-    struct timeline_cpu *const cpu = &timeline->cpus[event->cpu];
-    const uint64_t state = event_attribute(event, ATTRIBUTE_STATE);
-    struct thread *const next =
-        living_thread(timeline, event_attribute(event, ATTRIBUTE_NEXT), event->cpu);
+    static const struct timeline_view nothing = {0};
+    const struct selection *const selection = timeline->selection;
+    struct timeline first = {.trace = timeline->trace, .selection = selection, .view = &nothing};
+    bool by_last_name = false;
 
-    name_from(next, event, ATTRIBUTE_NEXT_NAME);
-    if (cpu->running != NULL && cpu->running != thread) {
-        lose_running(timeline, event->cpu);
-        hand_over(timeline,
-                  (struct handover){
-                      .cpu = event->cpu, .time = cpu->current_since, .state = 1, .next = thread});
+    begin_reading(&first);
+    while (timeline_step(&first)) {
     }
-    hand_over(timeline,
-              (struct handover){.cpu = event->cpu,
-                                .time = event->time,
-                                .state = state,
-                                .next = next,
-                                .next_priority = event_attribute(event, ATTRIBUTE_NEXT_PRIORITY),
-                                .event = event});
-    cpu->running_instances = instance_bit(event->buffer);
-    if (state == STATE_DEAD && thread->id != 0) {
-        thread->dead = true;
-        thread->last_time = event->time;
-        close_thread(timeline, thread, true);
+    timeline_finish(&first);
+    ARRAY_FOR (thread, first.threads.all) {
+        by_last_name |= globs_match(&selection->thread_names, (*thread)->name);
     }
-}
+    timeline->threads.selected_count = first.threads.all.count;
+    timeline->threads.selected = alloc_zeroed(first.threads.all.count, sizeof(bool));
+    ARRAY_FOR (thread, first.threads.all) {
+        bool *const selected = &timeline->threads.selected[(*thread)->index];
 
-static void take_loss(struct timeline *timeline, const struct trace_event *event)
-{
-    struct timeline_cpu *const cpu = &timeline->cpus[event->cpu];
-    const uint64_t instance = instance_bit(event->buffer);
-
-    note_gap(timeline, event->buffer, event->until);
-    spans_doubt(timeline, &cpu->idle->lanes[LANE_INTERRUPTS], instance, event->time);
-    doubt_thread(timeline, cpu->idle, instance); /* which runs nowhere else */
-    if (cpu->current != NULL && cpu->current->cpu == event->cpu) {
-        doubt_thread(timeline, cpu->current, instance);
-    }
-    const bool sole_witness =
-        cpu->running != NULL ? cpu->running_instances == instance : !timeline->merges_instances;
-    cpu->running_instances &= ~instance;
-    if (sole_witness && cpu->current != NULL && timeline->has_switches) {
-        cpu->running_known_until = event->time;
-        lose_running(timeline, event->cpu);
-        cpu->current = NULL;
-    }
-}
-
-/* What happened while tracing was off is as unknown as what was lost. */
-static void take_restart(struct timeline *timeline, const struct trace_event *event)
-{
-    const struct timeline_cpu *const cpu = &timeline->cpus[event->cpu];
-    struct trace_event gap = *event;
-
-    gap.until = MIN(trace_time(event->trace, event->restarted), event->time);
-    gap.time = cpu->current != NULL && cpu->current->cpu == event->cpu ? cpu->current->last_time
-                                                                       : cpu->running_known_until;
-    take_loss(timeline, &gap);
-}
-
-static struct thread *take_subject(struct timeline *timeline, struct thread *thread,
-                                   const struct trace_event *event)
-{
-    const uint64_t id = event_attribute(event, ATTRIBUTE_THREAD);
-    const uint64_t process = event_attribute(event, ATTRIBUTE_PROCESS);
-    struct thread *subject = id == thread->id ? thread : living_thread(timeline, id, event->cpu);
-
-    if (event->schema->role == ROLE_NEW_THREAD && id != 0) {
-        if ((subject->born || subject->exited) && subject != thread) {
-            close_thread(timeline, subject, true);
-            subject = threads_start(&timeline->threads, id);
+        *selected = by_last_name ? globs_match(&selection->thread_names, (*thread)->name)
+                                 : (*thread)->had_selected_name;
+        ARRAY_FOR (id, selection->thread_ids) {
+            *selected |= (*thread)->tid != 0 ? *id == (*thread)->id
+                                             : is_idle_id(&timeline->trace->metadata, *id);
         }
-        subject->born = true;
     }
-    name_from(subject, event, ATTRIBUTE_NAME);
-    if (process != 0 && id != 0) {
-        threads_set_process(&timeline->threads, subject, process, "");
-    }
-    return subject;
-}
-
-/* Messages that are never read are forgotten two generations later. */
-static uint64_t take_flow(struct timeline *timeline, const struct trace_event *event)
-{
-    const uint64_t id = event_attribute(event, ATTRIBUTE_FLOW);
-    struct map *const flows = timeline->flows;
-
-    if (event->schema->role == ROLE_FLOW_OUT) {
-        if (flows[0].count == FLOWS_IN_FLIGHT) {
-            map_clear(&flows[1], NULL);
-            flows[1] = flows[0];
-            flows[0] = (struct map){0};
-        }
-        map_put(&flows[0], id, (void *)(uintptr_t)++timeline->flow_count);
-        return timeline->flow_count;
-    }
-    struct map *const holder = map_get(&flows[0], id) != NULL ? &flows[0] : &flows[1];
-    const void *const read = timeline; /* no flow has this number */
-    const void *const flow = map_get(holder, id);
-    if (flow == NULL || flow == read) {
-        return 0;
-    }
-    map_put(holder, id, timeline);
-    return (uintptr_t)flow;
-}
-
-/* Returns whether the event is left to be shown as a point. */
-static bool take_role(struct timeline *timeline, struct point *point)
-{
-    const struct trace_event *const event = point->event;
-
-    switch (event->schema->role) {
-    case ROLE_BEGIN:
-        return point->unmatched = !spans_begin(timeline, point->thread, event);
-    case ROLE_END:
-        return point->unmatched = !spans_end(timeline, point->thread, event);
-    case ROLE_SWITCH:
-        take_switch(timeline, point->thread, event);
-        return false;
-    case ROLE_WAKING:
-    case ROLE_WAKEUP:
-    case ROLE_NEW_THREAD:
-    case ROLE_RENAME:
-        point->subject = take_subject(timeline, point->thread, event);
-        return true;
-    case ROLE_FLOW_OUT:
-    case ROLE_FLOW_IN:
-        point->flow = take_flow(timeline, event);
-        return true;
-    case ROLE_EXIT:
-        point->thread->exited = true;
-        return true;
-    default:
-        return true;
-    }
-}
-
-static void show_point(struct timeline *timeline, const struct point *point)
-{
-    if (timeline->view->point != NULL) {
-        timeline->view->point(timeline->context, point);
-    }
-}
-
-static void take_event(struct timeline *timeline, const struct trace_event *event)
-{
-    struct timeline_cpu *const cpu = &timeline->cpus[event->cpu];
-    const enum role role = event->schema->role;
-    const bool repeat =
-        timeline->merges_instances && role != ROLE_LOST && is_repeat(timeline, event);
-
-    if (!repeat) {
-        timeline->first_time = MIN(timeline->first_time, event->time);
-        timeline->last_time = MAX(timeline->last_time, event->time);
-    }
-    if (role == ROLE_LOST) {
-        take_loss(timeline, event);
-        show_point(timeline, &(struct point){.event = event, .thread = cpu->idle});
-        return;
-    }
-    if (event->restarted != 0) {
-        take_restart(timeline, event);
-    }
-    if (repeat && role == ROLE_SWITCH) {
-        cpu->running_instances |= instance_bit(event->buffer);
-    } else if (repeat && role == ROLE_BEGIN && cpu->current != NULL) {
-        spans_confirm(timeline, cpu->current, event);
-    }
-    if (repeat && !(role == ROLE_END && cpu->refused_end)) {
-        return;
-    }
-    struct point point = {.event = event, .thread = thread_of(timeline, event)};
-    if (point.thread == cpu->running) {
-        cpu->running_known_until = event->time;
-    }
-    if (take_role(timeline, &point) && !repeat) {
-        show_point(timeline, &point);
-    }
-    cpu->refused_end = role == ROLE_END && point.unmatched;
-    point.thread->last_time = event->time;
-    timeline->events += event->buffer != NULL && !repeat;
-}
-
-static bool is_whole(const struct trace_ring *ring)
-{
-    return ring->closed && ring->stretches.count != 0 && !ring->stretches.items[0].after_damage;
+    timeline_free(&first);
 }
 
 void timeline_start(struct timeline *timeline, struct trace *trace,
                     const struct selection *selection, const struct timeline_view *view,
                     void *context)
 {
-    struct merge *const merge = merge_create(trace, selection);
-
-    *timeline = (struct timeline){trace, selection, merge, view, context, .first_time = UINT64_MAX};
-    timeline->cpu_count = MAX(trace->cpus, 1);
-    timeline->cpus = alloc_zeroed(timeline->cpu_count, sizeof(*timeline->cpus));
-    for (uint32_t cpu = 0; cpu < timeline->cpu_count; cpu++) {
-        timeline->scratch.size = 0;
-        put_format(&timeline->scratch, trace->has_threads ? "swapper/%u" : "CPU %u", cpu);
-        timeline->cpus[cpu].idle = threads_add(&timeline->threads, 0, timeline->scratch.data);
-        timeline->cpus[cpu].idle->cpu = cpu;
+    *timeline =
+        (struct timeline){.trace = trace, .selection = selection, .view = view, .context = context};
+    pair_probes(trace);
+    if (selection->thread_ids.count + selection->thread_names.count != 0) {
+        select_threads(timeline);
     }
-    ARRAY_FOR (buffer, trace->buffers) {
-        note_gap(timeline, *buffer, merge_incomplete_until(merge, *buffer));
-    }
-    /* A ring that is cut short or not selected hides what threads did on its CPU. */
-    ARRAY_FOR (ring, trace->rings) {
-        if (!trace->complete || !is_whole(*ring) || !selection_has_cpu(selection, (*ring)->cpu)) {
-            note_gap(timeline, (*ring)->buffer, UINT64_MAX);
-        }
-    }
-    timeline->merges_instances = selection_busy_buffers(selection, trace) > 1;
-    timeline->has_switches = trace_has(trace, selection, ROLE_SWITCH, 0);
-    timeline->has_waking = trace_has(trace, selection, ROLE_WAKING, 0);
+    begin_reading(timeline);
+    survey_spans(timeline);
 }
 
 bool timeline_step(struct timeline *timeline)
@@ -395,38 +150,75 @@ bool timeline_step(struct timeline *timeline)
     const struct trace_event *const event = merge_next(timeline->merge);
 
     if (event != NULL) {
-        take_event(timeline, event);
+        timeline_take(timeline, event);
+        return true;
     }
-    return event != NULL;
+    ARRAY_FOR (thread, timeline->threads.all) {
+        if ((*thread)->tid != 0 && (*thread)->state != THREAD_RUNNING) {
+            doubt_absence(timeline, *thread, timeline->last_time);
+        }
+    }
+    return false;
 }
 
 void timeline_finish(struct timeline *timeline)
 {
-    const struct trace *const trace = timeline->trace;
-
     merge_destroy(timeline->merge);
-    timeline->first_time = MIN(timeline->first_time, timeline->last_time);
-    for (uint32_t index = 0; timeline->has_switches && index < timeline->cpu_count; index++) {
-        const struct timeline_cpu *const cpu = &timeline->cpus[index];
+    spans_cut_all(timeline, &timeline->loose, (struct moment){.time = timeline->last_time},
+                  CUT_BY_END);
+    ARRAY_FOR (item, timeline->threads.all) {
+        struct thread *const thread = *item;
+        const bool ended = thread->exited || thread->state == THREAD_ABSENT;
 
-        if (cpu->running != NULL && !trace->complete) {
-            lose_running(timeline, index);
-        }
-        if (cpu->running != NULL || cpu->current != NULL) {
-            hand_over(timeline, (struct handover){.cpu = index, .time = timeline->last_time});
-        }
+        close_thread(timeline, thread,
+                     ended ? thread->last : moment_at(timeline, thread, timeline->last_time),
+                     ended ? CUT_BY_EXIT : CUT_BY_END);
     }
-    ARRAY_FOR (thread, timeline->threads.all) {
-        close_thread(timeline, *thread, (*thread)->exited || (*thread)->dead);
-    }
+    schedule_finish(timeline);
 }
 
 void timeline_free(struct timeline *timeline)
 {
+    spans_free(timeline);
+    locks_free(timeline);
+    chain_free(&timeline->chain);
     threads_free(&timeline->threads);
     map_clear(&timeline->recent, free);
     map_clear(&timeline->flows[0], NULL);
     map_clear(&timeline->flows[1], NULL);
     buffer_free(&timeline->scratch);
+    free(timeline->stops.items);
+    free(timeline->schema_selected);
     free(timeline->cpus);
+}
+
+void put_timeline_doubts(struct buffer *out, const struct timeline *timeline)
+{
+    static const char *const missing[SPAN_KINDS] = {
+        [KIND_SPAN] = "spans have no end",
+        [KIND_STAGE] = "stages have no end",
+        [KIND_INTERRUPT] = "interrupts have no exit",
+        [KIND_SYSCALL] = "syscalls have no exit",
+        [KIND_LOCK] = "lock waits have no end",
+        [KIND_CALL] = "calls never returned, as after a longjmp",
+        [KIND_HOLD] = "holds of a lock have no release",
+        [KIND_TIMER] = "timer callbacks have no exit",
+        [KIND_REQUEST] = "requests have no end before their id is used again",
+    };
+
+    for (size_t kind = 0; kind < SPAN_KINDS; kind++) {
+        if (timeline->missing_ends[kind] != 0) {
+            put_format(out, "%" PRIu64 " %s, so their times are lower bounds\n",
+                       timeline->missing_ends[kind], missing[kind]);
+        }
+    }
+    if (timeline->too_deep != 0) {
+        put_format(out, "spans nest more than %u levels deep, and are cut there\n", DEPTH_LIMIT);
+    }
+    if (timeline->overrun_calls != 0) {
+        put_format(out,
+                   "%" PRIu64 " calls are left out, because they overran the shadow stack; raise "
+                              "ktrace.shadow_depth\n",
+                   timeline->overrun_calls);
+    }
 }

@@ -123,3 +123,13 @@ void put_duration(struct buffer *buffer, uint64_t nanoseconds)
     put_padded(buffer, thousandths % 1000, 3, '0');
     put_text(buffer, units[unit]);
 }
+
+void put_duration_cell(struct buffer *buffer, uint64_t nanoseconds, bool at_least)
+{
+    struct buffer cell = {0};
+
+    put_text(&cell, at_least ? ">=" : "");
+    put_duration(&cell, nanoseconds);
+    put_format(buffer, " %12s", buffer_text(&cell));
+    buffer_free(&cell);
+}

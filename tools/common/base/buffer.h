@@ -4,6 +4,7 @@
 
 #include <endian.h>
 #include <stdarg.h>
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <string.h>
@@ -110,6 +111,9 @@ void put_signed(struct buffer *buffer, int64_t value);
 void put_hex(struct buffer *buffer, uint64_t value);
 /* Nanoseconds in the unit that suits them, such as "1.250 ms". */
 void put_duration(struct buffer *buffer, uint64_t nanoseconds);
+
+/* The same in a column, after a blank, and marked if it is a lower bound. */
+void put_duration_cell(struct buffer *buffer, uint64_t nanoseconds, bool at_least);
 
 /* Writes control characters and bytes that are not UTF-8 as \xNN. */
 void put_printable(struct buffer *buffer, const char *text, size_t size);

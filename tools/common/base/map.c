@@ -54,6 +54,24 @@ void *map_put(struct map *map, uint64_t key, void *value)
     return former;
 }
 
+void map_remove(struct map *map, uint64_t key)
+{
+    if (map_get(map, key) == NULL) {
+        return;
+    }
+    struct map_entry *entry = find(map, key);
+    entry->value = NULL;
+    map->count--;
+    /* A search stops at a free entry, so those after the hole are put in again. */
+    for (size_t i = (size_t)(entry - map->entries) + 1;
+         (entry = &map->entries[i & (map->capacity - 1)])->value != NULL; i++) {
+        const struct map_entry moved = *entry;
+
+        entry->value = NULL;
+        *find(map, moved.key) = moved;
+    }
+}
+
 void map_clear(struct map *map, void (*release)(void *value))
 {
     for (size_t i = 0; release != NULL && i < map->capacity; i++) {

@@ -16,9 +16,15 @@ struct map {
     size_t count;
 };
 
+/* Visits the free entries too. */
+#define MAP_FOR(entry, map)                               \
+    for (const struct map_entry *(entry) = (map).entries; \
+         (entry) != NULL && (entry) != (map).entries + (map).capacity; (entry)++)
+
 void *map_get(const struct map *map, uint64_t key);
 /* Returns the value that `value`, which must not be NULL, replaced. */
 void *map_put(struct map *map, uint64_t key, void *value);
+void map_remove(struct map *map, uint64_t key);
 /* Empties the map, passing each value to `release` unless that is NULL. */
 void map_clear(struct map *map, void (*release)(void *value));
 

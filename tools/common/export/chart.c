@@ -1,371 +1,480 @@
+/* Fills a chart. Its totals and flame graphs are those of the profile that the terminal shows. */
 #include "chart.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
-#include <sys/param.h>
 
 #include "common/read/diagnosis.h"
 #include "text_line.h"
 
-#define STAGE_DEPTHS 3U
-#define FLAME_DEPTHS 48U
-#define NAME_LIMIT 20000U
+#define WHOLE_EVENTS 8000000U /* the most that a page holds one by one */
+#define PAGE_GRAINS 100000U
+#define PICTURE_GRAINS 400U
+#define PAGE_PATHS 200000U
+#define PICTURE_PATHS 1000U
 
-enum {
-    CPU_RUNNING,
-    CPU_INTERRUPTS,
-    CPU_LOSSES,
-    CPU_ROWS
+struct departure {
+    const struct group_of_rows *group;
+    uint64_t time;
 };
-enum {
-    THREAD_RUNNING,
-    THREAD_SYSCALLS,
-    THREAD_LOCKS,
-    THREAD_SPANS,
-    THREAD_ROWS
+
+struct thread_rows {
+    struct group_of_rows *group;
+    struct group_of_rows *stages;
+    struct chart_name *name;
+    struct departure waking;
+};
+
+struct counter_rows {
+    char *name;
+    struct group_of_rows *group;
 };
 
 struct builder {
     struct timeline timeline;
     struct chart *chart;
-    struct call_tree tree;
-    struct buffer scratch;
-    size_t box_limit;
-    size_t boxes;
-    struct row *stages[STAGE_DEPTHS];
-    struct row **cpus;  /* CPU_ROWS each */
-    struct map threads; /* by index: THREAD_ROWS each */
-    uint64_t last_time;
+    struct group_of_rows **cpus;
+    TEXT_MAP(struct counter_rows) counters;
+    struct map messages; /* departures, by flow */
+    struct buffer title;
+    struct buffer fields;
 };
 
-static struct chart_name *name_for(struct chart *chart, const char *text)
+static const char *const categories[SPAN_KINDS] = {
+    [KIND_SPAN] = "span",       [KIND_STAGE] = "stage", [KIND_INTERRUPT] = "interrupt",
+    [KIND_SYSCALL] = "syscall", [KIND_LOCK] = "lock",   [KIND_CALL] = "function",
+    [KIND_HOLD] = "hold",       [KIND_TIMER] = "timer", [KIND_REQUEST] = "request"};
+
+/* The profile's reading gave each thread its last name and its running time. */
+static struct thread_rows *rows_of(struct builder *builder, struct thread *thread)
 {
-    if (chart->names.count == NAME_LIMIT && text_map_find(&chart->names.map, text) == NULL) {
-        return chart->names.items[0];
+    if (thread->view == NULL) {
+        const struct thread *const finished =
+            builder->chart->profile.timeline.threads.all.items[thread->index];
+        const struct thread_profile *const sums = finished->view;
+        struct thread_rows *const rows = alloc_zeroed(1, sizeof(*rows));
+        struct buffer title = {0};
+
+        put_thread(&title, finished);
+        rows->name = chart_name(builder->chart, "thread", buffer_text(&title));
+        rows->group = chart_group(builder->chart, SECTION_THREADS, title.data,
+                                  UINT64_MAX - (sums != NULL ? sums->times[THREAD_RUNNING] : 0));
+        buffer_free(&title);
+        thread->view = rows;
     }
-    struct chart_name *const name = TEXT_MAP_ITEM(chart->names, text);
-    name->hue = 25 + (uint32_t)(hash_bytes(0, text, strlen(text)) % 300); /* red is for losses */
+    return thread->view;
+}
+
+static struct chart_name *counted(struct chart_name *name, uint64_t length)
+{
+    name->count++;
+    name->total += length;
+    name->longest = MAX(name->longest, length);
     return name;
 }
 
-static struct row *new_row(struct chart *chart, const char *label, const char *suffix, bool thin)
+static struct chart_name *span_name(struct builder *builder, enum span_kind kind, const char *label)
 {
-    struct row *const row = alloc_zeroed(1, sizeof(*row));
-    struct buffer text = {0};
+    const struct profile *const profile = &builder->chart->profile;
+    struct chart_name *const name =
+        chart_name(builder->chart, categories[kind], kind_title(kind, label, &builder->title));
 
-    put_format(&text, "%s%s", label, suffix);
-    row->label = text.data;
-    row->thin = thin;
-    ARRAY_PUSH(chart->all_rows, row);
-    return row;
+    if (name->count == 0) {
+        name->tally = text_map_find(&profile->spans[kind].list.map, label);
+        name->sampled = kind == KIND_CALL ? text_map_find(&profile->sampled.list.map, label) : NULL;
+    }
+    return name;
 }
 
-static bool absorb(struct box *last, const struct box *box, uint64_t grain)
+static struct row *span_row(struct builder *builder, struct thread *thread, enum span_kind kind,
+                            enum lane lane, uint32_t level)
 {
-    if (box->start < last->start || MAX(box->end, last->end) - last->start >= grain) {
-        return false;
+    static const enum row_kind kinds[LANES] = {
+        [LANE_KERNEL] = ROW_KERNEL,         [LANE_SPANS] = ROW_SPANS, [LANE_CALLS] = ROW_CALLS,
+        [LANE_INTERRUPTS] = ROW_INTERRUPTS, [LANE_HOLDS] = ROW_HOLDS, [LANE_LOOSE] = ROW_LOOSE};
+
+    if (lane == LANE_INTERRUPTS) {
+        return chart_row(builder->cpus[thread->cpu], ROW_INTERRUPTS, level);
     }
-    if (box->longest > last->longest) {
-        last->longest = box->longest;
-        last->name = box->name;
+    struct thread_rows *const rows = rows_of(builder, thread);
+    if (kind == KIND_STAGE && rows->stages == NULL) {
+        rows->stages = chart_group(builder->chart, SECTION_STAGES, rows->group->title, 0);
     }
-    last->end = MAX(last->end, box->end);
-    last->covered += box->covered;
-    last->count += box->count;
-    last->style = MAX(last->style, box->style);
-    return true;
-}
-
-static void coarsen(struct builder *builder)
-{
-    struct chart *const chart = builder->chart;
-
-    while (builder->boxes > builder->box_limit / 4 * 3 && chart->grain < UINT64_MAX / 2) {
-        chart->grain += chart->grain / 2 + 1;
-        builder->boxes = 0;
-        ARRAY_FOR (row, chart->all_rows) {
-            struct box *const boxes = (*row)->boxes.items;
-            size_t kept = 0;
-
-            for (size_t i = 0; i < (*row)->boxes.count; i++) {
-                if (kept == 0 || !absorb(&boxes[kept - 1], &boxes[i], chart->grain)) {
-                    boxes[kept++] = boxes[i];
-                }
-            }
-            (*row)->boxes.count = kept;
-            builder->boxes += kept;
-        }
-    }
-    builder->box_limit = MAX(builder->box_limit, builder->boxes / 2 * 3);
-}
-
-static void add_box(struct builder *builder, struct row *row, uint64_t start, uint64_t end,
-                    const char *name, enum box_style style)
-{
-    const struct box box = {start, end,  name_for(builder->chart, name), end - start, end - start,
-                            1,     style};
-
-    if (row->boxes.count == 0 ||
-        !absorb(&row->boxes.items[row->boxes.count - 1], &box, builder->chart->grain)) {
-        ARRAY_PUSH(row->boxes, box);
-        if (++builder->boxes > builder->box_limit) {
-            coarsen(builder);
-        }
-    }
-}
-
-static void add_thread_box(struct builder *builder, const struct thread *thread, size_t which,
-                           uint64_t start, uint64_t end, const char *name, enum box_style style)
-{
-    struct row **const rows = map_get(&builder->threads, thread->index);
-
-    if (rows != NULL) {
-        add_box(builder, rows[which], start, end, name, style);
-    }
-}
-
-static void on_begin(void *context, struct span *span, const struct trace_event *event)
-{
-    (void)event;
-    call_tree_begin(&((struct builder *)context)->tree, span);
+    return chart_row(kind == KIND_STAGE ? rows->stages : rows->group, kinds[lane], level);
 }
 
 static void on_end(void *context, struct span *span, const struct span_end *end)
 {
     struct builder *const builder = context;
-    const enum box_style style = end->cut != NULL ? BOX_CUT : BOX_PLAIN;
     const enum span_kind kind = span->schema->kind;
-    const char *const title = span_title(span, &builder->scratch);
+    struct buffer *const fields = &builder->fields;
 
-    call_tree_end(span, end);
-    if (kind == KIND_STAGE && span->depth < STAGE_DEPTHS) {
-        add_box(builder, builder->stages[span->depth], span->start, end->time, title, style);
-    } else if (kind == KIND_INTERRUPT && span->depth == 0) {
-        add_box(builder, builder->cpus[span->cpu * CPU_ROWS + CPU_INTERRUPTS], span->start,
-                end->time, title, style);
-    } else if (kind == KIND_SYSCALL || kind == KIND_LOCK ||
-               (kind == KIND_SPAN && span->depth == 0)) {
-        add_thread_box(builder, span->thread,
-                       kind == KIND_SYSCALL ? THREAD_SYSCALLS
-                       : kind == KIND_LOCK  ? THREAD_LOCKS
-                                            : THREAD_SPANS,
-                       span->start, end->time, title, style);
+    if (builder->chart->still && kind != KIND_STAGE && (kind == KIND_CALL || span->level > 1)) {
+        return;
     }
+    fields->size = 0;
+    if (!builder->chart->still) {
+        put_span_fields(fields, &span->begin, end->event, false);
+    }
+    if (kind == KIND_CALL && end->off_cpu != 0) {
+        put_format(fields, " off_cpu_ns=%" PRIu64, end->off_cpu);
+    }
+    if (end->cut != NULL) {
+        put_format(fields, " (cut: %s)", end->cut);
+    } else if (end->event == NULL || span->start.time != span->shown_start) {
+        put_text(fields, " (clipped to the selected time)");
+    }
+    chart_add(builder->chart, span_row(builder, span->thread, kind, span->lane, span->level),
+              span->shown_start, end->time,
+              counted(span_name(builder, kind, span->label), end->total),
+              end->cut != NULL ? BOX_CUT : BOX_PLAIN, buffer_text(fields));
 }
 
-static const char *thread_title(struct builder *builder, const struct thread *thread)
-{
-    builder->scratch.size = 0;
-    put_text(&builder->scratch, thread->name);
-    if (thread->tid != 0) {
-        put_char(&builder->scratch, '-');
-        put_decimal(&builder->scratch, thread->id);
-    }
-    return buffer_text(&builder->scratch);
-}
-
-static void on_handover(void *context, const struct handover *handover)
+static void on_run(void *context, const struct run *run)
 {
     struct builder *const builder = context;
-    const struct thread *const thread = handover->previous;
+    struct chart *const chart = builder->chart;
+    struct row *const row = chart_row(builder->cpus[run->cpu], ROW_RUNS, 0);
+    struct buffer *const fields = &builder->fields;
+    const uint64_t length = run->end - run->start;
 
-    if (thread->tid != 0 && !thread->unknown) {
-        const char *const title = thread_title(builder, thread);
-
-        add_box(builder, builder->cpus[handover->cpu * CPU_ROWS + CPU_RUNNING], handover->since,
-                handover->time, title, BOX_PLAIN);
-        add_thread_box(builder, thread, THREAD_RUNNING, handover->since, handover->time, title,
-                       BOX_PLAIN);
+    if (run->thread->unknown && length != 0) {
+        chart_add(chart, row, run->start, run->end,
+                  counted(chart_name(chart, "CPU", "unknown"), length), BOX_UNKNOWN, "");
     }
+    if (!thread_is_real(run->thread)) {
+        return;
+    }
+    struct thread_rows *const rows = rows_of(builder, run->thread);
+    fields->size = 0;
+    put_text(fields, " cpu=");
+    put_decimal(fields, run->cpu);
+    if (run->priority != NO_PRIORITY) {
+        put_text(fields, " prio=");
+        put_signed(fields, run->priority);
+    }
+    if (run->switched) {
+        put_text(fields, " end_state=");
+        put_text(fields, state_letters(run->state));
+    }
+    chart_add(chart, row, run->start, run->end, counted(rows->name, length), BOX_PLAIN,
+              buffer_text(fields));
+    chart_add(chart, chart_row(rows->group, ROW_RUNS, 0), run->start, run->end, rows->name,
+              BOX_PLAIN, fields->data);
+}
+
+static void on_wait(void *context, const struct wait *wait)
+{
+    struct builder *const builder = context;
+    const bool blocked = wait->state == THREAD_BLOCKED;
+    struct buffer *const title = &builder->title;
+    struct buffer *const fields = &builder->fields;
+
+    if (!builder->timeline.has_switches || (wait->start == wait->end && !blocked) ||
+        (builder->chart->still && wait->state != THREAD_UNKNOWN)) {
+        return;
+    }
+    struct thread_rows *const rows = rows_of(builder, wait->thread);
+    title->size = fields->size = 0;
+    put_text(title, blocked                          ? "blocked on "
+                    : wait->state == THREAD_RUNNABLE ? "runnable"
+                                                     : "unknown");
+    put_text(title, blocked ? wait->on : "");
+    if (wait->waker != NULL && wait->interrupt != NULL) {
+        put_format(fields, " woken_by=interrupt %s", wait->interrupt);
+    } else if (wait->waker != NULL) {
+        put_text(fields, " woken_by=");
+        put_thread(fields, wait->waker);
+    }
+    /* Each thread's states have totals of their own, as in `ktrace-dump threads`. */
+    chart_add(builder->chart, chart_row(rows->group, ROW_RUNS, 0), wait->start, wait->end,
+              counted(chart_name(builder->chart, rows->name->title, buffer_text(title)),
+                      wait->end - wait->start),
+              blocked                          ? BOX_BLOCKED
+              : wait->state == THREAD_RUNNABLE ? BOX_RUNNABLE
+                                               : BOX_UNKNOWN,
+              buffer_text(fields));
+}
+
+static void on_dispatch(void *context, struct thread *thread, uint64_t time)
+{
+    struct builder *const builder = context;
+    struct thread_rows *const rows = rows_of(builder, thread);
+
+    if (rows->waking.group != NULL && rows->waking.time == thread->woken_at &&
+        time <= builder->timeline.to) {
+        chart_add_arrow(builder->chart, false, rows->waking.group, rows->waking.time, rows->group,
+                        time);
+    }
+}
+
+/* A loss with no event before it, or none after, reaches past that end of the trace. */
+static void add_loss(struct builder *builder, const struct trace_event *event)
+{
+    struct chart *const chart = builder->chart;
+    const bool leads =
+        event->until == event->time && builder->timeline.cpus[event->cpu].current == NULL;
+    const uint64_t start = leads ? chart->start : timeline_clip(&builder->timeline, event->time);
+
+    builder->title.size = builder->fields.size = 0;
+    put_field(&builder->title, event, &event->schema->fields.items[0]);
+    put_text(&builder->title, " events lost");
+    put_span_fields(&builder->fields, event, NULL, true);
+    put_format(&builder->fields, " instance=%s%s", event_instance(event),
+               leads                        ? " (since before the trace)"
+               : event->until == UINT64_MAX ? " (until after the trace)"
+                                            : "");
+    chart_add(chart, chart_row(builder->cpus[event->cpu], ROW_LOSSES, 0), start,
+              MAX(start, MIN(event->until, chart->end)),
+              counted(chart_name(chart, "loss", buffer_text(&builder->title)), 0), BOX_LOST,
+              builder->fields.data);
+}
+
+static void add_counter(struct builder *builder, const struct trace_event *event)
+{
+    struct chart *const chart = builder->chart;
+    const char *const label = event_label(event, &builder->title);
+    struct counter_rows *const counter = TEXT_MAP_ITEM(builder->counters, label);
+
+    if (counter->group == NULL) {
+        counter->group = chart_group(chart, SECTION_COUNTERS, label, 0);
+    }
+    builder->fields.size = 0;
+    put_text(&builder->fields, " value=");
+    put_field(&builder->fields, event, event->schema->attributes[ATTRIBUTE_VALUE]);
+    chart_add(chart, chart_row(counter->group, ROW_COUNTER, 0), event->time, event->time,
+              counted(chart_name(chart, "counter", label), 0), BOX_PLAIN,
+              buffer_text(&builder->fields));
+}
+
+static void follow_arrows(struct builder *builder, const struct point *point,
+                          const struct group_of_rows *group)
+{
+    const struct trace_event *const event = point->event;
+    const enum role role = event->schema->role;
+    struct departure *const sent =
+        point->flow != 0 ? map_get(&builder->messages, point->flow) : NULL;
+
+    if ((role == ROLE_WAKING || role == ROLE_WAKEUP) && thread_is_real(point->subject) &&
+        point->subject->selected) {
+        rows_of(builder, point->subject)->waking = (struct departure){group, event->time};
+    } else if (role == ROLE_FLOW_OUT) {
+        map_put(&builder->messages, point->flow,
+                memcpy(alloc_zeroed(1, sizeof(*sent)), &(struct departure){group, event->time},
+                       sizeof(*sent)));
+    } else if (sent != NULL) {
+        chart_add_arrow(builder->chart, true, sent->group, sent->time, group, event->time);
+        map_remove(&builder->messages, point->flow);
+        free(sent);
+    }
+}
+
+static void add_mark(struct builder *builder, const struct point *point)
+{
+    const struct trace_event *const event = point->event;
+    const enum role role = event->schema->role;
+    const bool on_cpu =
+        event->buffer == NULL || role == ROLE_IDLE ||
+        (point->thread->tid == 0 && event->trace->has_threads && role != ROLE_FUNCTION);
+    struct group_of_rows *const group =
+        on_cpu ? builder->cpus[event->cpu] : rows_of(builder, point->thread)->group;
+    struct chart_name *name;
+
+    builder->fields.size = 0;
+    put_span_fields(&builder->fields, event, NULL, !point_is_labelled(point));
+    if (role == ROLE_FUNCTION) {
+        name = span_name(builder, KIND_CALL,
+                         timeline_label(&builder->timeline, event, &builder->timeline.scratch));
+    } else {
+        name = chart_name(builder->chart,
+                          point_is_labelled(point) ? event->schema->short_name : "event",
+                          point_title(point, &builder->title));
+    }
+    if (point->unmatched) {
+        put_text(&builder->fields, " (" UNMATCHED_POINT ")");
+    }
+    chart_add(builder->chart,
+              chart_row(group,
+                        role == ROLE_FUNCTION ? ROW_ENTRIES
+                        : role == ROLE_SAMPLE ? ROW_SAMPLES
+                                              : ROW_MARKS,
+                        0),
+              event->time, event->time, counted(name, 0),
+              event->buffer == NULL || role == ROLE_FAULT || role == ROLE_OVERRUN ? BOX_ALARM
+                                                                                  : BOX_PLAIN,
+              buffer_text(&builder->fields));
+    follow_arrows(builder, point, group);
+}
+
+static void add_remainder(struct builder *builder, const struct point *point)
+{
+    const struct trace_event *const event = point->event;
+    const enum span_kind kind = event->schema->kind;
+    const uint64_t end = timeline_clip(&builder->timeline, event->time);
+    struct chart_name *const name = span_name(
+        builder, kind, timeline_label(&builder->timeline, event, &builder->timeline.scratch));
+    const bool interrupt = kind == KIND_INTERRUPT;
+
+    chart_add(builder->chart,
+              span_row(builder, interrupt ? builder->timeline.cpus[event->cpu].idle : point->thread,
+                       kind,
+                       interrupt           ? LANE_INTERRUPTS
+                       : kind == KIND_SPAN ? LANE_SPANS
+                                           : LANE_KERNEL,
+                       0),
+              end - point->total, end, counted(name, point->total), BOX_CUT,
+              " (cut: its begin was lost)");
 }
 
 static void on_point(void *context, const struct point *point)
 {
     struct builder *const builder = context;
-    const struct trace_event *const event = point->event;
+    const enum role role = point->event->schema->role;
 
-    if (event->schema->role == ROLE_LOST) {
-        builder->scratch.size = 0;
-        put_field(&builder->scratch, event, &event->schema->fields.items[0]);
-        put_text(&builder->scratch, " events lost");
-        add_box(builder, builder->cpus[event->cpu * CPU_ROWS + CPU_LOSSES], event->time,
-                MAX(event->time, MIN(event->until, builder->last_time)),
-                buffer_text(&builder->scratch), BOX_LOST);
+    if (role == ROLE_LOST) {
+        add_loss(builder, point->event);
+    } else if (point->bounded) {
+        add_remainder(builder, point);
+    } else if (role == ROLE_SWITCH || (builder->chart->still && point->event->buffer != NULL)) {
+        return;
+    } else if (role == ROLE_COUNTER) {
+        add_counter(builder, point->event);
+    } else {
+        add_mark(builder, point);
     }
 }
 
-static void show_row(struct section *section, struct row *row)
+static int by_offset(const void *left, const void *right)
 {
-    if (row->boxes.count != 0) {
-        ARRAY_PUSH(section->rows, row);
-    }
+    const struct call_node *const a = *(struct call_node *const *)left;
+    const struct call_node *const b = *(struct call_node *const *)right;
+
+    return COMPARE(a->offset, b->offset);
 }
 
-struct ranked_thread {
-    const struct thread *thread;
-    uint64_t running;
-};
-
-static int by_activity(const void *left, const void *right)
+/* If there are too many paths, the narrowest are left out; their amounts stay in their callers. */
+static void add_flame_graph(struct builder *builder, enum section section, struct call_tree *tree,
+                            enum measure measure, const char *unit)
 {
-    const struct ranked_thread *const a = left;
-    const struct ranked_thread *const b = right;
+    struct chart *const chart = builder->chart;
+    ARRAY(const struct call_node *) nodes = {0};
 
-    return a->running != b->running ? COMPARE(b->running, a->running)
-                                    : COMPARE(a->thread->index, b->thread->index);
-}
-
-/* A first reading finds the busiest threads, so that only those get rows. */
-static void choose_threads(struct builder *builder, struct export_job *job, size_t limit)
-{
-    static const char *const suffixes[THREAD_ROWS] = {"", " syscalls", " lock waits", " spans"};
-    ARRAY(struct ranked_thread) ranked = {0};
-    struct profile profile;
-
-    export_profile(job, &profile);
-    ARRAY_FOR (thread, profile.timeline.threads.all) {
-        const struct thread_profile *const sums = (*thread)->view;
-
-        if (!(*thread)->unknown && ((*thread)->tid != 0 || !job->trace->has_threads)) {
-            ARRAY_PUSH(ranked, (struct ranked_thread){*thread, sums != NULL ? sums->running : 0});
+    chart->flame_sizes[section] = call_tree_lay_out(tree, measure);
+    chart->flame_units[section] = unit;
+    for (uint64_t least = 1;
+         least == 1 || (least != 0 && nodes.count > (chart->still ? PICTURE_PATHS : PAGE_PATHS));
+         least *= 2) {
+        nodes.count = 0;
+        ARRAY_FOR (node, tree->nodes) {
+            if ((*node)->total >= least) {
+                ARRAY_PUSH(nodes, *node);
+            }
         }
     }
-    ARRAY_SORT(ranked, by_activity);
-    for (size_t i = 0; i < MIN(limit, ranked.count); i++) {
-        struct row **const rows = alloc_zeroed(THREAD_ROWS, sizeof(struct row *));
-
-        for (size_t row = 0; row < THREAD_ROWS; row++) {
-            rows[row] = new_row(builder->chart, thread_title(builder, ranked.items[i].thread),
-                                suffixes[row], false);
-        }
-        map_put(&builder->threads, ranked.items[i].thread->index, rows);
-    }
-    if (ranked.count > limit) {
-        put_format(&builder->chart->remarks,
-                   "the %zu busiest of %zu threads have rows; --thread picks others\n", limit,
-                   ranked.count);
-    }
-    builder->last_time = profile.timeline.last_time;
-    free(ranked.items);
-    profile_free(&profile);
-}
-
-/* Paths too narrow to be seen at any zoom are left out; their time stays in their callers. */
-static void add_flame_graph(struct builder *builder, size_t box_limit)
-{
-    struct section *const section = &builder->chart->sections[SECTION_FLAME];
-    struct row *rows[FLAME_DEPTHS];
-    uint64_t least = 1;
-
-    section->end = call_tree_lay_out(&builder->tree);
-    for (size_t count = SIZE_MAX; count > box_limit && least != 0;
-         least *= count > box_limit ? 2 : 1) {
-        count = 0;
-        ARRAY_FOR (node, builder->tree.nodes) {
-            count += (*node)->total >= least;
-        }
-    }
-    for (size_t depth = 0; depth < FLAME_DEPTHS; depth++) {
-        rows[depth] = new_row(builder->chart, depth == 0 ? "thread" : "", "", false);
-    }
-    ARRAY_FOR (item, builder->tree.nodes) {
+    ARRAY_SORT(nodes, by_offset);
+    struct group_of_rows *const group =
+        nodes.count != 0 ? chart_group(chart, section, "", 0) : NULL;
+    ARRAY_FOR (item, nodes) {
         const struct call_node *const node = *item;
+        const bool function = node->parent != NULL && tree != &chart->profile.waits;
 
-        if (node->total >= least && node->depth <= FLAME_DEPTHS) {
-            ARRAY_PUSH(rows[node->depth - 1]->boxes,
-                       (struct box){node->offset, node->offset + node->total,
-                                    name_for(builder->chart, node->name), node->total, node->total,
-                                    1, BOX_PLAIN});
+        builder->fields.size = 0;
+        put_format(&builder->fields, " self%s=%" PRIu64, unit == NULL ? "_ns" : "",
+                   node->self[measure]);
+        if (node->calls != 0) {
+            put_format(&builder->fields, " calls=%" PRIu64 " cut=%" PRIu64, node->calls, node->cut);
         }
+        chart_add(chart, chart_row(group, ROW_FLAME, node->depth - 1), node->offset,
+                  node->offset + node->total,
+                  function
+                      ? span_name(builder, KIND_CALL, node->name)
+                      : chart_name(chart, node->parent != NULL ? "wait" : "threads", node->name),
+                  node->cut != 0 ? BOX_CUT : BOX_PLAIN, builder->fields.data);
     }
-    for (size_t depth = 0; depth < FLAME_DEPTHS; depth++) {
-        show_row(section, rows[depth]);
+    free(nodes.items);
+}
+
+static void add_flame_graphs(struct builder *builder)
+{
+    struct profile *const profile = &builder->chart->profile;
+    const bool timed = profile->calls.nodes.count != 0;
+
+    add_flame_graph(builder, SECTION_ON_CPU, timed ? &profile->calls : &profile->entries,
+                    MEASURE_ON_CPU, timed ? NULL : "calls");
+    add_flame_graph(builder, SECTION_SAMPLES, &profile->samples, MEASURE_ON_CPU, "samples");
+    if (!builder->chart->still) {
+        add_flame_graph(builder, SECTION_OFF_CPU, profile_tree(profile, MEASURE_OFF_CPU),
+                        MEASURE_OFF_CPU, NULL);
     }
 }
 
-static void make_rows(struct builder *builder, uint32_t cpus)
+static void add_remarks(struct chart *chart, const struct export_job *job)
 {
-    static const char *const suffixes[CPU_ROWS] = {"", " interrupts", " losses"};
+    const struct timeline *const timeline = &chart->profile.timeline;
 
-    for (size_t depth = 0; depth < STAGE_DEPTHS; depth++) {
-        builder->stages[depth] = new_row(builder->chart, depth == 0 ? "stages" : "", "", false);
+    put_timeline_summary(&chart->title, timeline);
+    ARRAY_FOR (cycle, chart->profile.ending.deadlocks) {
+        put_format(&chart->remarks,
+                   "the trace ends in a deadlock on %s; `ktrace-dump report` shows the cycle\n",
+                   (*cycle)->open[KIND_LOCK]);
     }
-    builder->cpus = alloc_zeroed(cpus * CPU_ROWS, sizeof(struct row *));
-    for (uint32_t i = 0; i < cpus * CPU_ROWS; i++) {
-        builder->scratch.size = 0;
-        put_format(&builder->scratch, "CPU %u", i / CPU_ROWS);
-        builder->cpus[i] = new_row(builder->chart, builder->scratch.data, suffixes[i % CPU_ROWS],
-                                   i % CPU_ROWS != CPU_RUNNING);
-    }
-}
-
-static void arrange(struct builder *builder, uint32_t cpus)
-{
-    static const char *const titles[SECTIONS] = {"Init stages", "CPUs", "Threads",
-                                                 "Flame graph: time in each call path"};
-    struct section *const sections = builder->chart->sections;
-
-    for (size_t i = 0; i < SECTIONS; i++) {
-        sections[i].title = titles[i];
-        sections[i].start = i != SECTION_FLAME ? builder->timeline.first_time : 0;
-        sections[i].end = builder->timeline.last_time;
-    }
-    for (size_t depth = 0; depth < STAGE_DEPTHS; depth++) {
-        show_row(&sections[SECTION_STAGES], builder->stages[depth]);
-    }
-    for (uint32_t i = 0; i < cpus * CPU_ROWS; i++) {
-        if (builder->cpus[i]->boxes.count != 0 || i % CPU_ROWS == CPU_RUNNING) {
-            ARRAY_PUSH(sections[SECTION_CPUS].rows, builder->cpus[i]);
-        }
-    }
-    ARRAY_FOR (thread, builder->timeline.threads.all) {
-        struct row **const rows = map_get(&builder->threads, (*thread)->index);
-
-        for (size_t row = 0; rows != NULL && row < THREAD_ROWS; row++) {
-            show_row(&sections[SECTION_THREADS], rows[row]);
-        }
-    }
-}
-
-void chart_build(struct chart *chart, struct export_job *job, struct chart_limits limits)
-{
-    static const struct timeline_view view = {on_begin, on_end, on_handover, on_point};
-    const struct trace *const trace = job->trace;
-    const uint32_t cpus = MAX(trace->cpus, 1);
-    struct builder builder = {.chart = chart, .box_limit = limits.boxes};
-
-    *chart = (struct chart){0};
-    name_for(chart, "(other)");
-    choose_threads(&builder, job, limits.threads);
-    make_rows(&builder, cpus);
-    export_timeline(job, &builder.timeline, &view, &builder);
-    arrange(&builder, cpus);
-    add_flame_graph(&builder, limits.boxes / 4);
-    put_timeline_summary(&chart->title, &builder.timeline);
-    if (chart->grain != 0) {
-        put_text(&chart->remarks, "slices within ");
+    if (chart->grain != 0 && !chart->still) {
+        put_format(&chart->remarks, "there are more than %u events, so boxes within ",
+                   WHOLE_EVENTS);
         put_duration(&chart->remarks, chart->grain);
         put_text(&chart->remarks, " are merged; --from and --to chart a part in full\n");
     }
-    put_diagnosis(&chart->remarks, trace);
-    timeline_free(&builder.timeline);
-    call_tree_free(&builder.tree);
-    map_clear(&builder.threads, free);
-    buffer_free(&builder.scratch);
-    free(builder.cpus);
+    if (chart->names.count == 0 && trace_kept(job->trace) != 0) {
+        put_format(&chart->remarks,
+                   "the selection matches none of the %" PRIu64 " events, which run from ",
+                   trace_kept(job->trace));
+        put_duration(&chart->remarks, timeline->first_time);
+        put_text(&chart->remarks, " to ");
+        put_duration(&chart->remarks, timeline->last_time);
+        put_char(&chart->remarks, '\n');
+    }
+    put_diagnosis(&chart->remarks, job->trace);
+    put_timeline_doubts(&chart->remarks, timeline);
 }
 
-void chart_free(struct chart *chart)
+void chart_build(struct chart *chart, struct export_job *job, bool still)
 {
-    ARRAY_FOR (row, chart->all_rows) {
-        free((*row)->boxes.items);
-        free((*row)->label);
-        free(*row);
+    const struct timeline_view view = {.end = on_end,
+                                       .point = on_point,
+                                       .run = on_run,
+                                       .wait = on_wait,
+                                       .dispatch = on_dispatch,
+                                       .keeps_begins = !still};
+    const struct timeline *const whole = &chart->profile.timeline;
+    struct builder builder = {.chart = chart};
+
+    *chart = (struct chart){.still = still};
+    export_profile(job, &chart->profile);
+    chart->start = window_start(whole);
+    chart->end = window_end(whole);
+    chart->grain = still || whole->events > WHOLE_EVENTS
+                       ? (chart->end - chart->start) / (still ? PICTURE_GRAINS : PAGE_GRAINS) + 1
+                       : 0;
+    builder.cpus = alloc_zeroed(whole->cpu_count, sizeof(struct group_of_rows *));
+    for (uint32_t cpu = 0; cpu < whole->cpu_count; cpu++) {
+        builder.title.size = 0;
+        put_format(&builder.title, "CPU %u", cpu);
+        builder.cpus[cpu] = chart_group(chart, SECTION_CPUS, builder.title.data, cpu);
     }
-    for (size_t i = 0; i < SECTIONS; i++) {
-        free(chart->sections[i].rows.items);
+    timeline_start(&builder.timeline, job->trace, job->selection, &view, &builder);
+    while (timeline_step(&builder.timeline)) {
     }
-    text_map_clear(&chart->names.map);
-    free(chart->all_rows.items);
-    buffer_free(&chart->title);
-    buffer_free(&chart->remarks);
+    timeline_finish(&builder.timeline);
+    add_flame_graphs(&builder);
+    chart_arrange(chart);
+    add_remarks(chart, job);
+    ARRAY_FOR (thread, builder.timeline.threads.all) {
+        free((*thread)->view);
+    }
+    timeline_free(&builder.timeline);
+    text_map_clear(&builder.counters.map);
+    map_clear(&builder.messages, free);
+    buffer_free(&builder.title);
+    buffer_free(&builder.fields);
+    free(builder.cpus);
 }

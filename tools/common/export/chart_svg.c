@@ -1,5 +1,5 @@
 /* The chart as a still picture. */
-#include <sys/param.h>
+#include <inttypes.h>
 
 #include "chart.h"
 #include "common/base/words.h"
@@ -9,14 +9,22 @@
 #define PLOT (WIDTH - LEFT - 14)
 #define ROW 18
 #define THIN_ROW 12
+#define THREADS 12U
+#define FLAME_DEPTH 48U
 #define HEADING 22
 #define CHARACTER 6.7 /* of an 11-pixel monospace font */
 
-static double place(const struct section *section, uint64_t time)
-{
-    const uint64_t length = MAX(section->end - section->start, 1);
+struct scale {
+    uint64_t start;
+    uint64_t end;
+    const char *unit; /* NULL for nanoseconds */
+};
 
-    return LEFT + PLOT * (double)(MIN(MAX(time, section->start), section->end) - section->start) /
+static double place(const struct scale *scale, uint64_t time)
+{
+    const uint64_t length = MAX(scale->end - scale->start, 1);
+
+    return LEFT + PLOT * (double)(MIN(MAX(time, scale->start), scale->end) - scale->start) /
                       (double)length;
 }
 
@@ -45,20 +53,23 @@ static void put_label(struct buffer *out, double x, int y, const char *text, dou
     buffer_free(&part);
 }
 
-static void put_box(struct buffer *out, const struct section *section, const struct box *box, int y,
+static void put_box(struct buffer *out, const struct scale *scale, const struct box *box, int y,
                     int height)
 {
-    const double x = place(section, box->start);
-    const double width = MAX(place(section, box->end) - x, 0.5);
+    const struct chart_name *const name = box->shape->name;
+    const enum box_style style = box->shape->style;
+    const double x = place(scale, box->start);
+    const double width =
+        MAX(place(scale, box->end) - x, style == BOX_LOST || style == BOX_ALARM ? 3 : 0.5);
 
     put_format(out, "<rect x=\"%.1f\" y=\"%d\" width=\"%.1f\" height=\"%d\" fill=\"", x, y + 1,
                width, height - 2);
-    if (box->style == BOX_LOST) {
-        put_text(out, "#e5484d\"");
+    if (style == BOX_LOST || style == BOX_ALARM || style == BOX_UNKNOWN) {
+        put_text(out, style == BOX_UNKNOWN ? "url(#unknown)\"" : "#e5484d\"");
     } else {
-        put_format(out, "hsl(%u,62%%,%d%%)\"", box->name->hue, width < 3 ? 52 : 72);
+        put_format(out, "hsl(%u,62%%,%d%%)\"", name->hue, width < 3 ? 52 : 72);
     }
-    if (box->style == BOX_CUT) {
+    if (style == BOX_CUT) {
         put_text(out, " fill-opacity=\".35\" stroke=\"#777\" stroke-dasharray=\"3 2\"");
     }
     if (width < 3) {
@@ -66,26 +77,33 @@ static void put_box(struct buffer *out, const struct section *section, const str
         return;
     }
     put_text(out, "><title>");
-    put_xml(out, box->name->name);
-    put_text(out, ": ");
-    put_duration(out, box->longest);
-    put_text(out, box->style == BOX_CUT ? ", cut</title></rect>\n" : "</title></rect>\n");
-    if (box->count == 1) {
-        put_label(out, x + 3, y + height / 2 + 4, box->name->name, width - 5);
+    if (box->count > 1) {
+        put_format(out, "%" PRIu64 " boxes, the longest ", box->count);
+    }
+    put_xml(out, name->title);
+    if (scale->unit != NULL) {
+        put_format(out, ": %" PRIu64 " %s", box->end - box->start, scale->unit);
+    } else if (box->count == 1 && style != BOX_LOST && style != BOX_ALARM) {
+        put_text(out, style == BOX_CUT ? ": at least " : ": ");
+        put_duration(out, box->end - box->start);
+    }
+    put_text(out, "</title></rect>\n");
+    if (box->count == 1 && style != BOX_UNKNOWN) {
+        put_label(out, x + 3, y + height / 2 + 4, name->title, width - 5);
     }
 }
 
-static void put_axis(struct buffer *out, const struct section *section, int y)
+static void put_axis(struct buffer *out, const struct scale *scale, int y)
 {
-    const uint64_t length = section->end - section->start;
+    const uint64_t length = scale->end - scale->start;
     uint64_t step = 1;
 
     for (size_t i = 0; step <= length / 9; i++) {
         step = i % 3 == 1 ? step / 2 * 5 : step * 2;
     }
-    for (uint64_t i = section->start / step + (section->start % step != 0);
-         i <= section->end / step && i != UINT64_MAX; i++) {
-        const double x = place(section, i * step);
+    for (uint64_t i = scale->start / step + (scale->start % step != 0);
+         i <= scale->end / step && i != UINT64_MAX; i++) {
+        const double x = place(scale, i * step);
 
         put_format(out, "<path d=\"M%.1f %dv14\" stroke=\"#999\"/>", x, y);
         if (x < WIDTH - 80) {
@@ -96,21 +114,57 @@ static void put_axis(struct buffer *out, const struct section *section, int y)
     }
 }
 
-static int put_section(struct buffer *out, const struct section *section, int y)
+static int put_group(struct buffer *out, const struct chart *chart,
+                     const struct group_of_rows *group, int y)
 {
-    put_format(out, "<text x=\"10\" y=\"%d\" font-weight=\"bold\">%s</text>\n", y + HEADING - 6,
-               section->title);
-    y += HEADING;
-    ARRAY_FOR (row, section->rows) {
-        const int height = (*row)->thin ? THIN_ROW : ROW;
+    const bool flame = group->section >= SECTION_ON_CPU;
+    const struct scale scale = {flame ? 0 : chart->start,
+                                flame ? chart->flame_sizes[group->section] : chart->end,
+                                chart->flame_units[group->section]};
+
+    for (size_t i = 0; i < MIN(group->rows.count, FLAME_DEPTH); i++) {
+        const struct row *const row = group->rows.items[i];
+        const int height = group->section == SECTION_CPUS && i != 0 ? THIN_ROW : ROW;
+        struct box box = {0};
 
         put_format(out, "<rect x=\"%d\" y=\"%d\" width=\"%d\" height=\"%d\" fill=\"#f3f4f6\"/>\n",
                    LEFT, y + 1, PLOT, height - 2);
-        put_label(out, 18, y + height / 2 + 4, (*row)->label, LEFT - 20);
-        ARRAY_FOR (box, (*row)->boxes) {
-            put_box(out, section, box, y, height);
+        if (i == 0 || group->rows.items[i - 1]->kind != row->kind) {
+            put_label(out, i == 0 ? 18 : 30, y + height / 2 + 4,
+                      i == 0 ? group->title : row_labels[row->kind], LEFT - 32);
+        }
+        for (size_t offset = 0; offset < row->packed.size;) {
+            chart_unpack(chart, row, &offset, &box);
+            put_box(out, &scale, &box, y, height);
         }
         y += height;
+    }
+    return y;
+}
+
+static int put_groups(struct buffer *out, struct chart *chart, int y)
+{
+    enum section section = SECTIONS;
+    size_t threads = 0;
+
+    ARRAY_FOR (item, chart->groups) {
+        const struct group_of_rows *const group = *item;
+
+        if (group->rows.count == 0 || (group->section == SECTION_THREADS && threads++ >= THREADS)) {
+            continue;
+        }
+        if (section != group->section) {
+            section = group->section;
+            put_format(out, "<text x=\"10\" y=\"%d\" font-weight=\"bold\">%s</text>\n",
+                       y + HEADING - 6, section_titles[section]);
+            y += HEADING;
+        }
+        y = put_group(out, chart, group, y);
+    }
+    if (threads > THREADS) {
+        put_format(&chart->remarks,
+                   "the %u busiest of %zu threads have rows; --thread picks others\n", THREADS,
+                   threads);
     }
     return y;
 }
@@ -121,14 +175,15 @@ void export_chart_svg(struct export_job *job)
     struct chart chart;
     int y = 30;
 
-    chart_build(&chart, job, (struct chart_limits){.boxes = 4000, .threads = 12});
-    put_text(&body, "<text x=\"10\" y=\"20\" font-size=\"13\" font-weight=\"bold\">");
+    chart_build(&chart, job, true);
+    put_text(&body,
+             "<pattern id=\"unknown\" width=\"6\" height=\"6\" patternUnits=\"userSpaceOnUse\">"
+             "<path d=\"M0 6l6-6\" stroke=\"#bbb\"/></pattern>\n"
+             "<text x=\"10\" y=\"20\" font-size=\"13\" font-weight=\"bold\">");
     put_xml(&body, buffer_text(&chart.title));
     put_text(&body, "</text>\n");
-    put_axis(&body, &chart.sections[SECTION_CPUS], y);
-    for (size_t i = 0; i < SECTIONS; i++) {
-        y = chart.sections[i].rows.count != 0 ? put_section(&body, &chart.sections[i], y) : y;
-    }
+    put_axis(&body, &(struct scale){chart.start, chart.end, NULL}, y);
+    y = put_groups(&body, &chart, y);
     put_char(&chart.remarks, '\0');
     for (char *rest = chart.remarks.data; *rest != '\0';) {
         y += ROW;

@@ -1,10 +1,24 @@
-/* Compares two traces by the names of their stages, syscalls and functions. */
+/* Compares two traces by the names of their spans, and gates on what grew. */
 #include <inttypes.h>
 #include <stdlib.h>
 
 #include "views.h"
 
 #define TOP 15U
+
+static const struct {
+    const char *title;
+    const char *what;
+    enum span_kind kind;
+} sections[] = {
+    {"Init stages, by total time", "stage ", KIND_STAGE},
+    {"Syscalls, by total time", "syscall ", KIND_SYSCALL},
+    {"Lock waits, by total time", "lock wait ", KIND_LOCK},
+    {"Spans, by total time", "span ", KIND_SPAN},
+    {"Requests, by total time", "request ", KIND_REQUEST},
+    {"Timer callbacks, by total time", "timer ", KIND_TIMER},
+    {"Functions, by self time", "function ", KIND_CALL},
+};
 
 struct change {
     const char *name;
@@ -42,16 +56,108 @@ static void put_growth(struct buffer *out, uint64_t before, uint64_t after)
     }
 }
 
-static void judge(struct diff *diff, const char *what, const char *name, uint64_t before,
-                  uint64_t after)
+/* One tick of the coarser clock, and the nanosecond that rounding may add. */
+static uint64_t tick_of(const struct profile *profile)
 {
-    diff->compared++;
-    if (diff->limit != NULL && after > before &&
-        100.0 * (double)(after - before) > *diff->limit * (double)before &&
-        diff->regression_count++ < diff->top) {
+    const struct trace *const trace = profile->timeline.trace;
+    const uint64_t hz = trace->metadata.rates.count != 0 && trace->forced_clock_hz == 0
+                            ? MIN(trace->metadata.rates.items[0].hz, trace_clock_hz(trace))
+                            : trace_clock_hz(trace);
+
+    return hz == 0 || hz >= NANOSECONDS ? 1 : (NANOSECONDS + hz - 1) / hz;
+}
+
+/* Each of the `count` readings in a sum may be a tick longer by chance, unless all are exact. */
+static bool exceeds(const struct diff *diff, uint64_t before, uint64_t after, uint64_t base,
+                    uint64_t count)
+{
+    const uint64_t tick = MAX(tick_of(&diff->before), tick_of(&diff->after));
+    const bool exact = tick == 1 && diff->after.timeline.trace->metadata.deterministic;
+
+    return diff->limit != NULL && after > before && after - before > tick * (exact ? 1 : count) &&
+           100.0 * (double)(after - before) > *diff->limit * (double)base;
+}
+
+static void add_regression(struct diff *diff, const char *what, const char *name, uint64_t before,
+                           uint64_t after)
+{
+    if (diff->regression_count++ < diff->top) {
         put_format(&diff->regressions, "  %s%s: ", what, name);
         put_growth(&diff->regressions, before, after);
-        put_char(&diff->regressions, '\n');
+        put_text(&diff->regressions, before == 0 ? " (new)\n" : "\n");
+    }
+}
+
+/* A new name may only be an old one renamed, so it is judged by what its whole kind gained. */
+static void judge(struct diff *diff, const char *what, enum span_kind kind, const struct tally *old,
+                  const struct tally *tally)
+{
+    const struct tally *const before = &diff->before.spans[kind].sum;
+    const struct timeline *const timeline = &diff->before.timeline;
+
+    if (old != NULL) {
+        diff->compared++;
+        if (exceeds(diff, old->time.total, tally->time.total, old->time.total,
+                    MAX(MIN(old->calls, tally->calls), 1))) {
+            add_regression(diff, what, tally->name, old->time.total, tally->time.total);
+        }
+    } else if (exceeds(diff, before->time.self, diff->after.spans[kind].sum.time.self,
+                       before->calls != 0 ? before->time.self
+                                          : window_end(timeline) - window_start(timeline),
+                       MAX(before->calls, 1)) &&
+               exceeds(diff, 0, tally->time.total, 0, 1)) {
+        add_regression(diff, what, tally->name, 0, tally->time.total);
+    }
+}
+
+/* Stages happen once, so a loss that leaves them all whole hides nothing of them. */
+static bool loss_hides_answer(const struct diff *diff)
+{
+    const struct profile *const after = &diff->after;
+    bool hides = after->spans[KIND_STAGE].sum.cut != 0 ||
+                 after->spans[KIND_STAGE].sum.calls < diff->before.spans[KIND_STAGE].sum.calls;
+
+    for (size_t i = 0; i < COUNT_OF(sections); i++) {
+        hides |=
+            sections[i].kind != KIND_STAGE && diff->before.spans[sections[i].kind].sum.calls +
+                                                      after->spans[sections[i].kind].sum.calls !=
+                                                  0;
+    }
+    return hides && (after->lost_total != 0 || after->timeline.trace->notes.damage != 0 ||
+                     after->timeline.overrun_calls > diff->before.timeline.overrun_calls);
+}
+
+/* What keeps the new trace from passing, whatever its sums. */
+static void put_failures(struct buffer *out, const struct diff *diff)
+{
+    const struct metadata *const metadata = &diff->after.timeline.trace->metadata;
+    const struct ending *const ending = &diff->after.ending;
+
+    if (metadata->panic.message != NULL) {
+        put_format(out, "FAILED: the new trace ends in a panic: %s\n", metadata->panic.message);
+    }
+    if (metadata->hang != NULL) {
+        put_format(out, "FAILED: the new trace ends in a hang: %s\n", metadata->hang);
+    }
+    if (ending->deadlocks.count != 0) {
+        put_text(out, "FAILED: the new trace ends in a deadlock\n");
+    }
+    if (ending->in_stage != NULL && (diff->before.ending.in_stage == NULL ||
+                                     strcmp(diff->before.ending.in_stage->open[KIND_STAGE],
+                                            ending->in_stage->open[KIND_STAGE]) != 0)) {
+        put_format(out, "FAILED: the stage %s never ended\n", ending->in_stage->open[KIND_STAGE]);
+    }
+    for (size_t i = 0; i < MILESTONES; i++) {
+        if (diff->before.timeline.trace->metadata.has_milestone[i] && !metadata->has_milestone[i]) {
+            put_format(out, "FAILED: the new trace never reaches the milestone %s\n",
+                       milestone_names[i]);
+        }
+    }
+    if (loss_hides_answer(diff)) {
+        put_text(out, "FAILED: the new trace lost records, which may hide any growth\n");
+    }
+    if (diff->compared == 0) {
+        put_text(out, "FAILED: there is nothing to compare\n");
     }
 }
 
@@ -124,7 +230,7 @@ static int by_size(const void *left, const void *right)
 /* A function is ranked by its own time, or one slow callee would rank all its callers with it. */
 static uint64_t ranked_time(const struct tally *tally, enum span_kind kind)
 {
-    return tally == NULL ? 0 : kind == KIND_CALL ? tally->self : tally->total;
+    return tally == NULL ? 0 : kind == KIND_CALL ? tally->time.self : tally->time.total;
 }
 
 static void put_change(struct buffer *out, const struct change *change, enum span_kind kind)
@@ -147,7 +253,7 @@ static void put_change(struct buffer *out, const struct change *change, enum spa
     if (calls_before != calls_after) {
         put_format(out, ", calls %" PRIu64 " -> %" PRIu64, calls_before, calls_after);
     }
-    put_char(out, '\n');
+    put_text(out, change->after != NULL && change->after->cut != 0 ? ", at least\n" : "\n");
 }
 
 static void put_section(struct diff *diff, const char *title, const char *what, enum span_kind kind)
@@ -165,9 +271,7 @@ static void put_section(struct diff *diff, const char *title, const char *what, 
         if (old == NULL || size != 0 || old->calls != (*tally)->calls) {
             ARRAY_PUSH(changes, (struct change){(*tally)->name, old, *tally, size});
         }
-        if (old != NULL) {
-            judge(diff, what, old->name, old->total, (*tally)->total);
-        }
+        judge(diff, what, kind, old, *tally);
     }
     ARRAY_FOR (tally, before->list) {
         if (text_map_find(&after->list.map, (*tally)->name) == NULL) {
@@ -195,16 +299,19 @@ static void put_section(struct diff *diff, const char *title, const char *what, 
 
 static void put_boot(struct diff *diff)
 {
-    const uint64_t before = diff->before.boot_end;
-    const uint64_t after = diff->after.boot_end;
+    const uint64_t before = diff->before.timeline.chain.boot_end;
+    const uint64_t after = diff->after.timeline.chain.boot_end;
 
-    if (before == 0 || after == 0) {
+    if (before == 0 || after == 0 || timeline_clip(&diff->before.timeline, before) != before) {
         return;
     }
     put_format(diff->out, "Boot: ");
     put_growth(diff->out, before, after);
     put_format(diff->out, ", %" PRIu64 " -> %" PRIu64 " ns\n", before, after);
-    judge(diff, "the boot", "", before, after);
+    diff->compared++;
+    if (exceeds(diff, before, after, before, 1)) {
+        add_regression(diff, "the boot", "", before, after);
+    }
     diff->differs |= before != after;
 }
 
@@ -217,14 +324,18 @@ void export_diff(struct export_job *job)
     export_profile(job, &diff.after);
     put_notes(&diff);
     put_boot(&diff);
-    put_section(&diff, "Init stages, by total time", "stage ", KIND_STAGE);
-    put_section(&diff, "Syscalls, by total time", "syscall ", KIND_SYSCALL);
-    put_section(&diff, "Functions, by self time", "function ", KIND_CALL);
+    for (size_t i = 0; i < COUNT_OF(sections); i++) {
+        put_section(&diff, sections[i].title, sections[i].what, sections[i].kind);
+    }
     if (diff.compared == 0) {
         put_text(diff.out,
-                 "The traces share no boot time, stage, syscall or function to compare.\n");
+                 "The traces share no boot time, stage, syscall, span or function to compare.\n");
     } else if (!diff.differs) {
         put_text(diff.out, "No differences.\n");
+    }
+    const size_t verdict = diff.out->size;
+    if (limit_percent != NULL) {
+        put_failures(diff.out, &diff);
     }
     if (diff.regression_count != 0) {
         put_format(diff.out, "FAILED: %zu grew by more than %g%% in total time\n",
@@ -234,6 +345,5 @@ void export_diff(struct export_job *job)
     buffer_free(&diff.regressions);
     profile_free(&diff.before);
     profile_free(&diff.after);
-    /* A gate that could compare nothing has not been passed. */
-    job->over_limit = limit_percent != NULL && (diff.regression_count != 0 || diff.compared == 0);
+    job->over_limit = diff.out->size != verdict;
 }

@@ -1,5 +1,6 @@
 #include <errno.h>
 
+#include "common/base/words.h"
 #include "common/read/diagnosis.h"
 #include "convert.h"
 #include "views.h"
@@ -22,20 +23,28 @@ void export_timeline(struct export_job *job, struct timeline *timeline,
     }
     timeline_finish(timeline);
     job->events += timeline->events;
+    put_timeline_doubts(&job->doubts, timeline);
 }
 
 void export_profile(struct export_job *job, struct profile *profile)
 {
     profile_build(profile, job->trace, job->selection);
-    job->events += profile->timeline.events;
+    job->events += profile->timeline.events + profile->threads.count;
+    put_timeline_doubts(&job->doubts, &profile->timeline);
+    if (profile->idle_function != NULL) {
+        put_format(&job->doubts,
+                   "%s is taken to be where idle CPUs sleep, so its time is not counted; the group "
+                   "power would say for certain\n",
+                   profile->idle_function);
+    }
 }
 
-void explain_missing_calls(const struct export_job *job)
+void explain_missing_calls(struct export_job *job)
 {
     if (!trace_has(job->trace, job->selection, ROLE_BEGIN, KIND_CALL) &&
         !trace_has(job->trace, job->selection, ROLE_FUNCTION, 0)) {
-        report("%s: there are no function calls; record them with ftrace=function_graph",
-               job->trace->name);
+        put_text(&job->doubts, "there are no function calls; record them with "
+                               "ftrace=function_graph, or sample with ktrace.profile_hz=1000\n");
     }
 }
 
@@ -59,6 +68,11 @@ enum trace_status export_finish(struct export_job *job)
         print_diagnosis(job->baseline);
     }
     print_diagnosis(job->trace);
+    put_char(&job->doubts, '\0');
+    for (char *rest = job->doubts.data; *rest != '\0';) {
+        report("%s: %s", job->trace->name, take_until(&rest, '\n'));
+    }
+    buffer_free(&job->doubts);
     if (job->error != 0 && job->error != EPIPE) {
         report("cannot write the output: %s", strerror(job->error));
         return TRACE_FAILED;

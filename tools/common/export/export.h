@@ -15,16 +15,23 @@ struct export_job {
     FILE *stream;
     bool nanoseconds;            /* text: nine decimals rather than ftrace's six */
     bool all;                    /* ktracedump: every column; diff: every change */
+    bool off_cpu;                /* funcs, folded */
     bool deterministic;          /* native: add that line of metadata */
     struct trace *baseline;      /* diff: the old trace */
     const double *limit_percent; /* diff: how much anything may grow, or NULL */
     bool over_limit;
     struct buffer out;
-    int error;       /* errno of the write that failed */
-    uint64_t events; /* that the selection let through */
+    struct buffer doubts; /* lines for stderr */
+    int error;            /* errno of the write that failed */
+    uint64_t events;      /* that the selection let through */
 };
 
 typedef void export_fn(struct export_job *job);
+
+static inline double percent_of(uint64_t part, uint64_t whole)
+{
+    return whole != 0 ? 100.0 * (double)part / (double)whole : 0;
+}
 
 void export_write_out(struct export_job *job);
 
@@ -54,7 +61,7 @@ void export_timeline(struct export_job *job, struct timeline *timeline,
                      const struct timeline_view *view, void *context);
 void export_profile(struct export_job *job, struct profile *profile);
 
-/* Says on stderr how to get calls, if the trace has none. */
-void explain_missing_calls(const struct export_job *job);
+/* Adds a doubt that says how to get calls, if the trace has none. */
+void explain_missing_calls(struct export_job *job);
 
 #endif

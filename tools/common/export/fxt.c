@@ -26,6 +26,7 @@ enum argument_type {
     INT32 = 1,
     INT64 = 3,
     UINT64 = 4,
+    DOUBLE = 5,
     STRING = 6,
     POINTER = 7,
     KOID = 8
@@ -38,8 +39,9 @@ enum scheduler_type {
     CONTEXT_SWITCH = 1,
     THREAD_WAKEUP = 2
 };
-enum thread_state {
+enum fxt_state {
     STATE_RUNNING = 1,
+    STATE_SUSPENDED = 2,
     STATE_BLOCKED = 3,
     STATE_GONE = 5
 };
@@ -51,10 +53,8 @@ enum thread_state {
 #define ARGUMENT_LIMIT 15U
 #define IDLE_WEIGHT 0x80000000U
 
-/* The thread ids of a thread's tracks, and its process as first written. */
 struct identity {
-    uint32_t tids[THREAD_TRACKS];
-    uint32_t pid;
+    uint32_t pid; /* as first written */
     bool running;
 };
 
@@ -66,6 +66,8 @@ struct fxt {
     struct buffer record;
     size_t arguments;
     struct map strings;
+    struct tracks tracks;
+    struct switcher switcher;
     bool calls_share_track;
 };
 
@@ -177,17 +179,18 @@ static struct identity *identity_of(struct thread *thread)
     return thread->view;
 }
 
-static uint32_t tid_of(struct fxt *writer, struct thread *thread, uint32_t track)
+static uint32_t tid_of(struct fxt *writer, struct thread *thread, uint32_t kind, uint32_t part)
 {
-    struct identity *const identity = identity_of(thread);
+    struct track *const track =
+        track_of(&writer->tracks, thread,
+                 kind == LANE_CALLS && writer->calls_share_track ? LANE_KERNEL : kind, part);
 
-    track = track == LANE_CALLS && writer->calls_share_track ? LANE_KERNEL : track;
-    if (identity->tids[track] == 0) {
-        identity->tids[track] = track == LANE_KERNEL && thread->tid != 0
-                                    ? thread->tid
-                                    : threads_invent_id(&writer->timeline.threads);
+    if (track->tid == 0) {
+        track->tid = track->kind == LANE_KERNEL && part == 0 && thread->tid != 0
+                         ? thread->tid
+                         : threads_invent_id(&writer->timeline.threads);
     }
-    return identity->tids[track];
+    return track->tid;
 }
 
 static uint32_t pid_of(struct thread *thread)
@@ -200,12 +203,12 @@ static uint32_t pid_of(struct thread *thread)
 
 /* Returns the record's header. */
 static uint64_t start_event(struct fxt *writer, enum event_type type, uint64_t time,
-                            struct thread *thread, uint32_t track, const char *category,
-                            const char *name)
+                            struct thread *thread, uint32_t track, uint32_t part,
+                            const char *category, const char *name)
 {
-    put_word(&writer->record, time);
+    put_word(&writer->record, timeline_clip(&writer->timeline, time));
     put_word(&writer->record, pid_of(thread));
-    put_word(&writer->record, tid_of(writer, thread, track));
+    put_word(&writer->record, tid_of(writer, thread, track, part));
     const uint64_t header = RECORD_EVENT | (uint64_t)type << 16 | put_name(writer, category) << 32;
     return header | put_inline(&writer->record, name) << 48;
 }
@@ -228,6 +231,8 @@ static void put_fields(struct fxt *writer, const struct trace_event *event, bool
         }
         if (field->type <= FIELD_HEX && field->names == NULL) {
             put_argument(writer, field->name, types[field->type], event_number(event, field), "");
+        } else if (field->type == FIELD_FLOAT) {
+            put_argument(writer, field->name, DOUBLE, double_bits(event_real(event, field)), "");
         } else {
             writer->value.size = 0;
             put_field(&writer->value, event, field);
@@ -240,7 +245,7 @@ static void on_begin(void *context, struct span *span, const struct trace_event 
 {
     struct fxt *const writer = context;
     const uint64_t header =
-        start_event(writer, BEGIN, span->start, span->thread, span_lane(span->schema),
+        start_event(writer, BEGIN, span->shown_start, span->thread, span->lane, span_part(span),
                     span->schema->group, span_title(span, &writer->title));
 
     put_fields(writer, event, false);
@@ -251,12 +256,12 @@ static void on_end(void *context, struct span *span, const struct span_end *end)
 {
     struct fxt *const writer = context;
     const uint64_t header =
-        start_event(writer, END, end->time, span->thread, span_lane(span->schema),
+        start_event(writer, END, end->time, span->thread, span->lane, span_part(span),
                     span->schema->group, span_title(span, &writer->title));
 
     if (end->event != NULL) {
         put_fields(writer, end->event, false);
-    } else {
+    } else if (end->cut != NULL) {
         put_argument(writer, "cut", STRING, 0, end->cut);
     }
     finish_event(writer, header);
@@ -267,27 +272,51 @@ static uint64_t scheduler_header(enum scheduler_type type, uint32_t cpu)
     return RECORD_SCHEDULER | (uint64_t)cpu << 20 | (uint64_t)type << 60;
 }
 
-static void on_handover(void *context, const struct handover *handover)
+static uint64_t weight_of(const struct thread *thread)
+{
+    return thread->tid == 0                  ? IDLE_WEIGHT
+           : thread->priority != NO_PRIORITY ? (uint32_t)thread->priority
+                                             : 0;
+}
+
+static void put_switch(void *context, const struct handover *handover)
 {
     struct fxt *const writer = context;
     const char letter = *state_letters(handover->state);
-    const uint64_t state = letter == 'R'   ? STATE_RUNNING
-                           : letter == 'X' ? STATE_GONE
-                                           : STATE_BLOCKED;
+    const uint64_t state = handover->state_unknown ? STATE_SUSPENDED
+                           : letter == 'R'         ? STATE_RUNNING
+                           : letter == 'X'         ? STATE_GONE
+                                                   : STATE_BLOCKED;
 
-    if (handover->next == NULL) {
-        return;
-    }
     put_word(&writer->record, handover->time);
-    put_word(&writer->record, tid_of(writer, handover->previous, LANE_KERNEL));
-    put_word(&writer->record, tid_of(writer, handover->next, LANE_KERNEL));
-    put_argument(writer, "outgoing_weight", INT32, handover->previous->tid == 0 ? IDLE_WEIGHT : 0,
-                 "");
-    put_argument(writer, "incoming_weight", INT32,
-                 handover->next->tid == 0 ? IDLE_WEIGHT : (uint32_t)handover->next_priority, "");
+    put_word(&writer->record, tid_of(writer, handover->previous, LANE_KERNEL, 0));
+    put_word(&writer->record, tid_of(writer, handover->next, LANE_KERNEL, 0));
+    put_argument(writer, "outgoing_weight", INT32, weight_of(handover->previous), "");
+    put_argument(writer, "incoming_weight", INT32, weight_of(handover->next), "");
     finish_record(writer, scheduler_header(CONTEXT_SWITCH, handover->cpu) | state << 36, 16);
     identity_of(handover->previous)->running = false;
     identity_of(handover->next)->running = true;
+}
+
+static void on_run(void *context, const struct run *run)
+{
+    switcher_run(&((struct fxt *)context)->switcher, run);
+}
+
+/* Only a switch can change a state here, so the thread gets a turn of no length on a spare CPU. */
+static void on_forget(void *context, struct thread *thread, uint64_t time)
+{
+    struct fxt *const writer = context;
+    struct thread *const idle = writer->timeline.cpus[0].idle;
+    const uint32_t spare = writer->timeline.cpu_count;
+
+    time = timeline_clip(&writer->timeline, time);
+    put_switch(writer,
+               &(struct handover){.cpu = spare, .time = time, .previous = idle, .next = thread});
+    put_switch(
+        writer,
+        &(struct handover){
+            .cpu = spare, .time = time, .previous = thread, .next = idle, .state_unknown = true});
 }
 
 static void put_wakeup(struct fxt *writer, const struct point *point)
@@ -296,8 +325,8 @@ static void put_wakeup(struct fxt *writer, const struct point *point)
     const uint64_t target = event_attribute(event, ATTRIBUTE_CPU);
 
     put_word(&writer->record, event->time);
-    put_word(&writer->record, tid_of(writer, point->subject, LANE_KERNEL));
-    put_argument(writer, "waker", KOID, tid_of(writer, point->thread, LANE_KERNEL), "");
+    put_word(&writer->record, tid_of(writer, point->subject, LANE_KERNEL, 0));
+    put_argument(writer, "waker", KOID, tid_of(writer, point->thread, LANE_KERNEL, 0), "");
     finish_record(writer,
                   scheduler_header(THREAD_WAKEUP, target < writer->timeline.cpu_count
                                                       ? (uint32_t)target
@@ -308,12 +337,16 @@ static void put_wakeup(struct fxt *writer, const struct point *point)
 static void put_counter(struct fxt *writer, const struct point *point)
 {
     const struct trace_event *const event = point->event;
+    const struct field *const value = event->schema->attributes[ATTRIBUTE_VALUE];
     const bool per_cpu = event->schema->role == ROLE_IDLE;
-    const uint64_t header = start_event(writer, COUNTER, event->time, point->thread, LANE_KERNEL,
+    const uint64_t header = start_event(writer, COUNTER, event->time, point->thread, LANE_KERNEL, 0,
                                         event->schema->group, event_label(event, &writer->title));
 
-    put_argument(writer, event->schema->attributes[ATTRIBUTE_VALUE]->name, INT64,
-                 event_attribute(event, ATTRIBUTE_VALUE), "");
+    put_argument(writer, value->name, value->type == FIELD_FLOAT ? DOUBLE : INT64,
+                 value->type == FIELD_FLOAT ? double_bits(event_real(event, value))
+                 : per_cpu                  ? idle_level(event)
+                                            : event_number(event, value),
+                 "");
     put_word(&writer->record, per_cpu ? event->cpu : 0);
     finish_event(writer, header);
 }
@@ -327,21 +360,21 @@ static void put_instant(struct fxt *writer, const struct point *point)
     struct thread *const thread = point->thread;
     const uint32_t track = point_track(point);
     uint64_t header = start_event(writer, point->flow != 0 ? BEGIN : INSTANT, event->time, thread,
-                                  track, group, title);
+                                  track, 0, group, title);
 
     if (point->unmatched) {
         put_argument(writer, "cut", STRING, 0, UNMATCHED_POINT);
     } else if (event->schema->role == ROLE_LOST) {
         put_argument(writer, "instance", STRING, 0, event_instance(event));
     }
-    put_fields(writer, event, point->unmatched);
+    put_fields(writer, event, !point_is_labelled(point));
     finish_event(writer, header);
     if (point->flow != 0) {
         header = start_event(writer, event->schema->role == ROLE_FLOW_OUT ? FLOW_BEGIN : FLOW_END,
-                             event->time, thread, track, group, "message");
+                             event->time, thread, track, 0, group, "message");
         put_word(&writer->record, point->flow);
         finish_event(writer, header);
-        finish_event(writer, start_event(writer, END, event->time, thread, track, group, title));
+        finish_event(writer, start_event(writer, END, event->time, thread, track, 0, group, title));
     }
 }
 
@@ -349,11 +382,12 @@ static void on_point(void *context, const struct point *point)
 {
     struct fxt *const writer = context;
     const enum role role = point->event->schema->role;
-    const bool wakes = role == ROLE_WAKING || (role == ROLE_WAKEUP && !writer->timeline.has_waking);
 
     /* Perfetto would end the slice of a thread that is woken while it still runs. */
-    if (wakes && point->subject->tid != 0 && !identity_of(point->subject)->running) {
+    if (point_makes_runnable(&writer->timeline, point) && !identity_of(point->subject)->running) {
         put_wakeup(writer, point);
+    } else if (!point->selected || role == ROLE_SWITCH) {
+        return;
     } else if (role == ROLE_COUNTER || role == ROLE_IDLE) {
         put_counter(writer, point);
     } else {
@@ -362,52 +396,60 @@ static void on_point(void *context, const struct point *point)
 }
 
 /* Last, so that each thread has its final name. Idle threads are in process 0. */
-static void put_names(struct fxt *writer, struct thread *thread)
+static void put_names(struct fxt *writer, const struct track *track)
 {
-    const struct identity *const identity = identity_of(thread);
+    struct thread *const thread = track->thread;
     const uint32_t pid = pid_of(thread);
     struct process *const process = thread->process;
+    const char *const name = track_name(writer->timeline.trace, track, &writer->value);
+    const bool qualify =
+        track->kind != LANE_KERNEL && strstr(name, " Cpu ") == NULL && strstr(name, " -") == NULL;
 
-    if (pid != 0 && (process == NULL || !process->declared)) {
+    if (pid != 0 && (process != NULL ? !process->declared : thread->marks == 0)) {
         put_object(writer, OBJECT_PROCESS, pid, process != NULL ? process->name : thread->name, 0);
     }
     if (process != NULL) {
         process->declared = true;
     }
-    for (uint32_t track = 0; track < THREAD_TRACKS; track++) {
-        const char *const name = track_name(writer->timeline.trace, thread, track, &writer->value);
-        const bool qualify = track == LANE_SPANS || strcmp(name, "Funcgraph") == 0;
-
-        writer->title.size = 0;
-        put_format(&writer->title, "%s%s%s", qualify && track != LANE_KERNEL ? thread->name : "",
-                   qualify && track != LANE_KERNEL ? " " : "", name);
-        if (identity->tids[track] != 0) {
-            put_object(writer, OBJECT_THREAD, identity->tids[track], writer->title.data, pid);
-        }
-    }
+    thread->marks = 1;
+    writer->title.size = 0;
+    put_format(&writer->title, "%s%s%s", qualify ? thread->name : "", qualify ? " " : "", name);
+    put_object(writer, OBJECT_THREAD, track->tid, writer->title.data, pid);
 }
 
 void export_fxt(struct export_job *job)
 {
-    static const struct timeline_view view = {on_begin, on_end, on_handover, on_point};
-    const struct trace *const trace = job->trace;
+    static const struct timeline_view view = {.begin = on_begin,
+                                              .end = on_end,
+                                              .point = on_point,
+                                              .run = on_run,
+                                              .forget = on_forget,
+                                              .sees_all_points = true};
     struct fxt writer = {
         .out = &job->out,
-        .calls_share_track = !trace_has(trace, job->selection, ROLE_BEGIN, KIND_STAGE) &&
-                             !trace_has(trace, job->selection, ROLE_BEGIN, KIND_SYSCALL) &&
-                             !trace_has(trace, job->selection, ROLE_BEGIN, KIND_LOCK),
+        .switcher = {.timeline = &writer.timeline, .write = put_switch, .context = &writer},
+        .calls_share_track = true,
     };
 
+    for (size_t i = 0; i < 4; i++) {
+        static const enum span_kind kinds[] = {KIND_STAGE, KIND_SYSCALL, KIND_LOCK, KIND_TIMER};
+
+        writer.calls_share_track &= !trace_has(job->trace, job->selection, ROLE_BEGIN, kinds[i]);
+    }
     put_word(&job->out, MAGIC);
     put_word(&job->out, RECORD_INITIALIZATION | 2 << 4);
     put_word(&job->out, NANOSECONDS);
     put_object(&writer, OBJECT_PROCESS, 0, "kernel", 0);
     export_timeline(job, &writer.timeline, &view, &writer);
-    ARRAY_FOR (thread, writer.timeline.threads.all) {
-        put_names(&writer, *thread);
-        free((*thread)->view);
+    ARRAY_FOR (track, writer.tracks.all) {
+        put_names(&writer, *track);
         export_flush(job);
     }
+    ARRAY_FOR (thread, writer.timeline.threads.all) {
+        free((*thread)->view);
+    }
+    switcher_free(&writer.switcher);
+    tracks_free(&writer.tracks);
     timeline_free(&writer.timeline);
     map_clear(&writer.strings, NULL);
     buffer_free(&writer.title);

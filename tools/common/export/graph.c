@@ -56,8 +56,8 @@ static void arrive(struct graph *graph, uint32_t index, struct thread *thread)
         static const char rule[] = " ------------------------------------------\n";
 
         put_format(graph->out, "%s%*u)  %s-%" PRIu64 "  =>  %s-%" PRIu64 "\n%s\n", rule,
-                   graph->cpu_width, index, cpu->thread->id != 0 ? cpu->thread->name : "<idle>",
-                   cpu->thread->id, thread->id != 0 ? thread->name : "<idle>", thread->id, rule);
+                   graph->cpu_width, index, cpu->thread->tid != 0 ? cpu->thread->name : "<idle>",
+                   cpu->thread->id, thread->tid != 0 ? thread->name : "<idle>", thread->id, rule);
     }
     cpu->thread = thread;
 }
@@ -68,10 +68,18 @@ static bool is_detail(const struct schema *schema, const struct field *field)
            field != schema->attributes[ATTRIBUTE_DEPTH];
 }
 
+static uint32_t open_calls(const struct thread *thread)
+{
+    const struct span *call = innermost(thread, LANE_CALLS);
+
+    call = call == NULL || call->selected ? call : call->shown_parent;
+    return call != NULL ? call->level + 1 : 0;
+}
+
 static void put_comment(struct graph *graph, struct thread *thread, const struct trace_event *event)
 {
     arrive(graph, event->cpu, thread);
-    start_line(graph, event->cpu, "", (uint32_t)thread->lanes[LANE_CALLS].count);
+    start_line(graph, event->cpu, "", open_calls(thread));
     put_text(graph->out, "/* ");
     put_event_body(graph->out, event);
     put_text(graph->out, " */\n");
@@ -98,7 +106,9 @@ static void on_begin(void *context, struct span *span, const struct trace_event 
     const char *separator = "";
 
     if (span->schema->kind != KIND_CALL) {
-        put_other_span(graph, event, "  ==========>");
+        if (span->start.time == span->shown_start) {
+            put_other_span(graph, event, "  ==========>");
+        }
         return;
     }
     arrive(graph, event->cpu, span->thread);
@@ -114,7 +124,7 @@ static void on_begin(void *context, struct span *span, const struct trace_event 
     }
     put_char(call, ')');
     cpu->waiting = span->number;
-    cpu->depth = span->depth;
+    cpu->depth = span->level;
 }
 
 /* Microseconds in at most 7 digits, after ftrace's mark for how long that is. */
@@ -177,29 +187,23 @@ static void on_end(void *context, struct span *span, const struct span_end *end)
     }
     if (end->event == NULL) {
         arrive(graph, index, span->thread);
-        start_line(graph, index, "", span->depth);
-        put_format(graph->out, "} /* %s: cut, %s */\n", span->label, end->cut);
+        start_line(graph, index, "", span->level);
+        put_format(graph->out, "} /* %s: %s%s */\n", span->label,
+                   end->cut != NULL ? "cut, " : "goes on", end->cut != NULL ? end->cut : "");
         return;
     }
     if (leaf) {
         cpu->waiting = 0;
     }
     arrive(graph, index, span->thread);
-    format_duration(duration, end->time - span->start);
-    start_line(graph, index, buffer_text(duration), span->depth);
+    format_duration(duration, end->total);
+    start_line(graph, index, buffer_text(duration), span->level);
     if (leaf) {
         put_bytes(graph->out, cpu->call.data, cpu->call.size);
     }
     put_char(graph->out, leaf ? ';' : '}');
     put_results(graph->out, end->event, leaf ? "" : span->label);
     put_char(graph->out, '\n');
-}
-
-static void on_handover(void *context, const struct handover *handover)
-{
-    if (handover->event != NULL) {
-        put_comment(context, handover->previous, handover->event);
-    }
 }
 
 static void on_point(void *context, const struct point *point)
@@ -212,8 +216,11 @@ static void on_point(void *context, const struct point *point)
         release(graph, event->cpu);
         put_event_line(graph->out, &style, event);
     } else if (event->schema->role == ROLE_END && event->schema->kind == KIND_CALL) {
+        if (graph->timeline.selection->roots.count != 0) {
+            return;
+        }
         arrive(graph, event->cpu, point->thread);
-        start_line(graph, event->cpu, "", (uint32_t)point->thread->lanes[LANE_CALLS].count);
+        start_line(graph, event->cpu, "", open_calls(point->thread));
         put_format(graph->out, "} /* %s */\n", event_label(event, &graph->timeline.scratch));
     } else {
         put_comment(graph, point->thread, event);
@@ -222,7 +229,8 @@ static void on_point(void *context, const struct point *point)
 
 void export_graph(struct export_job *job)
 {
-    static const struct timeline_view view = {on_begin, on_end, on_handover, on_point};
+    static const struct timeline_view view = {
+        .begin = on_begin, .end = on_end, .point = on_point, .nests_points = true};
     const uint32_t cpus = job->trace->cpus;
     struct graph graph = {
         .out = &job->out,

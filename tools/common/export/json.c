@@ -57,25 +57,87 @@ void json_text(struct json *json, const char *key, const char *text)
     }
 }
 
+void json_known(struct json *json, const char *key, uint64_t value, bool known)
+{
+    if (known) {
+        json_number(json, key, value);
+    } else {
+        json_text(json, key, NULL);
+    }
+}
+
 void json_bool(struct json *json, const char *key, bool value)
 {
     json_key(json, key);
     put_text(json->out, value ? "true" : "false");
 }
 
-void tallies_put_json(struct json *json, const char *key, const struct tallies *tallies)
+void json_thread(struct json *json, const struct thread *thread)
 {
-    json_open(json, key, '[');
-    ARRAY_FOR (item, tallies->list) {
+    json_number(json, "tid", thread->id);
+    json_text(json, "comm", thread->name);
+}
+
+static void json_holders(struct json *json, const struct tally *tally, bool with_waits)
+{
+    json_open(json, "holders", '[');
+    ARRAY_FOR (holder, tally->holders.list) {
+        json_open(json, NULL, '{');
+        json_thread(json, (*holder)->thread);
+        if (with_waits) {
+            json_number(json, "kept_waiting_ns", (*holder)->kept_waiting);
+        }
+        if ((*holder)->count != 0) {
+            json_number(json, "holds", (*holder)->count);
+            json_number(json, "held_ns", (*holder)->held);
+            json_number(json, "longest_ns", (*holder)->longest);
+        }
+        json_close(json, '}');
+    }
+    json_close(json, ']');
+}
+
+void json_tallies(struct json *json, const struct profile *profile, enum span_kind kind)
+{
+    static const char *const keys[SPAN_KINDS] = {
+        [KIND_SPAN] = "spans",       [KIND_STAGE] = "stages",    [KIND_INTERRUPT] = "interrupts",
+        [KIND_SYSCALL] = "syscalls", [KIND_LOCK] = "lock_waits", [KIND_CALL] = "functions",
+        [KIND_HOLD] = "lock_holds",  [KIND_TIMER] = "timers",    [KIND_REQUEST] = "requests"};
+
+    json_open(json, keys[kind], '[');
+    ARRAY_FOR (item, profile->spans[kind].list) {
         const struct tally *const tally = *item;
 
         json_open(json, NULL, '{');
         json_text(json, "name", tally->name);
         json_number(json, "calls", tally->calls);
-        json_number(json, "total_ns", tally->total);
-        json_number(json, "self_ns", tally->self);
-        json_number(json, "longest_ns", tally->longest);
+        json_number(json, "total_ns", tally->time.total);
+        json_number(json, "self_ns", tally->time.self);
+        json_number(json, "longest_ns", tally->time.longest);
         json_number(json, "cut", tally->cut);
+        if (kind == KIND_CALL) {
+            json_number(json, "off_cpu_ns", tally->off_cpu.total);
+        } else if (kind == KIND_LOCK || kind == KIND_HOLD) {
+            json_holders(json, tally, kind == KIND_LOCK);
+        }
+        json_close(json, '}');
+    }
+    json_close(json, ']');
+}
+
+void json_samples(struct json *json, const struct profile *profile)
+{
+    if (profile->sample_count + profile->idle_samples == 0) {
+        return;
+    }
+    json_number(json, "sample_count", profile->sample_count);
+    json_number(json, "idle_samples", profile->idle_samples);
+    json_open(json, "samples", '[');
+    ARRAY_FOR (tally, profile->sampled.list) {
+        json_open(json, NULL, '{');
+        json_text(json, "name", (*tally)->name);
+        json_number(json, "self", (*tally)->time.self);
+        json_number(json, "total", (*tally)->time.total);
         json_close(json, '}');
     }
     json_close(json, ']');

@@ -16,12 +16,17 @@ struct json {
 void json_open(struct json *json, const char *key, char bracket);
 void json_close(struct json *json, char bracket);
 void json_number(struct json *json, const char *key, uint64_t value);
+/* Gives null unless it is `known`. */
+void json_known(struct json *json, const char *key, uint64_t value, bool known);
 /* NULL gives null. */
 void json_text(struct json *json, const char *key, const char *text);
 void json_bool(struct json *json, const char *key, bool value);
 /* Starts a member whose value the caller writes. */
 void json_key(struct json *json, const char *key);
 
-void tallies_put_json(struct json *json, const char *key, const struct tallies *tallies);
+/* These write members: `tid` and `comm`; the list for that kind; and `samples`. */
+void json_thread(struct json *json, const struct thread *thread);
+void json_tallies(struct json *json, const struct profile *profile, enum span_kind kind);
+void json_samples(struct json *json, const struct profile *profile);
 
 #endif

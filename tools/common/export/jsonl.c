@@ -1,3 +1,5 @@
+#include <math.h>
+
 #include "views.h"
 
 static void put_stack(struct buffer *out, const struct trace_event *event, struct buffer *scratch)
@@ -7,7 +9,7 @@ static void put_stack(struct buffer *out, const struct trace_event *event, struc
     put_char(out, '[');
     for (size_t frame = 0; frame < depth; frame++) {
         scratch->size = 0;
-        put_caller(scratch, event->trace, event_frame(event, frame));
+        put_frame(scratch, event, frame);
         put_text(out, frame != 0 ? "," : "");
         put_json(out, scratch->data, scratch->size);
     }
@@ -23,6 +25,10 @@ static void put_value(struct buffer *out, const struct trace_event *event,
         scratch->size = 0;
         put_field(scratch, event, field);
         put_json(out, scratch->data, scratch->size);
+    } else if (field->type == FIELD_FLOAT && !isfinite(event_real(event, field))) {
+        put_text(out, "null");
+    } else if (field->type == FIELD_BOOL || field->type == FIELD_FLOAT) {
+        put_field(out, event, field);
     } else if (field->type == FIELD_SIGNED) {
         put_signed(out, (int64_t)event_number(event, field));
     } else if (field->type <= FIELD_HEX) {

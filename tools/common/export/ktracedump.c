@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "common/read/clock.h"
 #include "common/read/cursor.h"
 #include "text_line.h"
 #include "views.h"
@@ -200,6 +201,7 @@ static uint64_t walk_ring(struct export_job *job, const struct trace_ring *ring,
     const struct selection *const selection = job->selection;
     struct buffer cell = {0};
     struct cursor cursor;
+    struct ring_timer timer = ring_timer_start(job->trace, ring);
     struct row row = {.event = &cursor.event};
     uint64_t previous = UINT64_MAX;
 
@@ -209,6 +211,7 @@ static uint64_t walk_ring(struct export_job *job, const struct trace_ring *ring,
     for (cursor_start(&cursor, job->trace, ring); export_flush(job) && cursor_next(&cursor);) {
         struct trace_event *const event = &cursor.event;
 
+        ring_timer_apply(&timer, event);
         event->time = trace_time(job->trace, event->ticks);
         if (event->schema->role == ROLE_LOST && print) {
             put_text(&job->out, "# ");

@@ -14,12 +14,18 @@ enum {
     PACKET_INTERNED = 12,
     PACKET_FLAGS = 13,
     PACKET_SYSTEM = 45,
-    PACKET_TRACK = 60
+    PACKET_TRACK = 60,
+    PACKET_SAMPLE = 66,
+    PACKET_TASK_STATE = 117
 };
 enum {
     INTERNED_CATEGORY = 1,
     INTERNED_EVENT_NAME = 2,
     INTERNED_ANNOTATION = 3,
+    INTERNED_FUNCTION = 5,
+    INTERNED_FRAME = 6,
+    INTERNED_STACK = 7,
+    INTERNED_MAPPING = 19,
     INTERNED_ID = 1,
     INTERNED_NAME = 2
 };
@@ -56,26 +62,29 @@ enum {
     EVENT_TRACK = 11,
     EVENT_NAME = 23,
     EVENT_COUNTER = 30,
+    EVENT_REAL_COUNTER = 44,
     EVENT_FLOW = 47,
     EVENT_FLOW_END = 48
 };
 enum {
     ANNOTATION_NAME_ID = 1,
+    ANNOTATION_BOOL = 2,
     ANNOTATION_UNSIGNED = 3,
     ANNOTATION_SIGNED = 4,
+    ANNOTATION_REAL = 5,
     ANNOTATION_STRING = 6,
     ANNOTATION_POINTER = 7,
     ANNOTATION_NAME = 10
 };
 enum {
     BUNDLE_CPU = 1,
-    BUNDLE_EVENT = 2
+    BUNDLE_EVENT = 2,
+    BUNDLE_LOST = 3
 };
 enum {
     FTRACE_TIME = 1,
     FTRACE_TID = 2,
     FTRACE_SWITCH = 4,
-    FTRACE_IDLE = 13,
     FTRACE_WAKEUP = 17,
     FTRACE_WAKING = 20
 };
@@ -91,12 +100,24 @@ enum {
 enum {
     WAKE_NAME = 1,
     WAKE_TID = 2,
+    WAKE_PRIORITY = 3,
     WAKE_SUCCESS = 4,
     WAKE_CPU = 5
 };
 enum {
-    IDLE_STATE = 1,
-    IDLE_CPU = 2
+    TASK_CPU = 1,
+    TASK_NAME = 2,
+    TASK_TID = 3,
+    TASK_STATE = 4
+};
+enum {
+    SAMPLE_CPU = 1,
+    SAMPLE_PID = 2,
+    SAMPLE_TID = 3,
+    SAMPLE_STACK = 4,
+    FRAME_FUNCTION = 2,
+    FRAME_MAPPING = 3,
+    STACK_FRAME = 2
 };
 
 enum event_type {

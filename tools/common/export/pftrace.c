@@ -1,17 +1,10 @@
-/*
- * Perfetto's protobuf format. The schedule goes in ftrace bundles, which alone give Perfetto its
- * CPU and thread-state tracks; all else goes in track events, which carry any name and arguments.
- */
+/* Perfetto's protobuf format: track events, which carry any name and arguments. */
 #include <stdlib.h>
 
-#include "perfetto_fields.h"
-#include "protobuf.h"
-#include "tracks.h"
+#include "pftrace.h"
 #include "views.h"
 
-#define SEQUENCE 1U
 #define STATE_CLEARED 1U
-#define PERFETTO_PREEMPTED 0x800U /* when the system is not Linux */
 #define COUNTER_TRACKS (UINT64_C(1) << 62)
 
 /* What an event's packets repeat, settled when it is first met. */
@@ -25,38 +18,10 @@ struct counter_track {
     uint64_t number;
 };
 
-struct pftrace {
-    struct timeline timeline;
-    struct buffer *out;
-    struct buffer scratch;
-    struct interned *interned; /* by schema */
-    uint64_t interned_count;
-    TEXT_MAP(struct counter_track) counters;
-};
-
 struct nesting {
     size_t packet;
     size_t outer;
-    size_t inner;
-    size_t payload;
 };
-
-static void put_interned(struct buffer *out, uint32_t table, uint64_t id, const char *name)
-{
-    const size_t entry = proto_open(out, table);
-
-    proto_number(out, INTERNED_ID, id);
-    proto_text(out, INTERNED_NAME, name);
-    proto_close(out, entry);
-}
-
-static size_t open_packet(struct buffer *out)
-{
-    const size_t packet = proto_open(out, TRACE_PACKET);
-
-    proto_number(out, PACKET_SEQUENCE, SEQUENCE);
-    return packet;
-}
 
 static void define_names(struct pftrace *writer, const struct schema *schema)
 {
@@ -83,39 +48,39 @@ static inline const struct interned *intern(struct pftrace *writer, const struct
     return &writer->interned[schema->index];
 }
 
-static void declare_track(struct pftrace *writer, const struct thread *thread, uint32_t track)
+static uint64_t use_track(struct pftrace *writer, struct thread *thread, uint32_t kind,
+                          uint32_t part)
 {
-    const struct trace *const trace = writer->timeline.trace;
+    const size_t known = writer->tracks.all.count;
+    const struct track *const track = track_of(&writer->tracks, thread, kind, part);
+    const bool own = kind == LANE_KERNEL && part == 0;
     struct buffer *const out = writer->out;
+
+    if (writer->tracks.all.count == known) {
+        return track->number;
+    }
+    const uint64_t parent = own || kind == LANE_INTERRUPTS || kind == TRACK_LOSSES
+                                ? 0
+                                : use_track(writer, thread, LANE_KERNEL, 0);
     const size_t packet = open_packet(out);
     const size_t descriptor = proto_open(out, PACKET_TRACK);
-
-    proto_number(out, TRACK_UUID, track_number(thread, track));
-    if (track == LANE_KERNEL && thread->tid != 0) {
+    proto_number(out, TRACK_UUID, track->number);
+    if (own && thread->tid != 0) {
         const size_t identity = proto_open(out, TRACK_THREAD);
 
         proto_number(out, THREAD_PID, thread_pid(thread));
         proto_number(out, THREAD_TID, thread->tid);
         proto_close(out, identity);
     } else {
-        proto_text(out, TRACK_NAME, track_name(trace, thread, track, &writer->scratch));
+        proto_text(out, TRACK_NAME, track_name(writer->timeline.trace, track, &writer->scratch));
     }
-    if (track == LANE_SPANS || track == LANE_CALLS) {
-        proto_number(out, TRACK_PARENT, track_number(thread, LANE_KERNEL));
+    if (parent != 0) {
+        proto_number(out, TRACK_PARENT, parent);
     }
     proto_close(out, descriptor);
     proto_close(out, packet);
-}
-
-static inline uint64_t use_track(struct pftrace *writer, struct thread *thread, uint32_t track)
-{
-    if (track_is_new(thread, track)) {
-        if ((track == LANE_SPANS || track == LANE_CALLS) && track_is_new(thread, LANE_KERNEL)) {
-            declare_track(writer, thread, LANE_KERNEL);
-        }
-        declare_track(writer, thread, track);
-    }
-    return track_number(thread, track);
+    thread->marks = 1;
+    return track->number;
 }
 
 __attribute__((always_inline)) static inline struct nesting
@@ -180,9 +145,16 @@ static void put_fields(struct buffer *out, const struct trace_event *event, uint
         }
         const size_t annotation = proto_open(out, EVENT_ANNOTATION);
         proto_number(out, ANNOTATION_NAME_ID, name_id + i);
-        const size_t text = proto_open(out, ANNOTATION_STRING);
-        put_field(out, event, field);
-        proto_close(out, text);
+        if (field->type == FIELD_BOOL) {
+            proto_number(out, ANNOTATION_BOOL, event_number(event, field) != 0);
+        } else if (field->type == FIELD_FLOAT) {
+            proto_fixed64(out, ANNOTATION_REAL, double_bits(event_real(event, field)));
+        } else {
+            const size_t text = proto_open(out, ANNOTATION_STRING);
+
+            put_field(out, event, field);
+            proto_close(out, text);
+        }
         proto_close(out, annotation);
     }
 }
@@ -192,8 +164,8 @@ static void on_begin(void *context, struct span *span, const struct trace_event 
     struct pftrace *const writer = context;
     struct buffer *const out = writer->out;
     const struct interned *const interned = intern(writer, event->schema);
-    const uint64_t track = use_track(writer, span->thread, span_lane(span->schema));
-    const struct nesting nesting = open_event(out, span->start, SLICE_BEGIN, track);
+    const uint64_t track = use_track(writer, span->thread, span->lane, span_part(span));
+    const struct nesting nesting = open_event(out, span->shown_start, SLICE_BEGIN, track);
 
     proto_number(out, EVENT_CATEGORY, interned->category);
     proto_text(out, EVENT_NAME, span_title(span, &writer->scratch));
@@ -207,92 +179,21 @@ static void on_end(void *context, struct span *span, const struct span_end *end)
     struct buffer *const out = writer->out;
     const uint64_t name_id =
         end->event != NULL ? intern(writer, end->event->schema)->first_field : 0;
-    const struct nesting nesting =
-        open_event(out, end->time, SLICE_END, track_number(span->thread, span_lane(span->schema)));
+    const struct nesting nesting = open_event(
+        out, end->time, SLICE_END, use_track(writer, span->thread, span->lane, span_part(span)));
 
     if (end->event != NULL) {
         put_fields(out, end->event, name_id, false);
-    } else {
+    } else if (end->cut != NULL) {
         put_note(out, "cut", end->cut);
     }
     close_event(out, nesting);
 }
 
-static struct nesting open_ftrace(struct buffer *out, uint32_t cpu, uint64_t time, uint32_t tid,
-                                  uint32_t type)
-{
-    struct nesting nesting = {.packet = open_packet(out)};
-
-    nesting.outer = proto_open(out, PACKET_FTRACE);
-    proto_number(out, BUNDLE_CPU, cpu);
-    nesting.inner = proto_open(out, BUNDLE_EVENT);
-    proto_number(out, FTRACE_TIME, time);
-    proto_number(out, FTRACE_TID, tid);
-    nesting.payload = proto_open(out, type);
-    return nesting;
-}
-
-static void close_ftrace(struct buffer *out, struct nesting nesting)
-{
-    proto_close(out, nesting.payload);
-    proto_close(out, nesting.inner);
-    close_event(out, nesting);
-}
-
-static void on_handover(void *context, const struct handover *handover)
-{
-    struct pftrace *const writer = context;
-    struct buffer *const out = writer->out;
-    const uint64_t state = handover->state == STATE_PREEMPTED       ? PERFETTO_PREEMPTED
-                           : *state_letters(handover->state) != '?' ? handover->state
-                                                                    : 1;
-
-    if (handover->next == NULL) {
-        return;
-    }
-    const struct nesting nesting =
-        open_ftrace(out, handover->cpu, handover->time, handover->previous->tid, FTRACE_SWITCH);
-    proto_text(out, SWITCH_PREVIOUS_NAME, handover->previous->name);
-    proto_number(out, SWITCH_PREVIOUS, handover->previous->tid);
-    proto_number(out, SWITCH_PREVIOUS_PRIORITY, handover->previous_priority);
-    proto_number(out, SWITCH_STATE, state);
-    proto_text(out, SWITCH_NEXT_NAME, handover->next->name);
-    proto_number(out, SWITCH_NEXT, handover->next->tid);
-    proto_number(out, SWITCH_NEXT_PRIORITY, handover->next_priority);
-    close_ftrace(out, nesting);
-}
-
-/* Only a waking makes a thread runnable in Perfetto. */
-static void put_wake(struct pftrace *writer, const struct point *point)
-{
-    const struct trace_event *const event = point->event;
-    const bool waking = event->schema->role == ROLE_WAKING || !writer->timeline.has_waking;
-    struct buffer *const out = writer->out;
-    const struct nesting nesting = open_ftrace(out, event->cpu, event->time, point->thread->tid,
-                                               waking ? FTRACE_WAKING : FTRACE_WAKEUP);
-
-    proto_text(out, WAKE_NAME, point->subject->name);
-    proto_number(out, WAKE_TID, point->subject->tid);
-    proto_number(out, WAKE_SUCCESS, 1);
-    proto_number(out, WAKE_CPU, event_attribute(event, ATTRIBUTE_CPU));
-    close_ftrace(out, nesting);
-}
-
-static void put_idle(struct buffer *out, const struct point *point)
-{
-    const struct trace_event *const event = point->event;
-    const struct nesting nesting =
-        open_ftrace(out, event->cpu, event->time, point->thread->tid, FTRACE_IDLE);
-
-    proto_number(out, IDLE_STATE, (uint32_t)event_attribute(event, ATTRIBUTE_VALUE));
-    proto_number(out, IDLE_CPU, event->cpu);
-    close_ftrace(out, nesting);
-}
-
-static void put_counter(struct pftrace *writer, const struct trace_event *event)
+static void put_counter(struct pftrace *writer, const struct trace_event *event, const char *name)
 {
     struct buffer *const out = writer->out;
-    const char *const name = event_label(event, &writer->scratch);
+    const struct field *const value = event->schema->attributes[ATTRIBUTE_VALUE];
     struct counter_track *const track = TEXT_MAP_ITEM(writer->counters, name);
 
     if (track->number == 0) {
@@ -307,7 +208,13 @@ static void put_counter(struct pftrace *writer, const struct trace_event *event)
         proto_close(out, packet);
     }
     const struct nesting nesting = open_event(out, event->time, COUNTER, track->number);
-    proto_number(out, EVENT_COUNTER, event_attribute(event, ATTRIBUTE_VALUE));
+    if (value->type == FIELD_FLOAT) {
+        proto_fixed64(out, EVENT_REAL_COUNTER, double_bits(event_real(event, value)));
+    } else {
+        proto_number(out, EVENT_COUNTER,
+                     event->schema->role == ROLE_IDLE ? idle_level(event)
+                                                      : event_number(event, value));
+    }
     close_event(out, nesting);
 }
 
@@ -316,8 +223,9 @@ static void put_instant(struct pftrace *writer, const struct point *point)
     const struct trace_event *const event = point->event;
     struct buffer *const out = writer->out;
     const struct interned *const interned = intern(writer, event->schema);
-    const uint64_t track = use_track(writer, point->thread, point_track(point));
-    const struct nesting nesting = open_event(out, event->time, INSTANT, track);
+    const uint64_t track = use_track(writer, point->thread, point_track(point), 0);
+    const struct nesting nesting =
+        open_event(out, timeline_clip(&writer->timeline, event->time), INSTANT, track);
 
     proto_number(out, EVENT_CATEGORY, interned->category);
     const char *const title = point_title(point, &writer->scratch);
@@ -326,7 +234,7 @@ static void put_instant(struct pftrace *writer, const struct point *point)
     } else {
         proto_text(out, EVENT_NAME, title);
     }
-    put_fields(out, event, interned->first_field, point->unmatched);
+    put_fields(out, event, interned->first_field, !point_is_labelled(point));
     if (point->unmatched) {
         put_note(out, "cut", UNMATCHED_POINT);
     } else if (event->schema->role == ROLE_LOST) {
@@ -341,19 +249,26 @@ static void put_instant(struct pftrace *writer, const struct point *point)
 static void on_point(void *context, const struct point *point)
 {
     struct pftrace *const writer = context;
+    const struct trace_event *const event = point->event;
+    const enum role role = event->schema->role;
 
-    switch (point->event->schema->role) {
-    case ROLE_WAKING:
-    case ROLE_WAKEUP:
-        put_wake(writer, point);
-        break;
-    case ROLE_IDLE:
-        put_idle(writer->out, point);
-        break;
-    case ROLE_COUNTER:
-        put_counter(writer, point->event);
-        break;
-    default:
+    if (role == ROLE_WAKING || role == ROLE_WAKEUP) {
+        pftrace_wake(writer, point);
+    } else if (!point->selected || role == ROLE_SWITCH) {
+        return;
+    } else if (role == ROLE_IDLE) {
+        /* Perfetto draws its own idle states only beside a frequency, which we do not have. */
+        writer->scratch.size = 0;
+        put_format(&writer->scratch, "Idle state Cpu %u", event->cpu);
+        put_counter(writer, event, writer->scratch.data);
+    } else if (role == ROLE_COUNTER) {
+        put_counter(writer, event, event_label(event, &writer->scratch));
+    } else if (role == ROLE_SAMPLE) {
+        pftrace_sample(writer, point);
+    } else {
+        if (role == ROLE_LOST) {
+            pftrace_flag_loss(writer->out, event->cpu);
+        }
         put_instant(writer, point);
     }
 }
@@ -380,7 +295,7 @@ static void put_names(struct pftrace *writer, struct thread *thread)
     struct process *const process = thread->process;
     const size_t packet = open_packet(out);
 
-    proto_number(out, PACKET_TIME, writer->timeline.last_time);
+    proto_number(out, PACKET_TIME, window_end(&writer->timeline));
     const size_t tree = proto_open(out, PACKET_PROCESS_TREE);
     if (process == NULL || !process->declared) {
         const size_t entry = proto_open(out, TREE_PROCESS);
@@ -403,20 +318,32 @@ static void put_names(struct pftrace *writer, struct thread *thread)
 
 void export_pftrace(struct export_job *job)
 {
-    static const struct timeline_view view = {on_begin, on_end, on_handover, on_point};
+    static const struct timeline_view view = {.begin = on_begin,
+                                              .end = on_end,
+                                              .point = on_point,
+                                              .run = pftrace_run,
+                                              .forget = pftrace_forget,
+                                              .sees_all_points = true};
     const struct trace *const trace = job->trace;
     struct pftrace writer = {
         .out = &job->out,
+        .switcher = {.timeline = &writer.timeline, .write = pftrace_switch, .context = &writer},
         .interned = alloc_zeroed(trace->metadata.schemas.count, sizeof(*writer.interned)),
     };
 
     put_system(&job->out, trace);
+    if (trace->notes.damage != 0) {
+        pftrace_flag_loss(&job->out, 0);
+    }
     export_timeline(job, &writer.timeline, &view, &writer);
     ARRAY_FOR (thread, writer.timeline.threads.all) {
-        if ((*thread)->tid != 0 && export_flush(job)) {
+        if ((*thread)->tid != 0 && (*thread)->marks != 0 && export_flush(job)) {
             put_names(&writer, *thread);
         }
     }
+    switcher_free(&writer.switcher);
+    tracks_free(&writer.tracks);
+    call_tree_free(&writer.samples);
     timeline_free(&writer.timeline);
     text_map_clear(&writer.counters.map);
     buffer_free(&writer.scratch);

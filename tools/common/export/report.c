@@ -2,11 +2,14 @@
 #include <inttypes.h>
 #include <sys/param.h>
 
+#include "report_ending.h"
 #include "text_line.h"
 #include "views.h"
 
 #define TOP_STAGES 12U
 #define TOP 4U
+#define TOP_HOLDERS 2U
+#define TOP_SAMPLED 6U
 #define CPU_ROWS 8U
 #define CHAIN_ROWS 4U
 #define AROUND_ROWS 3U
@@ -18,23 +21,6 @@ struct report {
     struct buffer *out;
     struct buffer cell;
 };
-
-static double percent(uint64_t part, uint64_t whole)
-{
-    return whole != 0 ? 100.0 * (double)part / (double)whole : 0;
-}
-
-static void put_time_cell(struct report *report, uint64_t time)
-{
-    report->cell.size = 0;
-    put_duration(&report->cell, time);
-    put_format(report->out, " %12s", buffer_text(&report->cell));
-}
-
-static void put_thread(struct buffer *out, const struct thread *thread)
-{
-    put_format(out, "%s-%" PRIu64, thread->name, thread->id);
-}
 
 static void put_thread_cell(struct report *report, const struct thread *thread)
 {
@@ -72,82 +58,136 @@ static void put_summary(struct report *report)
         }
     }
     put_text(out, separator[0] == ',' ? "\n" : "");
-    if (metadata->panic.message != NULL) {
-        put_format(out, "Panic: %s\n", metadata->panic.message);
+}
+
+static size_t top_rows(const struct report *report, size_t top)
+{
+    return report->job->all ? SIZE_MAX : top;
+}
+
+static void put_holder(struct buffer *out, const struct party *holder)
+{
+    put_text(out, "    held by ");
+    put_thread(out, holder->thread);
+    if (holder->count != 0) {
+        put_text(out, " for ");
+        put_duration(out, holder->held);
+    }
+    if (holder->count > 1) {
+        put_format(out, " in %" PRIu64 " holds, the longest ", holder->count);
+        put_duration(out, holder->longest);
+    }
+    if (holder->kept_waiting != 0) {
+        put_text(out, holder->count != 0 ? "; others waited " : " while others waited ");
+        put_duration(out, holder->kept_waiting);
+    }
+    put_char(out, '\n');
+}
+
+static void put_tally(struct report *report, const struct tally *tally, uint64_t whole)
+{
+    struct buffer *const out = report->out;
+
+    put_format(out, "  %-*s", NAME_WIDTH, tally->name);
+    put_duration_cell(out, tally->time.total, tally->cut != 0);
+    put_format(out, " %5.1f%% %9" PRIu64, percent_of(tally->time.total, whole), tally->calls);
+    put_duration_cell(out, tally->time.longest, tally->cut != 0);
+    if (tally->cut != 0) {
+        put_format(out, "  %" PRIu64 " cut", tally->cut);
+    }
+    put_char(out, '\n');
+    for (size_t i = 0; i < MIN(top_rows(report, TOP_HOLDERS), tally->holders.list.count); i++) {
+        put_holder(out, tally->holders.list.items[i]);
     }
 }
 
+/* A stage that was cut may be the longest of all, so it is shown whatever its rank. */
 static void put_tallies(struct report *report, const char *title, enum span_kind kind, size_t top)
 {
     const struct tallies *const tallies = &report->profile.spans[kind];
+    size_t cut_stages = 0;
 
     if (tallies->list.count == 0) {
         return;
     }
+    top = top_rows(report, top);
     put_heading(report, title, top, tallies->list.count);
     put_format(report->out, " %12s %6s %9s %12s\n", "total", "share", "count", "longest");
-    for (size_t i = 0; i < MIN(top, tallies->list.count); i++) {
+    for (size_t i = 0; i < tallies->list.count; i++) {
         const struct tally *const tally = tallies->list.items[i];
 
-        put_format(report->out, "  %-*s", NAME_WIDTH, tally->name);
-        put_time_cell(report, tally->total);
-        put_format(
-            report->out, " %5.1f%% %9" PRIu64,
-            percent(tally->total, kind == KIND_CALL ? tallies->sum.self : tallies->sum.total),
-            tally->calls);
-        put_time_cell(report, tally->longest);
-        if (tally->cut != 0) {
-            put_format(report->out, "  %" PRIu64 " cut", tally->cut);
+        if (i < top || (kind == KIND_STAGE && tally->cut != 0 && cut_stages++ < TOP)) {
+            put_tally(report, tally,
+                      kind == KIND_CALL ? tallies->sum.time.self : tallies->sum.time.total);
         }
-        put_char(report->out, '\n');
     }
 }
 
-static void put_cpu(struct report *report, const struct cpu_profile *cpu)
+static void put_samples(struct report *report)
 {
-    const uint64_t times[] = {cpu->busy, cpu->idle, cpu->interrupts};
+    const struct profile *const profile = &report->profile;
+    const size_t top = top_rows(report, TOP_SAMPLED);
 
-    for (size_t i = 0; i < COUNT_OF(times); i++) {
-        if (i < 2 ? report->profile.knows_cpus
-                  : report->profile.spans[KIND_INTERRUPT].sum.calls != 0) {
-            put_time_cell(report, times[i]);
-        } else {
-            put_format(report->out, " %12s", "?");
-        }
+    if (profile->sample_count + profile->idle_samples == 0) {
+        return;
     }
-    if (cpu->unknown != 0) {
-        put_text(report->out, "  ");
-        put_duration(report->out, cpu->unknown);
-        put_text(report->out, " unknown");
+    put_heading(report, "Samples", top, profile->sampled.list.count);
+    put_format(report->out, " %12s %6s %9s   of %" PRIu64 ", besides %" PRIu64 " idle\n", "samples",
+               "self", "total", profile->sample_count, profile->idle_samples);
+    for (size_t i = 0; i < MIN(top, profile->sampled.list.count); i++) {
+        const struct tally *const tally = profile->sampled.list.items[i];
+
+        put_format(report->out, "  %-*s %12" PRIu64 " %5.1f%% %8.1f%%\n", NAME_WIDTH, tally->name,
+                   tally->time.self, percent_of(tally->time.self, profile->sample_count),
+                   percent_of(tally->time.total, profile->sample_count));
     }
-    put_char(report->out, '\n');
+}
+
+static void put_cpu(struct report *report, const struct timeline_cpu *cpu)
+{
+    struct buffer *const out = report->out;
+
+    if (profile_knows_cpus(&report->profile)) {
+        put_duration_cell(out, cpu->times[CPU_BUSY], false);
+        put_duration_cell(out, cpu->times[CPU_IDLE], false);
+        put_duration_cell(out, cpu->times[CPU_UNKNOWN], false);
+    } else {
+        put_format(out, " %12s %12s %12s", "?", "?", "all");
+    }
+    if (profile_knows_interrupts(&report->profile)) {
+        put_duration_cell(out, cpu->interrupt_time, cpu->interrupts_cut != 0);
+    } else {
+        put_format(out, " %12s", "?");
+    }
+    put_char(out, '\n');
 }
 
 static void put_cpus(struct report *report)
 {
     const struct profile *const profile = &report->profile;
-    const uint32_t count = report->job->trace->cpus;
-    struct cpu_profile rest = {0};
+    struct timeline_cpu rest = {0};
+    size_t rows = 0;
 
-    if (!profile->knows_cpus && profile->spans[KIND_INTERRUPT].sum.calls == 0) {
+    if (!profile_knows_cpus(profile) && profile->spans[KIND_INTERRUPT].sum.calls == 0) {
         return;
     }
     put_heading(report, "CPUs", 0, 0);
-    put_format(report->out, " %12s %12s %12s\n", "busy", "idle", "interrupts");
-    for (uint32_t i = 0; i < count; i++) {
-        const struct cpu_profile *const cpu = &profile->cpus[i];
+    put_format(report->out, " %12s %12s %12s %12s\n", "busy", "idle", "unknown", "interrupts");
+    for (uint32_t i = 0; i < profile->timeline.cpu_count; i++) {
+        const struct timeline_cpu *const cpu = &profile->timeline.cpus[i];
 
-        if (i >= CPU_ROWS) {
-            rest.busy += cpu->busy;
-            rest.idle += cpu->idle;
-            rest.unknown += cpu->unknown;
-            rest.interrupts += cpu->interrupts;
-        } else if (selection_has_cpu(report->job->selection, i)) {
+        if (cpu->selected && rows++ < top_rows(report, CPU_ROWS)) {
             put_format(report->out, "  CPU %-*u", NAME_WIDTH - 4, i);
             put_cpu(report, cpu);
+        } else if (cpu->selected) {
+            for (size_t state = 0; state < CPU_STATES; state++) {
+                rest.times[state] += cpu->times[state];
+            }
+            rest.interrupt_time += cpu->interrupt_time;
+            rest.interrupts_cut += cpu->interrupts_cut;
         }
     }
-    if (count > CPU_ROWS) {
+    if (rows > top_rows(report, CPU_ROWS)) {
         put_format(report->out, "  %-*s", NAME_WIDTH, "the others together");
         put_cpu(report, &rest);
     }
@@ -156,23 +196,29 @@ static void put_cpus(struct report *report)
 static void put_threads(struct report *report)
 {
     const struct profile *const profile = &report->profile;
+    const size_t top = top_rows(report, TOP);
     size_t count = 0;
     uint64_t total = 0;
 
     ARRAY_FOR (thread, profile->threads) {
-        count += (*thread)->running != 0;
-        total += (*thread)->running;
+        count += (*thread)->times[THREAD_RUNNING] != 0;
+        total += (*thread)->times[THREAD_RUNNING];
     }
     if (count != 0) {
-        put_heading(report, "Threads", TOP, count);
-        put_format(report->out, " %12s %6s\n", "running", "share");
+        put_heading(report, "Threads", top, count);
+        put_format(report->out, " %12s %6s", "running", "share");
+        if (profile->births + profile->deaths != 0) {
+            put_format(report->out, "   %" PRIu64 " started, %" PRIu64 " ended", profile->births,
+                       profile->deaths);
+        }
+        put_char(report->out, '\n');
     }
-    for (size_t i = 0; i < MIN(TOP, count); i++) {
+    for (size_t i = 0; i < MIN(top, count); i++) {
         const struct thread_profile *const thread = profile->threads.items[i];
 
         put_thread_cell(report, thread->thread);
-        put_time_cell(report, thread->running);
-        put_format(report->out, " %5.1f%%\n", percent(thread->running, total));
+        put_duration_cell(report->out, thread->times[THREAD_RUNNING], false);
+        put_format(report->out, " %5.1f%%\n", percent_of(thread->times[THREAD_RUNNING], total));
     }
 }
 
@@ -214,9 +260,9 @@ static void put_wake_latency(struct report *report)
         return;
     }
     put_format(out, "Wake-up latency (%zu): median ", profile->wake_latencies.count);
-    put_duration(out, profile_wake_percentile(profile, 50));
+    put_duration(out, percentile(&profile->wake_latencies, 50));
     put_text(out, ", 99th percentile ");
-    put_duration(out, profile_wake_percentile(profile, 99));
+    put_duration(out, percentile(&profile->wake_latencies, 99));
     put_text(out, ",\n  worst ");
     put_duration(out, profile->worst_wake.latency);
     put_text(out, " for ");
@@ -229,26 +275,27 @@ static void put_wake_latency(struct report *report)
 static void put_wake_chain(struct report *report)
 {
     const struct profile *const profile = &report->profile;
+    const struct wake_chain *const chain = &profile->timeline.chain;
     const struct wake *wake = profile_wake_chain(profile);
     struct buffer *const out = report->out;
     size_t earlier = 0;
 
     if (wake == NULL) {
-        if (profile->wake_latencies.count != 0 && profile->boot_ender != NULL &&
-            profile->timeline.first_time < profile->boot_end) {
+        if (profile->wake_latencies.count != 0 && chain->last == NULL && chain->ender != NULL &&
+            window_start(&profile->timeline) < chain->boot_end) {
             put_text(out, "Wake-up chain: the end of boot, in ");
-            put_thread(out, profile->boot_ender->thread);
+            put_thread(out, chain->ender);
             put_text(out, ", waited on no recorded wake-up\n");
         }
         return;
     }
     put_format(out, "Wake-up chain that the end of %s waited on, latest first\n",
-               profile->boot_end != 0 ? "boot" : "the trace");
+               chain->boot_end != 0 ? "boot" : "the trace");
     for (size_t row = 0; wake != NULL && row < CHAIN_ROWS; row++, wake = wake->cause) {
-        put_time_cell(report, wake->time);
+        put_duration_cell(out, wake->time, false);
         put_text(out, "  ");
         if (wake->interrupt != NULL) {
-            put_format(out, "interrupt %s", wake->interrupt->name);
+            put_format(out, "interrupt %s", wake->interrupt);
         } else {
             put_thread(out, wake->waker);
         }
@@ -347,9 +394,14 @@ static void put_costs(struct report *report)
             separator = ", ";
         }
     }
+    if (profile->timeline.overrun_calls != 0) {
+        put_format(out, "%s%" PRIu64 " calls (shadow stack overrun)", separator,
+                   profile->timeline.overrun_calls);
+        separator = ", ";
+    }
     put_text(out, separator[0] == ',' ? "\n" : "Lost events: none\n");
     if (share.known) {
-        put_format(out, "Tracer's own share: about %.1f%% of ", share.percent);
+        put_format(out, "Tracer's own share: at least %.1f%% of ", share.percent);
         put_duration(out, share.out_of);
         put_text(out, " (set-up ");
         put_duration(out, share.setup_time);
@@ -364,15 +416,24 @@ void export_report(struct export_job *job)
     struct report report = {.job = job, .out = &job->out};
 
     export_profile(job, &report.profile);
+    if (report.profile.ending.stuck || job->all) {
+        put_ending(report.out, &report.profile, job->all);
+    }
     put_summary(&report);
+    put_samples(&report);
     put_tallies(&report, "Init stages", KIND_STAGE, TOP_STAGES);
     put_cpus(&report);
     put_threads(&report);
     put_tallies(&report, "Syscalls", KIND_SYSCALL, TOP);
     put_tallies(&report, "Lock waits", KIND_LOCK, TOP);
+    if (report.profile.spans[KIND_LOCK].list.count == 0 || job->all) {
+        put_tallies(&report, "Locks held", KIND_HOLD, TOP);
+    }
+    put_tallies(&report, "Requests", KIND_REQUEST, TOP);
+    put_tallies(&report, "Timer callbacks", KIND_TIMER, TOP);
     put_tallies(&report, "Spans", KIND_SPAN, TOP);
     if (trace_has(job->trace, job->selection, ROLE_BEGIN, KIND_CALL)) {
-        put_tallies(&report, "Functions", KIND_CALL, TOP);
+        put_tallies(&report, "Functions, on CPU", KIND_CALL, TOP);
     }
     put_faults(&report);
     put_wake_latency(&report);

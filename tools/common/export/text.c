@@ -26,8 +26,7 @@ static void put_header(struct export_job *job, const struct latencies *latencies
         put_latency(&job->out, latency);
         put_text(&job->out, "\n#\n");
     }
-    put_text(&job->out, "#           TASK-PID      CPU# FLAGS    TIMESTAMP  FUNCTION"
-                        "      (a flag shown as ? was not recorded)\n");
+    put_text(&job->out, "#           TASK-PID      CPU#    TIMESTAMP  FUNCTION\n");
 }
 
 /* Brackets the events of each worst case. `marked` has a bit for each that has begun. */

@@ -16,7 +16,7 @@ static void make_prefix(struct text_prefix *prefix, const struct trace_event *ev
 {
     const struct trace_thread *const thread = event->thread;
     const char *const name = thread->name[0] == '\0' ? "<...>"
-                             : thread->id == 0       ? "<idle>"
+                             : event_is_idle(event)  ? "<idle>"
                                                      : thread->name;
     struct buffer *const text = &prefix->text;
 
@@ -28,30 +28,17 @@ static void make_prefix(struct text_prefix *prefix, const struct trace_event *ev
     put_printable(text, name, strlen(name));
     put_char(text, '-');
     const size_t id_end = text->size + ID_WIDTH;
-    put_decimal(text, thread->id);
+    put_id(text, thread->id);
     put_blanks_to(text, id_end);
     put_text(text, " [");
     put_padded(text, event->cpu, 3, '0');
     put_text(text, "] ");
-    prefix->flags_at = text->size;
-    put_text(text, "????? ");
     prefix->second = event->time / NANOSECONDS;
     put_padded(text, prefix->second, 5, ' ');
     put_char(text, '.');
     prefix->thread = thread->id;
     prefix->cpu = event->cpu;
     memcpy(prefix->name, thread->name, sizeof(prefix->name));
-}
-
-static void fill_flags(char *flags, const struct trace_event *event)
-{
-    const struct field *const field = schema_field(event->schema, "flags");
-    const uint64_t recorded = event_number(event, field);
-
-    if (field != NULL) {
-        flags[0] = (recorded & FLAG_INTERRUPTS_OFF) != 0 ? 'd' : '.';
-        flags[2] = (recorded & FLAG_IN_INTERRUPT) != 0 ? 'h' : '.';
-    }
 }
 
 static inline void put_fraction(struct buffer *out, uint32_t fraction, bool nanoseconds)
@@ -127,6 +114,33 @@ void put_event_body(struct buffer *out, const struct trace_event *event)
     }
 }
 
+static bool repeats(const struct trace_event *begin, const struct trace_event *end,
+                    const struct field *field)
+{
+    const struct field *const begun = schema_field(begin->schema, field->name);
+
+    return begun != NULL && (field == end->schema->attributes[ATTRIBUTE_LABEL] ||
+                             (field->type <= FIELD_SYMBOL &&
+                              event_number(begin, begun) == event_number(end, field)));
+}
+
+void put_span_fields(struct buffer *out, const struct trace_event *begin,
+                     const struct trace_event *end, bool with_label)
+{
+    for (const struct trace_event *event = begin; event != NULL;
+         event = event != end ? end : NULL) {
+        const struct field *const *const attributes = event->schema->attributes;
+
+        ARRAY_FOR (field, event->schema->shown) {
+            if ((with_label || (*field != attributes[ATTRIBUTE_LABEL] &&
+                                *field != attributes[ATTRIBUTE_DEPTH])) &&
+                (event == begin || !repeats(begin, end, *field))) {
+                put_named_field(out, event, *field);
+            }
+        }
+    }
+}
+
 static void put_stack(struct buffer *out, const struct trace_event *event)
 {
     const size_t depth = event_stack_depth(event);
@@ -136,7 +150,7 @@ static void put_stack(struct buffer *out, const struct trace_event *event)
         const uint64_t address = event_frame(event, frame);
 
         put_text(out, "\n => ");
-        put_caller(out, event->trace, address);
+        put_frame(out, event, frame);
         if (event->schema == event->trace->metadata.backtrace_schema) {
             put_offset(out, find_caller(event->trace, address), address);
         }
@@ -172,9 +186,6 @@ void put_event_line(struct buffer *out, struct text_style *style, const struct t
         make_prefix(prefix, event);
     }
     put_bytes(out, prefix->text.data, prefix->text.size);
-    if (event->schema->role == ROLE_FUNCTION) {
-        fill_flags(out->data + out->size - prefix->text.size + prefix->flags_at, event);
-    }
     put_fraction(out, (uint32_t)(event->time % NANOSECONDS), style->nanoseconds);
     put_text(out, ": ");
     if (event->schema->role == ROLE_STACK) {
@@ -203,5 +214,5 @@ void put_timeline_summary(struct buffer *out, const struct timeline *timeline)
 
     put_format(out, "%s%s%u CPU%s, %" PRIu64 " events in ", arch, *arch != '\0' ? ", " : "", cpus,
                cpus != 1 ? "s" : "", timeline->events);
-    put_duration(out, timeline->last_time - timeline->first_time);
+    put_duration(out, window_end(timeline) - window_start(timeline));
 }

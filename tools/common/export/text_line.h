@@ -10,7 +10,6 @@
 /* A line up to its fraction of a second seldom changes, so each CPU keeps its last one. */
 struct text_prefix {
     struct buffer text;
-    size_t flags_at;
     uint64_t second;
     uint64_t thread;
     char name[sizeof(union ktrace_name)];
@@ -28,6 +27,12 @@ void put_event_line(struct buffer *out, struct text_style *style, const struct t
 
 /* "NAME: field=value..." on one line. */
 void put_event_body(struct buffer *out, const struct trace_event *event);
+/*
+ * " field=value" for each field of `begin`, then for those of `end` that say something else. `end`
+ * may be NULL. Labels and depths are left out unless `with_label`.
+ */
+void put_span_fields(struct buffer *out, const struct trace_event *begin,
+                     const struct trace_event *end, bool with_label);
 /* With nine decimals. */
 void put_seconds(struct buffer *out, uint64_t time);
 /* These two add no line feed. */

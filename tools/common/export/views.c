@@ -6,30 +6,36 @@
 
 #define SELECTS (TAKES_GROUP | TAKES_EVENT | TAKES_CPU | TAKES_THREAD | TAKES_INSTANCE | TAKES_TIME)
 #define USUAL (SELECTS | TAKES_CLOCK | TAKES_ELF)
+#define TIMED (USUAL | TAKES_ROOT)
 #define BY_RING (TAKES_CPU | TAKES_INSTANCE | TAKES_CLOCK | TAKES_ELF)
 
 /* A command's first row is its default. */
 const struct view views[] = {
     {"", "text", "txt text log", export_text, USUAL | TAKES_NS, "ftrace's lines"},
     {"", "jsonl", "jsonl ndjson", export_jsonl, USUAL, "a JSON object for each event"},
-    {"", "pftrace", "pftrace perfetto-trace perfetto", export_pftrace, USUAL | IS_BINARY,
+    {"", "pftrace", "pftrace perfetto-trace perfetto", export_pftrace, TIMED | IS_BINARY,
      "for Perfetto"},
-    {"", "fxt", "fxt", export_fxt, USUAL | IS_BINARY, "the Fuchsia Trace Format"},
-    {"", "graph", "graph", export_graph, USUAL, "ftrace's call tree"},
+    {"", "fxt", "fxt", export_fxt, TIMED | IS_BINARY, "the Fuchsia Trace Format"},
+    {"", "graph", "graph", export_graph, TIMED, "ftrace's call tree"},
     {"", "ktracedump", "ktracedump", export_ktracedump, USUAL | TAKES_ALL, "ktracer's columns"},
-    {"", "sql", "sql", export_sql, USUAL, "a script for sqlite3"},
-    {"", "folded", "folded", export_folded, USUAL, "stacks for flame graph tools"},
+    {"", "sql", "sql", export_sql, TIMED, "a script for sqlite3"},
+    {"", "folded", "folded", export_folded, TIMED | TAKES_OFF_CPU, "stacks for flame graph tools"},
     {"", "ktrace", "ktrace", export_native, IS_BINARY, "the image itself, whole"},
     {"info", "text", "", export_info, BY_RING, "the target, and what each ring kept and lost"},
     {"info", "json", "", export_info_json, BY_RING, NULL},
-    {"report", "text", "", export_report, USUAL, "where the time went, on one screen"},
-    {"report", "json", "", export_report_json, USUAL, NULL},
-    {"chart", "html", "html htm", export_chart_html, USUAL, "a timeline: -o FILE.html or FILE.svg"},
-    {"chart", "svg", "svg", export_chart_svg, USUAL, NULL},
-    {"diff", "text", "", export_diff, SELECTS | TAKES_CLOCK | TAKES_ALL | TAKES_BASELINE,
+    {"report", "text", "", export_report, TIMED | TAKES_ALL,
+     "where the time went, or why it is stuck, on one screen"},
+    {"report", "json", "", export_report_json, TIMED | TAKES_ALL, NULL},
+    {"threads", "text", "", export_threads, USUAL | TAKES_ALL,
+     "each thread's states, what it waited on and who woke it"},
+    {"threads", "json", "", export_threads_json, USUAL | TAKES_ALL, NULL},
+    {"chart", "html", "html htm", export_chart_html, TIMED, "a timeline: -o FILE.html or FILE.svg"},
+    {"chart", "svg", "svg", export_chart_svg, TIMED, NULL},
+    {"diff", "text", "", export_diff,
+     SELECTS | TAKES_ROOT | TAKES_CLOCK | TAKES_ALL | TAKES_BASELINE,
      "what changed between two traces"},
-    {"funcs", "text", "", export_funcs, USUAL, "each function's calls and time"},
-    {"funcs", "json", "", export_funcs_json, USUAL, NULL},
+    {"funcs", "text", "", export_funcs, TIMED | TAKES_OFF_CPU, "each function's calls and time"},
+    {"funcs", "json", "", export_funcs_json, TIMED | TAKES_OFF_CPU, NULL},
     {"hist", "text", "", export_hist, TAKES_EVENT | TAKES_INSTANCE | TAKES_CLOCK | TAKES_ELF,
      "the histograms that triggers made"},
     {0},

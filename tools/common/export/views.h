@@ -16,7 +16,9 @@ enum view_trait {
     TAKES_NS = 1U << 8,
     TAKES_ALL = 1U << 9,
     TAKES_BASELINE = 1U << 10,
-    IS_BINARY = 1U << 11,
+    TAKES_ROOT = 1U << 11,
+    TAKES_OFF_CPU = 1U << 12,
+    IS_BINARY = 1U << 13,
 };
 
 struct view {
@@ -42,6 +44,6 @@ const struct view *view_for_path(const struct view *fallback, const char *path);
 export_fn export_text, export_jsonl, export_pftrace, export_fxt, export_graph, export_ktracedump,
     export_sql, export_folded, export_native, export_info, export_info_json, export_report,
     export_report_json, export_chart_html, export_chart_svg, export_diff, export_funcs,
-    export_funcs_json, export_hist;
+    export_funcs_json, export_hist, export_threads, export_threads_json;
 
 #endif

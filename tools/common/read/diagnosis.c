@@ -2,11 +2,9 @@
 
 #include <inttypes.h>
 
+#include "clock.h"
 #include "common/base/report.h"
 #include "common/base/words.h"
-
-#define STUCK_EVENTS 8U /* if they are all that there is */
-#define STANDSTILL_EVENTS 10000U
 
 static void put_losses(struct buffer *out, const struct trace *trace,
                        const struct trace_buffer *buffer)
@@ -35,25 +33,6 @@ static void put_losses(struct buffer *out, const struct trace *trace,
                        reasons[cause], cpus.data);
         }
         buffer_free(&cpus);
-    }
-}
-
-static void put_clock_doubts(struct buffer *out, const struct trace *trace)
-{
-    const uint64_t kept = trace_kept(trace);
-
-    if (kept != 0 && trace_clock_hz(trace) == 0) {
-        put_text(out, "the trace has no clock rate, so a tick is shown as a nanosecond; "
-                      "give ktrace-dump the rate with --clock-hz\n");
-    }
-    if (kept >= STUCK_EVENTS && trace->earliest_ticks == trace->latest_ticks) {
-        put_format(out, "the clock is stuck: all %" PRIu64 " events have the same time\n", kept);
-    } else if (trace->longest_standstill >= STANDSTILL_EVENTS) {
-        put_format(out, "the clock was stuck for %" PRIu64 " events in a row\n",
-                   trace->longest_standstill);
-    }
-    if (trace->backward_steps != 0) {
-        put_format(out, "the clock ran backwards %" PRIu64 " times\n", trace->backward_steps);
     }
 }
 
@@ -125,6 +104,9 @@ void put_diagnosis(struct buffer *out, const struct trace *trace)
     put_clock_doubts(out, trace);
     if (trace->metadata.panic.message != NULL) {
         put_format(out, "the target panicked: %s\n", trace->metadata.panic.message);
+    }
+    if (trace->metadata.hang != NULL) {
+        put_format(out, "the target did not finish: %s\n", trace->metadata.hang);
     }
     if (trace_kept(trace) == 0 && trace->histograms.count == 0) {
         put_format(out, "the trace is empty, with no events: %s\n", why_empty(trace));

@@ -1,6 +1,7 @@
 #include "elf_symbols.h"
 
 #include <fcntl.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <sys/param.h>
 #include <sys/stat.h>
@@ -15,17 +16,33 @@
 #define PAGE 4096U
 
 struct program {
-    const char *path;
+    const struct symbol_file *file;
     struct elf_file elf;
     struct symbols symbols;
     uint64_t thumb_bit; /* set in the addresses of 32-bit Arm functions */
+    uint64_t low;       /* its functions lie between these two */
+    uint64_t high;
     bool has_anchor;
     uint64_t anchor_address;
+    bool checked; /* something in the trace shows that it is the file that ran */
+};
+
+struct address {
+    uint64_t value;
+    bool is_call;    /* and so a function's first */
+    bool is_pointer; /* and so likely to be */
+};
+
+/* The addresses with no name in the first events, and the processes there. */
+struct census {
+    ARRAY(struct address) addresses;
+    struct map seen;
+    TEXT_MAP(struct named) processes;
 };
 
 static bool mismatch(const struct program *program, const char *why, const char *name)
 {
-    report("%s does not match the trace: %s%s", program->path, why, name);
+    report("%s does not match the trace: %s%s", program->file->path, why, name);
     return false;
 }
 
@@ -37,25 +54,43 @@ static void read_table(struct program *program, uint64_t section, uint64_t names
     const uint64_t names_offset = ELF_MEMBER(elf, names_section, Shdr, sh_offset);
     const uint64_t start = MIN(ELF_MEMBER(elf, section, Shdr, sh_offset), names.limit);
     const uint64_t size = ELF_MEMBER(elf, section, Shdr, sh_size);
+    char *source = NULL;
 
     for (uint64_t at = start; at - start < size && at < names.limit; at += ELF_SIZE(elf, Sym)) {
         const uint64_t name_at = names_offset + ELF_MEMBER(elf, at, Sym, st_name);
+        const uint64_t info = ELF_MEMBER(elf, at, Sym, st_info);
+        const uint64_t type = ELF64_ST_TYPE(info);
+        const uint64_t bytes = ELF_MEMBER(elf, at, Sym, st_size);
 
-        if (ELF64_ST_TYPE(ELF_MEMBER(elf, at, Sym, st_info)) != STT_FUNC ||
+        if ((type != STT_FUNC && type != STT_FILE && (type != STT_OBJECT || bytes == 0)) ||
             ELF_MEMBER(elf, at, Sym, st_shndx) == SHN_UNDEF || name_at >= names.limit) {
             continue;
         }
         const size_t room = MIN(NAME_LIMIT, names.limit - name_at);
         char *const name = alloc_text((const char *)window_get(&names, name_at, room), room);
-        const uint64_t address = ELF_MEMBER(elf, at, Sym, st_value) & ~program->thumb_bit;
-
-        symbols_add(&program->symbols, address, ELF_MEMBER(elf, at, Sym, st_size), name);
+        if (type == STT_FILE) {
+            free(source);
+            source = name;
+            continue;
+        }
+        const uint64_t address =
+            ELF_MEMBER(elf, at, Sym, st_value) & ~(type == STT_FUNC ? program->thumb_bit : 0);
+        struct symbol *const symbol = symbols_add(&program->symbols, address, bytes, name);
+        symbol->is_data = type == STT_OBJECT;
+        if (source != NULL && *source != '\0' && ELF64_ST_BIND(info) == STB_LOCAL) {
+            symbol->file = alloc_printable(source, strlen(source));
+        }
+        if (type == STT_FUNC) {
+            program->low = MIN(program->low, address);
+            program->high = MAX(program->high, address + MAX(bytes, 1));
+        }
         if (anchor != NULL && strcmp(name, anchor) == 0) {
             program->has_anchor = true;
             program->anchor_address = address;
         }
         free(name);
     }
+    free(source);
     window_free(&names);
 }
 
@@ -77,10 +112,10 @@ static bool read_symbols(struct program *program, const char *anchor)
         }
     }
     symbols_sort(&program->symbols);
-    if (program->symbols.sorted.count == 0) {
-        report("%s has no function symbols; was it stripped?", program->path);
+    if (program->high == 0) {
+        report("%s has no function symbols; was it stripped?", program->file->path);
     }
-    return program->symbols.sorted.count != 0;
+    return program->high != 0;
 }
 
 static bool same_machine(struct program *program, const struct trace *trace)
@@ -100,100 +135,252 @@ static bool same_machine(struct program *program, const struct trace *trace)
            mismatch(program, "it has another word size", "");
 }
 
-static bool find_offset(const struct program *program, const struct metadata *metadata,
-                        const uint64_t *given, uint64_t *offset)
+static void count_address(struct census *census, struct address address)
 {
-    *offset = given != NULL ? *given : 0;
-    if (metadata->anchor_name == NULL) {
-        return true;
+    if (address.value != 0 && map_put(&census->seen, address.value, census) == NULL) {
+        ARRAY_PUSH(census->addresses, address);
     }
-    if (!program->has_anchor) {
-        return mismatch(program, "it has no function ", metadata->anchor_name);
-    }
-    *offset = (metadata->anchor_address & ~program->thumb_bit) - program->anchor_address;
-    if (given != NULL && *given != *offset) {
-        return mismatch(program, "at that load offset it misplaces ", metadata->anchor_name);
-    }
-    /* Loaders move whole pages, so any other distance is a change in the code. */
-    return given != NULL || *offset % PAGE == 0 ||
-           mismatch(program, "it has another address for ", metadata->anchor_name);
 }
 
-static bool same_symbols(const struct program *program, const struct trace *trace, uint64_t offset)
-{
-    ARRAY_FOR (known, trace->metadata.symbols.sorted) {
-        const struct symbol *const symbol =
-            symbols_find(&program->symbols, (*known)->address - offset);
-
-        if (symbol != NULL && symbol->address != (*known)->address - offset) {
-            return mismatch(program, "it has another address for ", (*known)->name);
-        }
-    }
-    return true;
-}
-
-/* The address of a traced call is its function's first. */
-static bool calls_start_functions(const struct program *program, struct trace *trace,
-                                  uint64_t offset)
+static void take_census(struct census *census, struct trace *trace)
 {
     const struct selection everything = {0};
     struct merge *const merge = merge_create(trace, &everything);
     const struct trace_event *event;
-    uint64_t calls = 0;
-    uint64_t known = 0;
-    bool matches = true;
 
-    for (size_t i = 0; matches && i < CHECKED_EVENTS && (event = merge_next(merge)) != NULL; i++) {
-        const struct field *const label = event->schema->attributes[ATTRIBUTE_LABEL];
+    for (size_t i = 0;
+         (i < CHECKED_EVENTS || census->processes.count > 1) && (event = merge_next(merge)) != NULL;
+         i++) {
+        text_map_item(&census->processes.map, event->thread->process_name, sizeof(struct named));
+        ARRAY_FOR (field, event->schema->fields) {
+            if (field->type == FIELD_SYMBOL && event_symbol(event, field) == NULL) {
+                const bool is_call = event->schema->kind == KIND_CALL &&
+                                     field == event->schema->attributes[ATTRIBUTE_LABEL];
 
-        if (event->schema->kind == KIND_CALL && label != NULL && label->type == FIELD_SYMBOL &&
-            event_value_name(event, label) == NULL) {
-            const uint64_t address = (event_number(event, label) & ~program->thumb_bit) - offset;
-            const struct symbol *const symbol = symbols_find(&program->symbols, address);
-
-            calls++;
-            known += symbol != NULL;
-            matches = symbol == NULL || symbol->address == address ||
-                      mismatch(program, "a traced call starts in the middle of ", symbol->name);
+                count_address(census, (struct address){event_number(event, field), is_call,
+                                                       !field->is_return_address});
+            }
+            for (size_t frame = field->type == FIELD_STACK ? event_stack_depth(event) : 0;
+                 frame-- > 0;) {
+                if (event_frame_symbol(event, frame) == NULL) {
+                    count_address(census, (struct address){.value = event_frame(event, frame)});
+                }
+            }
         }
     }
     merge_destroy(merge);
-    return matches && (calls == 0 || known != 0 ||
-                       mismatch(program, "it holds none of the traced functions; ",
-                                "was it loaded elsewhere (--load-offset)?"));
 }
 
-bool trace_load_symbols(struct trace *trace, const char *path, const uint64_t *load_offset)
+/* How the trace's addresses fall in the file at one offset. */
+struct fit {
+    size_t named;
+    size_t calls;
+    const struct symbol *split; /* a function that a call would start in the middle of */
+};
+
+static struct fit fit_at(const struct program *program, const struct census *census,
+                         uint64_t offset)
 {
-    struct program program = {.path = path};
-    const int fd = open(path, O_RDONLY | O_CLOEXEC);
-    struct stat status;
-    uint64_t offset = 0;
+    struct fit fit = {0};
 
-    if (fd < 0) {
-        report("cannot read %s: %m", path);
-        return false;
-    }
-    bool usable = fstat(fd, &status) == 0 && S_ISREG(status.st_mode) && elf_open(&program.elf, fd);
-    if (!usable) {
-        report("%s is not an ELF file", path);
-    }
-    usable = usable && same_machine(&program, trace) &&
-             read_symbols(&program, trace->metadata.anchor_name) &&
-             find_offset(&program, &trace->metadata, load_offset, &offset) &&
-             same_symbols(&program, trace, offset) &&
-             calls_start_functions(&program, trace, offset);
-    for (size_t i = 0; usable && i < program.symbols.sorted.count; i++) {
-        const struct symbol *const symbol = program.symbols.sorted.items[i];
+    ARRAY_FOR (each, census->addresses) {
+        const uint64_t address = (each->value & ~program->thumb_bit) - offset;
+        const struct symbol *const symbol = symbols_find(&program->symbols, address);
 
-        if (map_get(&trace->metadata.symbols.by_address, symbol->address + offset) == NULL) {
-            symbols_add(&trace->metadata.symbols, symbol->address + offset, symbol->size,
-                        symbol->name);
+        fit.named += symbol != NULL;
+        fit.calls += symbol != NULL && each->is_call;
+        fit.split =
+            symbol != NULL && each->is_call && symbol->address != address ? symbol : fit.split;
+    }
+    return fit;
+}
+
+/* Loaders move whole pages. Finds the one such offset that makes the most pointers exact. */
+static bool guess_offset(const struct program *program, const struct census *census,
+                         uint64_t *offset)
+{
+    ARRAY(uint64_t) *const starts = alloc_zeroed(PAGE, sizeof(*starts));
+    struct map votes = {0};
+    uintptr_t most = 0;
+    bool tied = false;
+
+    ARRAY_FOR (symbol, program->symbols.sorted) {
+        if (!(*symbol)->is_data) {
+            ARRAY_PUSH(starts[(*symbol)->address % PAGE], (*symbol)->address);
         }
     }
-    symbols_sort(&trace->metadata.symbols);
+    for (size_t i = 0; i < MIN(census->addresses.count, PAGE); i++) {
+        const uint64_t address = census->addresses.items[i].value & ~program->thumb_bit;
+
+        ARRAY_FOR (start, starts[address % PAGE]) {
+            const uintptr_t count = (uintptr_t)map_get(&votes, address - *start) + 1;
+
+            if (census->addresses.items[i].is_pointer) {
+                map_put(&votes, address - *start, (void *)count);
+                tied = count == most || (tied && count < most);
+                *offset = count > most ? address - *start : *offset;
+                most = MAX(most, count);
+            }
+        }
+    }
+    for (size_t i = 0; i < PAGE; i++) {
+        free(starts[i].items);
+    }
+    free(starts);
+    map_clear(&votes, NULL);
+    return most != 0 && !tied && fit_at(program, census, *offset).split == NULL;
+}
+
+static bool place_by_anchor(struct program *program, const struct metadata *metadata,
+                            uint64_t *offset)
+{
+    const struct symbol_file *const file = program->file;
+
+    program->checked = true;
+    *offset = (metadata->anchor_address & ~program->thumb_bit) - program->anchor_address;
+    if (file->has_offset && file->offset != *offset) {
+        return mismatch(program, "at that load offset it misplaces ", metadata->anchor_name);
+    }
+    /* Loaders move whole pages, so any other distance is a change in the code. */
+    return file->has_offset || *offset % PAGE == 0 ||
+           mismatch(program, "it has another address for ", metadata->anchor_name);
+}
+
+static bool place(struct program *program, struct trace *trace, const struct census *census,
+                  uint64_t *offset)
+{
+    const struct metadata *const metadata = &trace->metadata;
+    bool wanted = false;
+
+    if (program->has_anchor) {
+        return place_by_anchor(program, metadata, offset);
+    }
+    *offset = program->file->offset;
+    ARRAY_FOR (address, census->addresses) {
+        wanted |= address->is_call ||
+                  (address->is_pointer && ELF_MEMBER(&program->elf, 0, Ehdr, e_type) == ET_DYN);
+    }
+    if (wanted && !program->file->has_offset && fit_at(program, census, 0).named == 0) {
+        if (!guess_offset(program, census, offset)) {
+            return mismatch(program, "it holds none of the traced functions; ",
+                            "was it loaded elsewhere (--load-offset)?");
+        }
+        notes_add(&trace->notes, "%s seems to have been loaded at --load-offset 0x%" PRIx64,
+                  program->file->path, *offset);
+    }
+    return metadata->anchor_name == NULL || metadata->anchor_address - *offset < program->low ||
+           metadata->anchor_address - *offset >= program->high ||
+           mismatch(program, "it has no function ", metadata->anchor_name);
+}
+
+static bool agrees(struct program *program, const struct trace *trace, const struct census *census,
+                   uint64_t offset)
+{
+    const struct fit fit = fit_at(program, census, offset);
+
+    ARRAY_FOR (known, trace->metadata.symbols.sorted) {
+        const struct symbol *const symbol =
+            symbols_find(&program->symbols, (*known)->address - offset);
+
+        if (symbol != NULL && !symbol->is_data &&
+            symbol->address != ((*known)->address & ~program->thumb_bit) - offset) {
+            return mismatch(program, "it has another address for ", (*known)->name);
+        }
+        program->checked |= symbol != NULL;
+    }
+    program->checked |= fit.calls != 0;
+    return fit.split == NULL ||
+           mismatch(program, "a traced call starts in the middle of ", fit.split->name);
+}
+
+/* The programs of different processes may have the same addresses. */
+static struct symbols *table_for(const struct program *program, struct trace *trace,
+                                 const struct census *census)
+{
+    const char *const name = basename(program->file->path);
+    char *const process = alloc_text(name, MIN(strcspn(name, "."), sizeof(union ktrace_name) - 1));
+    const bool own = !program->has_anchor && !program->checked && *process != '\0' &&
+                     text_map_find(&census->processes.map, process) != NULL;
+    struct symbols *const table =
+        own ? &TEXT_MAP_ITEM(trace->metadata.programs, process)->symbols : &trace->metadata.symbols;
+
+    free(process);
+    return table;
+}
+
+static void add_symbols(const struct program *program, struct symbols *table, uint64_t offset)
+{
+    ARRAY_FOR (item, program->symbols.sorted) {
+        if (map_get(&table->by_address, (*item)->address + offset) == NULL) {
+            struct symbol *const symbol =
+                symbols_add(table, (*item)->address + offset, (*item)->size, (*item)->name);
+
+            symbol->is_data = (*item)->is_data;
+            symbol->file = (*item)->file != NULL ? copy_text((*item)->file) : NULL;
+        }
+    }
+    table->thumb |= program->thumb_bit != 0;
+    symbols_sort(table);
+}
+
+static bool use_program(struct program *program, struct trace *trace)
+{
+    struct census census = {0};
+    uint64_t offset = 0;
+
+    take_census(&census, trace);
+    const bool usable =
+        place(program, trace, &census, &offset) && agrees(program, trace, &census, offset);
+    if (usable) {
+        struct symbols *const table = table_for(program, trace, &census);
+
+        if (!program->checked && fit_at(program, &census, offset).named == 0) {
+            notes_add(&trace->notes,
+                      "%s holds none of the trace's code addresses; was it loaded elsewhere "
+                      "(--load-offset)?",
+                      program->file->path);
+        } else if (!program->checked && table == &trace->metadata.symbols) {
+            notes_add(&trace->notes,
+                      "%s cannot be checked, as the trace has no anchor in it: another build would "
+                      "give wrong names",
+                      program->file->path);
+        }
+        add_symbols(program, table, offset);
+    }
+    free(census.addresses.items);
+    map_clear(&census.seen, NULL);
+    text_map_clear(&census.processes.map);
+    return usable;
+}
+
+/* Uses the file only if it has the anchor, or only if it has not. */
+static bool load(struct trace *trace, const struct symbol_file *file, bool anchored)
+{
+    struct program program = {.file = file, .low = UINT64_MAX};
+    const int fd = open(file->path, O_RDONLY | O_CLOEXEC);
+    struct stat status;
+
+    if (fd < 0) {
+        return report("cannot read %s: %m", file->path);
+    }
+    const bool usable =
+        ((fstat(fd, &status) == 0 && S_ISREG(status.st_mode) && elf_open(&program.elf, fd)) ||
+         report("%s is not an ELF file", file->path)) &&
+        same_machine(&program, trace) && read_symbols(&program, trace->metadata.anchor_name) &&
+        (program.has_anchor != anchored || use_program(&program, trace));
     symbols_free(&program.symbols);
     elf_close(&program.elf);
     close(fd);
+    return usable;
+}
+
+/* Anchored files go first, so that their addresses do not mislead the guesses for the others. */
+bool trace_load_symbols(struct trace *trace, const struct symbol_file *files, size_t count)
+{
+    bool usable = true;
+
+    for (size_t i = 0; usable && i < 2 * count; i++) {
+        usable = load(trace, &files[i % count], i < count);
+    }
     return usable;
 }

@@ -1,13 +1,22 @@
-/* Function names from an ELF file, for a target that sends no symbols. */
+/* Names from ELF files, for a target that sends no symbols, and for its programs and libraries. */
 #ifndef TOOLS_READ_ELF_SYMBOLS_H
 #define TOOLS_READ_ELF_SYMBOLS_H
 
-#include "trace.h"
+#include "event.h"
+
+struct symbol_file {
+    const char *path;
+    bool has_offset;
+    uint64_t offset; /* the run-time addresses less the file's */
+};
 
 /*
- * `load_offset` is the run-time address less the file's; if it is NULL, the trace's anchor gives
- * it. Refuses, saying why on stderr, a file that can be told not to be the one that ran.
+ * A file with no offset is placed by the trace's anchor, or else by the addresses in the trace. One
+ * that is named like a process names only that process's addresses. Refuses, saying why on stderr,
+ * a file that can be told not to be the one that ran.
  */
-bool trace_load_symbols(struct trace *trace, const char *path, const uint64_t *load_offset);
+bool trace_load_symbols(struct trace *trace, const struct symbol_file *files, size_t count);
+
+void trace_demangle(struct trace *trace);
 
 #endif

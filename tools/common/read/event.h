@@ -60,6 +60,22 @@ static inline const char *event_instance(const struct trace_event *event)
     return event->buffer != NULL ? event->buffer->name : "main";
 }
 
+/* Before a target names its threads, and on one that has none, all is a CPU's own. */
+static inline bool event_is_idle(const struct trace_event *event)
+{
+    return is_idle_id(&event->trace->metadata, event->thread->id) ||
+           (event->thread->id == 0 && event->thread->name[0] == '\0');
+}
+
+/* A thread id, in hex if it is wide enough to be a pointer. */
+static inline void put_id(struct buffer *out, uint64_t id)
+{
+    (id > UINT32_MAX ? put_hex : put_decimal)(out, id);
+}
+
+/* Any number as a double. */
+double event_real(const struct trace_event *event, const struct field *field);
+
 /* The bytes of a `comm` or `str` field, as recorded. */
 const char *event_string(const struct trace_event *event, const struct field *field, size_t *size);
 
@@ -71,6 +87,10 @@ const char *event_value_name(const struct trace_event *event, const struct field
 /* Not counting the zero words at its end. */
 size_t event_stack_depth(const struct trace_event *event);
 uint64_t event_frame(const struct trace_event *event, size_t frame);
+
+/* The function of a frame, or NULL. A sample's first frame is not a return address. */
+const struct symbol *event_frame_symbol(const struct trace_event *event, size_t frame);
+void put_frame(struct buffer *out, const struct trace_event *event, size_t frame);
 
 /* A return address may lie just past its function, after a call that never returns. */
 const struct symbol *find_caller(const struct trace *trace, uint64_t return_address);
@@ -92,7 +112,7 @@ put_named_field(struct buffer *out, const struct trace_event *event, const struc
     put_char(out, ' ');
     put_short(out, field->name, field->name_size);
     put_char(out, '=');
-    if (field->type == FIELD_UNSIGNED && field->names == NULL) {
+    if (field->type == FIELD_UNSIGNED && field->names == NULL && !field->is_thread) {
         put_decimal(out, event_number(event, field));
     } else {
         put_field_with_offset(out, event, field);

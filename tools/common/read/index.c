@@ -3,10 +3,10 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "clock.h"
 #include "common/base/buffer.h"
 #include "common/base/progress.h"
 #include "common/base/report.h"
-#include "trace.h"
 
 #define READ_AHEAD (256U << 10)
 /* Reading through this much of other rings' chunks keeps the index of a long stream small. */
@@ -114,16 +114,6 @@ static void take_ring_info(struct trace_ring *ring, const struct chunk *chunk)
     ring->half_written |= (RING_INFO(chunk, flags) & KTRACE_RING_HALF_WRITTEN) != 0;
 }
 
-static void watch_clock(struct trace *trace, struct trace_ring *ring, uint64_t ticks)
-{
-    trace->backward_steps += ticks < ring->last_ticks;
-    ring->same_ticks = ticks == ring->last_ticks ? ring->same_ticks + 1 : 1;
-    ring->last_ticks = ticks;
-    trace->longest_standstill = MAX(trace->longest_standstill, ring->same_ticks);
-    trace->earliest_ticks = MIN(trace->earliest_ticks, ticks);
-    trace->latest_ticks = MAX(trace->latest_ticks, ticks);
-}
-
 static void take_records(struct indexer *indexer, struct trace_ring *ring,
                          const struct chunk *chunk)
 {
@@ -138,7 +128,7 @@ static void take_records(struct indexer *indexer, struct trace_ring *ring,
         if (record.id != KTRACE_RECORD_THREAD) {
             events++;
             trace->id_counts[record.id]++;
-            watch_clock(trace, ring, record.ticks);
+            clock_watch(trace, ring, record.ticks);
         } else if (record.size != 0) {
             counted = at == first ? records.at : counted;
             trace->has_threads = true;
@@ -275,6 +265,9 @@ static void check_schemas(struct trace *trace)
                       "%s has a field of the unknown type %s, so not all its fields show",
                       schema->name, schema->unknown_type);
         }
+        if (trace->id_counts[id] != 0 && schema != NULL && schema->mistake.size != 0) {
+            notes_add(&trace->notes, "%s: %s", schema->name, schema->mistake.data);
+        }
     }
 }
 
@@ -288,6 +281,8 @@ static void start_part(struct trace *trace)
         (*ring)->stretches.count = 0;
         (*ring)->first_position = (*ring)->position;
         (*ring)->first_ticks = (*ring)->last_ticks;
+        (*ring)->clock.first_jump = (*ring)->clock.jumps.count;
+        (*ring)->clock.first_highest = (*ring)->clock.highest;
         (*ring)->damage_seen = 0;
     }
     ARRAY_FOR (schema, trace->metadata.schemas) {
@@ -319,5 +314,6 @@ bool trace_index(struct trace *trace)
     window_free(&window);
     symbols_sort(&trace->metadata.symbols);
     check_schemas(trace);
+    clock_settle(trace);
     return !indexer.refused;
 }

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "clock.h"
 #include "common/base/spool.h"
 #include "cursor.h"
 
@@ -64,12 +65,12 @@ static void spool_batch(struct collector *collector)
     collector->keys.count = 0;
 }
 
-static void collect(struct collector *collector, const struct trace_event *event)
+static void collect(struct collector *collector, const struct trace_event *event, uint64_t shift)
 {
     struct stored_event stored = {*event, *event->thread};
     const uint64_t cpu = event_attribute(event, ATTRIBUTE_ON_CPU);
 
-    stored.event.ticks = event_attribute(event, ATTRIBUTE_TIME);
+    stored.event.ticks = event_attribute(event, ATTRIBUTE_TIME) + shift;
     stored.event.resumed = false;
     if (event->schema->attributes[ATTRIBUTE_ON_CPU] != NULL && cpu < event->trace->cpus) {
         stored.event.cpu = (uint32_t)cpu;
@@ -104,9 +105,12 @@ void late_collect(struct late_events *late, struct trace *trace)
         return;
     }
     ARRAY_FOR (ring, trace->rings) {
+        struct ring_timer timer = ring_timer_start(trace, *ring);
+
         for (cursor_start(&cursor, trace, *ring); cursor_next(&cursor);) {
+            ring_timer_apply(&timer, &cursor.event);
             if (event_is_late(&cursor.event)) {
-                collect(&collector, &cursor.event);
+                collect(&collector, &cursor.event, timer.shift);
             }
         }
         cursor_free(&cursor);

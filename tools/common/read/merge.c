@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "clock.h"
 #include "common/base/progress.h"
 #include "cursor.h"
 #include "late.h"
@@ -27,6 +28,7 @@ struct merge {
     bool *schema_selected;
     bool *buffer_selected;
     struct cursor *cursors;
+    struct ring_timer *timers;
     struct late_events late;
     struct source *heap;
     size_t heap_size;
@@ -60,7 +62,9 @@ static inline bool advance(struct merge *merge, struct source *source)
             if (!cursor_next(&merge->cursors[number])) {
                 return false;
             }
-        } while (event_is_late(event));
+            ring_timer_apply(&merge->timers[number], &merge->cursors[number].event);
+        } while (event_is_late(event) || (!merge->schema_selected[event->schema->index] &&
+                                          event->schema->role != ROLE_LOST));
     }
     source->ticks = event->ticks;
     source->rank = (source->rank & ~RANK_LOSS) | (event->schema->role == ROLE_LOST ? RANK_LOSS : 0);
@@ -114,6 +118,7 @@ struct merge *merge_create(struct trace *trace, const struct selection *selectio
     }
     late_collect(&merge->late, trace);
     merge->cursors = alloc_zeroed(trace->rings.count, sizeof(*merge->cursors));
+    merge->timers = alloc_zeroed(trace->rings.count, sizeof(*merge->timers));
     merge->heap =
         alloc_zeroed(trace->rings.count + merge->late.batches.count, sizeof(*merge->heap));
     for (uint32_t i = 0; i < trace->rings.count; i++) {
@@ -122,6 +127,7 @@ struct merge *merge_create(struct trace *trace, const struct selection *selectio
         if (merge->buffer_selected[ring->buffer->index] &&
             selection_has_cpu(selection, ring->cpu)) {
             cursor_start(&merge->cursors[i], trace, ring);
+            merge->timers[i] = ring_timer_start(trace, ring);
             add_source(merge, (uint64_t)ring->cpu << RANK_CPU_SHIFT | i);
         }
     }
@@ -143,6 +149,7 @@ void merge_destroy(struct merge *merge)
     late_free(&merge->late);
     buffer_free(&merge->backtrace);
     free(merge->cursors);
+    free(merge->timers);
     free(merge->heap);
     free(merge->schema_selected);
     free(merge->buffer_selected);
@@ -161,6 +168,17 @@ uint64_t merge_incomplete_until(const struct merge *merge, const struct trace_bu
         }
     }
     return until;
+}
+
+bool merge_has_tie(const struct merge *merge, uint32_t cpu)
+{
+    for (size_t i = 1; i < merge->heap_size; i++) {
+        if (merge->heap[i].ticks == merge->heap[0].ticks &&
+            event_of(merge, merge->heap[i])->cpu == cpu) {
+            return true;
+        }
+    }
+    return false;
 }
 
 static void start_panic(struct merge *merge)

@@ -15,5 +15,7 @@ const struct trace_event *merge_next(struct merge *merge);
 
 /* Before the first event: when the last ring of a buffer that begins with a loss resumes. */
 uint64_t merge_incomplete_until(const struct merge *merge, const struct trace_buffer *buffer);
+/* Whether the CPU has another event with the same time as the one just given. */
+bool merge_has_tie(const struct merge *merge, uint32_t cpu);
 
 #endif

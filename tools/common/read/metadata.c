@@ -137,11 +137,36 @@ static bool parse_backtrace(struct panic *panic, char *rest)
 static bool parse_clock(struct metadata *metadata, char *rest)
 {
     uint64_t hz;
+    uint64_t since;
 
     if (!take_number(&rest, &hz) || hz > CLOCK_HZ_LIMIT) {
         return false;
     }
-    metadata->clock_hz = hz;
+    const size_t count = metadata->rates.count;
+    if (metadata->clock_hz == 0 || hz == 0) {
+        metadata->clock_hz = hz;
+    } else if (!take_number(&rest, &since)) {
+        metadata->rate_revised |= count == 0 && hz != metadata->clock_hz;
+        metadata->clock_hz = count == 0 ? hz : metadata->clock_hz;
+    } else if (hz != metadata->clock_hz &&
+               (count == 0 || since > metadata->rates.items[count - 1].since)) {
+        if (count == 0) {
+            ARRAY_PUSH(metadata->rates, (struct clock_rate){.hz = metadata->clock_hz});
+        }
+        ARRAY_PUSH(metadata->rates, (struct clock_rate){.hz = hz, .since = since});
+        metadata->clock_hz = hz;
+    }
+    return true;
+}
+
+static bool parse_idle_thread(struct metadata *metadata, char *rest)
+{
+    uint64_t id;
+
+    if (!take_number(&rest, &id)) {
+        return false;
+    }
+    map_put(&metadata->idle_threads, id, metadata);
     return true;
 }
 
@@ -160,6 +185,8 @@ static bool parse_line(struct metadata *metadata, char *rest, uint64_t offset)
            LINE("cmdline", replace_text(&metadata->cmdline, rest)) &&
            LINE("clock_hz", parse_clock(metadata, rest)) &&
            LINE("warning", add_text(&metadata->warnings.map, rest)) &&
+           LINE("hang", replace_text(&metadata->hang, rest)) &&
+           LINE("idle_thread", parse_idle_thread(metadata, rest)) &&
            LINE("group", parse_group(metadata, rest)) &&
            LINE("anchor", take_number(&rest, &metadata->anchor_address) &&
                               replace_text(&metadata->anchor_name, rest)) &&
@@ -219,6 +246,13 @@ void metadata_free(struct metadata *metadata)
     }
     text_map_clear(&metadata->name_tables.map);
     symbols_free(&metadata->symbols);
+    ARRAY_FOR (program, metadata->programs) {
+        symbols_free(&(*program)->symbols);
+    }
+    text_map_clear(&metadata->programs.map);
+    map_clear(&metadata->idle_threads, NULL);
+    free(metadata->rates.items);
+    free(metadata->hang);
     free(metadata->arch);
     free(metadata->cmdline);
     free(metadata->anchor_name);

@@ -36,11 +36,26 @@ struct panic {
     ARRAY(uint64_t) backtrace;
 };
 
+struct program_symbols {
+    char *name;
+    struct symbols symbols;
+};
+
+struct clock_rate {
+    uint64_t hz;
+    uint64_t since; /* in ticks */
+    uint64_t time;  /* the same in nanoseconds, set by clock_settle() */
+};
+
 struct metadata {
     char *arch;
     char *cmdline;
     uint64_t clock_hz;
+    ARRAY(struct clock_rate) rates; /* each that the clock had, if there were several */
+    bool rate_revised;              /* with no word of when */
     bool deterministic;
+    char *hang;              /* why the host gave up on the target, or NULL */
+    struct map idle_threads; /* by id; empty if that is just 0 */
     uint64_t lines_lost;
     TEXT_MAP(struct named) warnings;
     TEXT_MAP(struct named) tracer_stages;
@@ -52,6 +67,7 @@ struct metadata {
     const struct schema *backtrace_schema;
     TEXT_MAP(struct name_table) name_tables;
     struct symbols symbols;
+    TEXT_MAP(struct program_symbols) programs; /* by the name of the process */
     char *anchor_name;
     uint64_t anchor_address;
     bool has_milestone[MILESTONES];
@@ -72,5 +88,11 @@ void metadata_add_unknown(struct metadata *metadata, uint32_t id);
 
 /* The names of a table's values; empty if there is no such table. */
 struct map *metadata_name_table(struct metadata *metadata, const char *table);
+
+static inline bool is_idle_id(const struct metadata *metadata, uint64_t id)
+{
+    return metadata->idle_threads.count == 0 ? id == 0
+                                             : map_get(&metadata->idle_threads, id) != NULL;
+}
 
 #endif

@@ -32,15 +32,19 @@ static const struct {
     [ROLE_STACK] = {"stack", 0},
     [ROLE_OVERRUN] = {"overrun", NEEDS(VALUE)},
     [ROLE_LATENCY] = {"latency", NEEDS(VALUE) | NEEDS(SINCE)},
+    [ROLE_BLOCK] = {"block", 0},
+    [ROLE_SAMPLE] = {"sample", 0},
+    [ROLE_PROBE_ENTRY] = {"probe_entry", NEEDS(LABEL)},
+    [ROLE_PROBE_RETURN] = {"probe_return", NEEDS(LABEL)},
 };
 
-static const char *const kind_names[SPAN_KINDS] = {"span",    "stage", "interrupt",
-                                                   "syscall", "lock",  "call"};
+static const char *const kind_names[SPAN_KINDS] = {"span", "stage", "interrupt", "syscall", "lock",
+                                                   "call", "hold",  "timer",     "request"};
 
 static const char *const attribute_names[ATTRIBUTES] = {
-    "label",   "depth",         "value",  "flow", "next",  "next_name",
-    "state",   "next_priority", "thread", "name", "cpu",   "process",
-    "address", "caller",        "since",  "time", "on_cpu"};
+    "label",         "depth",  "value",  "flow", "next",    "next_name", "state",
+    "next_priority", "thread", "name",   "cpu",  "process", "address",   "caller",
+    "since",         "time",   "on_cpu", "id",   "owner",   "result"};
 
 static const struct {
     const char *name;
@@ -52,7 +56,8 @@ static const struct {
     {"s32", FIELD_SIGNED, 4},   {"s64", FIELD_SIGNED, 8},   {"x8", FIELD_HEX, 1},
     {"x16", FIELD_HEX, 2},      {"x32", FIELD_HEX, 4},      {"x64", FIELD_HEX, 8},
     {"sym", FIELD_SYMBOL, 8},   {"sym48", FIELD_SYMBOL, 6}, {"comm", FIELD_COMM, 16},
-    {"str", FIELD_STRING, 0},   {"stack", FIELD_STACK, 0},
+    {"str", FIELD_STRING, 0},   {"stack", FIELD_STACK, 0},  {"bool", FIELD_BOOL, 1},
+    {"f32", FIELD_FLOAT, 4},    {"f64", FIELD_FLOAT, 8},
 };
 
 static struct field *find_field(const struct schema *schema, const char *name)
@@ -98,33 +103,56 @@ static void parse_fields(struct schema *schema, char **rest)
     }
 }
 
-static void parse_attribute(struct schema *schema, char *value)
+static void note_mistake(struct schema *schema, const char *key, const char *value,
+                         const char *problem, const char *detail)
 {
-    const char *const key = take_until(&value, '=');
+    if (schema->mistake.size == 0) {
+        put_format(&schema->mistake, "%s=%s %s%s, and is ignored", key, value, problem, detail);
+    }
+}
+
+static void set_attribute(struct schema *schema, enum attribute attribute, struct field *field)
+{
+    schema->attributes[attribute] = field;
+    field->is_return_address |= attribute == ATTRIBUTE_CALLER;
+    field->is_object |=
+        (attribute == ATTRIBUTE_LABEL || attribute == ATTRIBUTE_ID) && field->type == FIELD_HEX;
+    field->is_thread |= attribute == ATTRIBUTE_THREAD || attribute == ATTRIBUTE_OWNER;
+}
+
+/* Returns what is wrong with the attribute, or NULL. */
+static const char *parse_attribute(struct schema *schema, const char *key, char *value)
+{
     const size_t attribute = find_word(key, attribute_names, ATTRIBUTES);
 
-    if (attribute < ATTRIBUTES) {
-        struct field *const field = find_field(schema, value);
+    if (strcmp(key, "kind") == 0) {
+        const size_t kind = find_word(value, kind_names, SPAN_KINDS);
 
-        schema->attributes[attribute] = field;
-        if (field != NULL && attribute == ATTRIBUTE_CALLER) {
-            field->is_return_address = true;
-        }
-    } else if (strcmp(key, "kind") == 0) {
-        schema->kind = (enum span_kind)(find_word(value, kind_names, SPAN_KINDS) % SPAN_KINDS);
-    } else if (strcmp(key, "names") == 0) {
-        struct field *const field = find_field(schema, take_until(&value, ':'));
-
-        if (field != NULL && field->type <= FIELD_HEX) {
-            field->table_name = value;
-        }
-    } else if (strcmp(key, "role") == 0) {
+        schema->kind = (enum span_kind)(kind % SPAN_KINDS);
+        return kind == SPAN_KINDS ? "is no known kind" : NULL;
+    }
+    if (strcmp(key, "role") == 0) {
         for (size_t role = 0; role < ROLES; role++) {
             if (roles[role].name != NULL && strcmp(roles[role].name, value) == 0) {
                 schema->role = (enum role)role;
+                return NULL;
             }
         }
+        return "is no known role";
     }
+    if (attribute == ATTRIBUTES && strcmp(key, "names") != 0) {
+        return "is no known attribute";
+    }
+    struct field *const field = find_field(schema, take_until(&value, ':'));
+    if (field == NULL) {
+        return schema->unknown_type == NULL ? "names none of its fields" : NULL;
+    }
+    if (attribute < ATTRIBUTES) {
+        set_attribute(schema, (enum attribute)attribute, field);
+    } else if (field->type <= FIELD_HEX) {
+        field->table_name = value;
+    }
+    return NULL;
 }
 
 struct schema *schema_parse(const char *line)
@@ -148,16 +176,25 @@ struct schema *schema_parse(const char *line)
     schema->short_name_size = strlen(schema->short_name);
     parse_fields(schema, &rest);
     while (*rest != '\0') {
-        parse_attribute(schema, take_word(&rest));
+        char *value = take_word(&rest);
+        const char *const key = take_until(&value, '=');
+        const char *const problem = parse_attribute(schema, key, value);
+
+        if (problem != NULL) {
+            note_mistake(schema, key, value, problem, "");
+        }
     }
     for (size_t i = 0; i < ATTRIBUTES; i++) {
         if ((roles[schema->role].needs >> i & 1) != 0 && schema->attributes[i] == NULL) {
+            note_mistake(schema, "role", roles[schema->role].name, "lacks the attribute ",
+                         attribute_names[i]);
             schema->role = ROLE_NONE;
         }
     }
     ARRAY_FOR (field, schema->fields) {
         const bool misplaced = field->type == FIELD_STRING && schema->unknown_type != NULL;
 
+        field->is_thread |= schema->role == ROLE_SWITCH && field->type == FIELD_UNSIGNED;
         if (field != schema->attributes[ATTRIBUTE_TIME] &&
             field != schema->attributes[ATTRIBUTE_ON_CPU] && !misplaced) {
             ARRAY_PUSH(schema->shown, field);
@@ -170,6 +207,7 @@ void schema_free(struct schema *schema)
 {
     free(schema->fields.items);
     free(schema->shown.items);
+    buffer_free(&schema->mistake);
     free(schema->words);
     free(schema->line);
     free(schema);

@@ -5,12 +5,15 @@
 #include <stdbool.h>
 
 #include "common/base/alloc.h"
+#include "common/base/buffer.h"
 #include "common/base/map.h"
 
 enum field_type {
     FIELD_UNSIGNED,
     FIELD_SIGNED,
     FIELD_HEX,
+    FIELD_BOOL,
+    FIELD_FLOAT,
     FIELD_SYMBOL,
     FIELD_COMM,
     FIELD_STRING,
@@ -24,6 +27,8 @@ struct field {
     size_t size;
     size_t offset; /* for FIELD_STRING, how many strings come before it */
     bool is_return_address;
+    bool is_thread;
+    bool is_object; /* a hex label or id, which a data symbol may name */
     const char *table_name;
     const struct map *names; /* of its values, or NULL */
 };
@@ -51,6 +56,10 @@ enum role {
     ROLE_STACK,
     ROLE_OVERRUN,
     ROLE_LATENCY,
+    ROLE_BLOCK,
+    ROLE_SAMPLE,
+    ROLE_PROBE_ENTRY,
+    ROLE_PROBE_RETURN,
     ROLE_LOST, /* the reader's own */
     ROLES,
 };
@@ -62,6 +71,9 @@ enum span_kind {
     KIND_SYSCALL,
     KIND_LOCK,
     KIND_CALL,
+    KIND_HOLD,
+    KIND_TIMER,
+    KIND_REQUEST,
     SPAN_KINDS,
 };
 
@@ -84,6 +96,9 @@ enum attribute {
     ATTRIBUTE_SINCE,
     ATTRIBUTE_TIME,
     ATTRIBUTE_ON_CPU,
+    ATTRIBUTE_ID,
+    ATTRIBUTE_OWNER,
+    ATTRIBUTE_RESULT,
     ATTRIBUTES,
 };
 
@@ -105,6 +120,7 @@ struct schema {
     enum span_kind kind;
     const struct field *attributes[ATTRIBUTES];
     const char *unknown_type; /* the fields from this one on cannot be found */
+    struct buffer mistake;    /* the first attribute that makes no sense, explained */
     /* An id may be given to another event in the course of a stream. */
     uint64_t defined_at;
     const struct schema *older;

@@ -11,6 +11,7 @@ void selection_free(struct selection *selection)
     free(selection->thread_names.items);
     free(selection->thread_ids.items);
     free(selection->cpus.items);
+    free(selection->roots.items);
 }
 
 bool selection_is_everything(const struct selection *selection)
@@ -18,7 +19,7 @@ bool selection_is_everything(const struct selection *selection)
     return selection->groups.count == 0 && selection->events.count == 0 &&
            selection->instances.count == 0 && selection->thread_names.count == 0 &&
            selection->thread_ids.count == 0 && selection->cpus.count == 0 && selection->from == 0 &&
-           !selection->has_end;
+           !selection->has_end && selection->wants == NULL;
 }
 
 bool glob_matches(const char *glob, const char *name)
@@ -47,6 +48,11 @@ static bool any_matches(const struct globs *globs, glob_match_fn *match, const c
     return false;
 }
 
+bool globs_match(const struct globs *globs, const char *name)
+{
+    return any_matches(globs, glob_matches, name);
+}
+
 bool selection_has_event(const struct selection *selection, const char *name)
 {
     return selection->events.count == 0 ||
@@ -61,7 +67,7 @@ bool selection_has_instance(const struct selection *selection, const char *name)
 
 bool selection_has_schema(const struct selection *selection, const struct schema *schema)
 {
-    return selection_has_event(selection, schema->name) &&
+    return (selection->wants == NULL || selection->wants(schema)) && selection_has_event(selection, schema->name) &&
            (selection->groups.count == 0 ||
             any_matches(&selection->groups, glob_matches, schema->group));
 }
@@ -107,7 +113,7 @@ bool trace_has(const struct trace *trace, const struct selection *selection, enu
 {
     ARRAY_FOR (schema, trace->metadata.schemas) {
         if (trace->id_counts[(*schema)->id] != 0 && (*schema)->role == role &&
-            (role != ROLE_BEGIN || (*schema)->kind == kind) &&
+            ((role != ROLE_BEGIN && role != ROLE_END) || (*schema)->kind == kind) &&
             selection_has_schema(selection, *schema)) {
             return true;
         }

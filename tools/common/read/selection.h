@@ -25,12 +25,17 @@ struct selection {
     uint64_t from; /* nanoseconds */
     uint64_t to;
     bool has_end;
+    struct globs roots; /* calls are shown only within these functions */
+    uint64_t depth;     /* and only this many levels of them, unless it is 0 */
+    bool (*wants)(const struct schema *schema); /* or NULL */
 };
 
 typedef bool glob_match_fn(const char *glob, const char *name);
 bool glob_matches(const char *glob, const char *name);
 /* The glob may also match just the subsystem, or just the name after it. */
 bool glob_matches_event(const char *glob, const char *name);
+
+bool globs_match(const struct globs *globs, const char *name);
 
 void selection_free(struct selection *selection);
 bool selection_is_everything(const struct selection *selection);
@@ -44,7 +49,7 @@ bool selection_has_thread(const struct selection *selection, const struct trace_
 
 /* How many of the selected buffers hold events. */
 size_t selection_busy_buffers(const struct selection *selection, const struct trace *trace);
-/* Whether any record of a selected event has that role; for ROLE_BEGIN, also that kind. */
+/* Whether any record of a selected event has that role; for a begin or an end, also that kind. */
 bool trace_has(const struct trace *trace, const struct selection *selection, enum role role,
                enum span_kind kind);
 

@@ -4,7 +4,8 @@
 
 #include "common/base/buffer.h"
 
-void symbols_add(struct symbols *symbols, uint64_t address, uint64_t size, const char *name)
+struct symbol *symbols_add(struct symbols *symbols, uint64_t address, uint64_t size,
+                           const char *name)
 {
     struct symbol *symbol = map_get(&symbols->by_address, address);
 
@@ -14,7 +15,10 @@ void symbols_add(struct symbols *symbols, uint64_t address, uint64_t size, const
         ARRAY_PUSH(symbols->sorted, symbol);
     }
     free(symbol->name);
-    *symbol = (struct symbol){address, size, alloc_printable(name, strlen(name))};
+    free(symbol->file);
+    *symbol = (struct symbol){
+        .address = address, .size = size, .name = alloc_printable(name, strlen(name))};
+    return symbol;
 }
 
 static int by_address(const void *left, const void *right)
@@ -56,6 +60,7 @@ void symbols_free(struct symbols *symbols)
 {
     ARRAY_FOR (symbol, symbols->sorted) {
         free((*symbol)->name);
+        free((*symbol)->file);
     }
     map_clear(&symbols->by_address, free);
     free(symbols->sorted.items);

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "clock.h"
 #include "common/base/report.h"
 #include "common/image/input.h"
 
@@ -25,6 +26,7 @@ static void free_contents(struct trace *trace)
     }
     ARRAY_FOR (ring, trace->rings) {
         free((*ring)->stretches.items);
+        free((*ring)->clock.jumps.items);
     }
     ARRAY_FOR (histogram, trace->histograms) {
         free((*histogram)->row_offsets.items);
@@ -34,6 +36,7 @@ static void free_contents(struct trace *trace)
     map_clear(&trace->histograms_by_id, free);
     free(trace->buffers.items);
     free(trace->rings.items);
+    free(trace->clock.cpu_shifts.items);
     free(trace->histograms.items);
     metadata_free(&trace->metadata);
 }
@@ -72,6 +75,7 @@ struct trace *trace_open(int fd, const char *name)
     trace->fd = image_of_input(fd, name, &trace->notes);
     trace->owns_fd = trace->fd >= 0;
     if (trace->fd >= 0 && trace_index(trace)) {
+        clock_align_cpus(trace);
         return trace;
     }
     trace_destroy(trace);

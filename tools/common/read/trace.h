@@ -40,6 +40,40 @@ struct trace_thread {
     char process_name[17];
 };
 
+/* Readings before and after a step back, or a step forward that may be a false wrap. */
+struct clock_jump {
+    uint64_t before;
+    uint64_t after;
+    uint64_t shift; /* to add to the readings from then on */
+};
+
+/* What clock.c notes of one ring's readings. */
+struct ring_clock {
+    ARRAY(struct clock_jump) jumps;
+    bool started;
+    uint64_t first;
+    uint64_t highest; /* since the last jump */
+    uint64_t last_gap;
+    bool periodic;
+    bool behind; /* the last reading, `behind_at`, was well below `highest` */
+    uint64_t behind_at;
+    uint64_t same_ticks; /* events in a row with one time */
+    size_t first_jump;   /* these two are as they were before this part of a stream */
+    uint64_t first_highest;
+};
+
+struct trace_clock {
+    uint64_t zero;
+    uint64_t before_wrap; /* ticks from the first instruction to `zero` */
+    bool repairs;
+    ARRAY(uint64_t) cpu_shifts; /* empty if none has one */
+    bool cpus_disagree;
+    uint64_t longest_standstill; /* events in a row with one time */
+    uint64_t glitches;
+    uint64_t false_wraps;
+    uint64_t restarts;
+};
+
 struct trace_ring {
     size_t index;
     struct trace_buffer *buffer;
@@ -56,7 +90,7 @@ struct trace_ring {
     struct ring_position position;
     uint64_t first_ticks; /* of the last event before this part of a stream */
     uint64_t last_ticks;
-    uint64_t same_ticks; /* events in a row at last_ticks */
+    struct ring_clock clock;
     uint64_t damage_seen;
 };
 
@@ -88,8 +122,7 @@ struct trace {
     uint64_t id_counts[EVENT_IDS];
     uint64_t earliest_ticks;
     uint64_t latest_ticks;
-    uint64_t longest_standstill; /* events in a row with one time */
-    uint64_t backward_steps;
+    struct trace_clock clock;
     struct notes notes;
 };
 
@@ -125,12 +158,16 @@ static inline uint64_t trace_duration(const struct trace *trace, uint64_t ticks)
     return ticks / hz * NANOSECONDS + ticks % hz * NANOSECONDS / hz;
 }
 
+uint64_t trace_time_by_rates(const struct trace *trace, uint64_t ticks);
+
 /* Nanoseconds since the target's first instruction. */
 static inline uint64_t trace_time(const struct trace *trace, uint64_t ticks)
 {
-    const uint64_t zero = trace->header.clock_zero;
-
-    return ticks > zero ? trace_duration(trace, ticks - zero) : 0;
+    if (trace->metadata.rates.count != 0 && trace->forced_clock_hz == 0) {
+        return trace_time_by_rates(trace, ticks);
+    }
+    return trace_duration(trace, (ticks > trace->clock.zero ? ticks - trace->clock.zero : 0) +
+                                     trace->clock.before_wrap);
 }
 
 uint64_t trace_kept(const struct trace *trace);

@@ -1,0 +1,42 @@
+/*
+ * Repairs a target's clock, so that each ring's times never fall and durations stay true. Indexing
+ * notes where a ring's readings jump; reading then shifts what follows each jump.
+ */
+#ifndef TOOLS_READ_CLOCK_H
+#define TOOLS_READ_CLOCK_H
+
+#include "event.h"
+
+/* Indexing calls the first for each event, and the second at its end. */
+void clock_watch(struct trace *trace, struct trace_ring *ring, uint64_t ticks);
+void clock_settle(struct trace *trace);
+
+/* Moves a CPU's times later if its effects seem to come before their causes on other CPUs. */
+void clock_align_cpus(struct trace *trace);
+
+/* Follows one reading of one ring. */
+struct ring_timer {
+    const struct trace_ring *ring;
+    size_t next_jump;
+    uint64_t highest; /* reading since the last jump */
+    uint64_t shift;
+    uint64_t floor; /* the repaired time at the last jump */
+};
+
+struct ring_timer ring_timer_start(const struct trace *trace, const struct trace_ring *ring);
+void ring_timer_repair(struct ring_timer *timer, struct trace_event *event);
+
+/* Call it on each event that a cursor gives. */
+static inline void ring_timer_apply(struct ring_timer *timer, struct trace_event *event)
+{
+    if (event->trace->clock.repairs) {
+        ring_timer_repair(timer, event);
+    }
+}
+
+/* The repaired time of the ring's last event, or 0. */
+uint64_t ring_last_ticks(const struct trace *trace, const struct trace_ring *ring);
+
+void put_clock_doubts(struct buffer *out, const struct trace *trace);
+
+#endif
