@@ -14,6 +14,8 @@ from harness import SANITIZED, run
 
 needs_perfetto = pytest.mark.skipif(shutil.which("trace_processor_shell") is None,
                                     reason="Perfetto's trace_processor_shell is not on the PATH")
+needs_trace_cmd = pytest.mark.skipif(shutil.which("trace-cmd") is None,
+                                     reason="trace-cmd is not installed")
 FUNCGRAPH_QUERY = """SELECT slice.name, COUNT(*) AS calls, SUM(dur) AS total_dur
     FROM slice JOIN track ON slice.track_id = track.id
     WHERE track.name = 'Funcgraph' GROUP BY slice.name ORDER BY total_dur DESC LIMIT 20"""
@@ -60,6 +62,13 @@ def perfetto(path, lossy=False, **queries):
                          for row in rows]
     assert results.pop("errors") == [("ftrace_cpu_has_data_loss",)] * lossy
     return results
+
+
+def trace_cmd(trace, *arguments):
+    """The lines that trace-cmd reports, with single blanks."""
+    result = run("trace-cmd", "report", "-t", export(trace, "dat", *arguments))
+    assert result.stderr == "" and "FAILED TO PARSE" not in result.stdout
+    return [" ".join(line.split()) for line in result.stdout.splitlines()[1:]]
 
 
 def protobuf_packets(path):

@@ -9,7 +9,8 @@ import pytest
 
 from harness import ARCHES, BUILD, KERNELS, ROOT, boot, events, named, run, tool
 from readers import (FUNCGRAPH_QUERY, as_json, database, dump, export, fxt_slices, jsonl,
-                     needs_perfetto, perfetto, pftrace_slices, protobuf_packets)
+                     needs_perfetto, needs_trace_cmd, perfetto, pftrace_slices, protobuf_packets,
+                     trace_cmd)
 from served import Served
 
 ALL = "ktrace.bufsize=32 ktrace.grpmask=0xFFF"
@@ -116,6 +117,17 @@ def test_the_reports_sums_agree_with_jsonl(trace):
         len(latencies), sorted(latencies)[(len(latencies) - 1) // 2], max(latencies)]
     lines = dump("report", trace).stdout.splitlines()
     assert len(lines) <= 50 and max(map(len, lines)) <= 100
+
+
+@needs_trace_cmd
+def test_trace_cmd_has_the_same_events(graph):
+    lines = trace_cmd(graph)
+    layout = re.compile(r".+-(\d+) \[(\d+)\] (\d+)\.(\d{9}): (\w+):")
+    assert Counter((int(tid), int(cpu), int(seconds + fraction), name) for tid, cpu, seconds,
+                   fraction, name in (layout.match(line).groups() for line in lines)) == Counter(
+        (event["tid"], event["cpu"], event["ts"], event["event"].split("/")[1])
+        for event in events(graph))
+    assert any(re.search(r"sched_switch: pong:\d+ \[\d+\] S ==> ", line) for line in lines)
 
 
 def test_call_views_agree(graph):

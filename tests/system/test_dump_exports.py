@@ -9,7 +9,8 @@ import pytest
 from harness import run
 from image import IDLE, LEAF, MIDDLE, OUTER, Image, small_system
 from readers import (FUNCGRAPH_QUERY, as_json, database, dump, export, fxt_slices, jsonl,
-                     needs_perfetto, perfetto, pftrace_slices, protobuf_packets)
+                     needs_perfetto, needs_trace_cmd, perfetto, pftrace_slices, protobuf_packets,
+                     trace_cmd)
 
 WORKER, OTHER = (5, "worker"), (6, "other")
 SLICES = [(100, 100, "clocks"), (210, 290, "memory"), (650, 40, "IRQ (timer)"), (700, 20, "middle"),
@@ -189,6 +190,21 @@ def test_perfetto_takes_losses_and_reused_wide_ids(trace, extension):
                      lives="SELECT COUNT(*) > 1 FROM thread WHERE name = 't0'")
     assert found == {"slices": [each[:3] for each in ours], "lives": [(1,)],
                      "cut": [(sum(each[3] for each in ours),)]}
+
+
+@needs_trace_cmd
+def test_trace_cmd_shows_every_event_and_every_loss(trace):
+    image = Image()
+    ring = image.ring().on(2**63, "wide").lose(3, "overwritten").add(10, "trap", 2)
+    ring.add(2**40, "say", "%s" * 150).lose(5).switch(2**40 + 1, WORKER)
+    ring.add(2**40 + 2, "frames", [LEAF + 1, OUTER + 1]).lose(7)
+    assert trace_cmd(image.save(trace)) == [
+        "CPU:0 [3 EVENTS DROPPED]", "wide-5000000 [000] 0.000000010: trap: number=write",
+        "wide-5000000 [000] 1099.511627776: say: text=" + "%s" * 150, "CPU:0 [5 EVENTS DROPPED]",
+        "wide-5000000 [000] 1099.511627777: swap: to=5 to_name=worker why=1",
+        "worker-5 [000] 1099.511627778: frames: all=leaf <- outer", "CPU:0 [7 EVENTS DROPPED]",
+        "<idle>-0 [000] 1099.511627778: lost: count=7 cause="]
+    assert len(trace_cmd(small_system(name=HOSTILE[1]).save(trace))) == 30
 
 
 def test_a_target_with_no_threads(trace):

@@ -16,6 +16,7 @@ const struct view views[] = {
     {"", "pftrace", "pftrace perfetto-trace perfetto", export_pftrace, TIMED | IS_BINARY,
      "for Perfetto"},
     {"", "fxt", "fxt", export_fxt, TIMED | IS_BINARY, "the Fuchsia Trace Format"},
+    {"", "dat", "dat", export_dat, USUAL | IS_BINARY, "for trace-cmd and KernelShark"},
     {"", "graph", "graph", export_graph, TIMED, "ftrace's call tree"},
     {"", "ktracedump", "ktracedump", export_ktracedump, USUAL | TAKES_ALL, "ktracer's columns"},
     {"", "sql", "sql", export_sql, TIMED, "a script for sqlite3"},

@@ -41,9 +41,9 @@ const struct view *view_named(const char *command, const char *format);
 /* The view of `fallback`'s command that has the path's extension, if the path has one. */
 const struct view *view_for_path(const struct view *fallback, const char *path);
 
-export_fn export_text, export_jsonl, export_pftrace, export_fxt, export_graph, export_ktracedump,
-    export_sql, export_folded, export_native, export_info, export_info_json, export_report,
-    export_report_json, export_chart_html, export_chart_svg, export_diff, export_funcs,
-    export_funcs_json, export_hist, export_threads, export_threads_json;
+export_fn export_text, export_jsonl, export_pftrace, export_fxt, export_dat, export_graph,
+    export_ktracedump, export_sql, export_folded, export_native, export_info, export_info_json,
+    export_report, export_report_json, export_chart_html, export_chart_svg, export_diff,
+    export_funcs, export_funcs_json, export_hist, export_threads, export_threads_json;
 
 #endif
