@@ -6,7 +6,7 @@ $(foreach folder,ktrace-dump common/base common/read common/analysis common/expo
 
 # The chart's page is built in.
 $(addsuffix /tools/common/export/chart_html.o,$(BUILD)/host $(BUILD)/sanitized): \
-	tools/common/export/chart.html tools/common/export/chart.js
+	tools/common/export/chart.html $(wildcard tools/common/export/*.js)
 
 .PHONY: picture
 picture: all ## Redraw docs/boot.svg from a real boot

@@ -44,8 +44,8 @@ def test_threads_say_what_they_waited_on_and_who_woke_them(trace):
                    "woken_by": [{"interrupt": "timer", "count": 1}]},
                   {"on": "bus", "kind": "lock", "count": 1, "total_ns": 690, "longest_ns": 690,
                    "open": False, "woken_by": [{"tid": 5, "comm": "low", "count": 1}]}]}
-    assert "blocked on lock bus: 690 ns in 1 wait; woken by low-5 (1)" in dump("threads",
-                                                                              trace).stdout
+    text = dump("threads", trace).stdout
+    assert "blocked on lock bus: 690 ns in 1 wait; woken by low-5 (1)" in text
     assert "high;bus 690\n" in dump("-f", "folded", "--off-cpu", trace).stdout
 
 
@@ -212,8 +212,8 @@ def test_deep_recursion_counts_once_and_a_graph_is_cut_to_a_root_and_a_depth(tra
         "outer": (1, 2000), "middle": (700, 1998), "leaf": (1, 598)}
     flags = "--root", "mid*", "--depth", "2"
     assert dump("-f", "folded", *flags, trace).stdout == "low;middle 2\nlow;middle;middle 1996\n"
-    assert [line.split("|")[1] for line in dump("-f", "graph", *flags, trace).stdout.splitlines()[4:]
-            ] == ["  middle() {", "    middle();", "  }"]
+    lines = dump("-f", "graph", *flags, trace).stdout.splitlines()[4:]
+    assert [line.split("|")[1] for line in lines] == ["  middle() {", "    middle();", "  }"]
 
 
 def sampled():
@@ -284,3 +284,11 @@ def test_an_idle_cpus_sleep_is_not_time_on_the_cpu(trace):
     ring.add(992, "leave", MIDDLE, 0)
     assert rows(as_json("funcs", image.save(trace)), "functions", "self_ns") == {
         "outer": (910,), "leaf": (20,), "middle": (7,)}
+
+
+def test_a_wait_is_not_called_open_where_its_ends_are_not_recorded(trace):
+    image = Image(cpus=1)
+    ring = image.ring().on(*LOW).add(10, "wait", "heap").add(20, "wait", "heap")
+    ring.add(5 * 10**9, "tick", 0)
+    report = as_json("report", image.save(trace))
+    assert rows(report, "lock_waits", "cut", "total_ns") == {"heap": (2, 0)} and not report["stuck"]

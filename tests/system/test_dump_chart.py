@@ -111,7 +111,8 @@ def test_keys_search_and_a_link(browser, chart):
 
 def test_calls_and_the_flame_graph_have_the_terminals_figures(browser, chart):
     image = small_system()
-    image.ring(0).switch(1800, (7, "alpha")).add(1900, "enter", OUTER, 0).add(1950, "tick", 2**64 - 1)
+    image.ring(0).switch(1800, (7, "alpha")).add(1900, "enter", OUTER, 0)
+    image.ring(0).add(1950, "tick", 2**64 - 1)
     outer = as_json("funcs", chart(image))["functions"][0]
     totals = ("count {calls}, total on CPU at least {total_ns} ns, self {self_ns} ns, "
               "longest {longest_ns} ns, {cut} cut").format(**outer)

@@ -337,8 +337,8 @@ def test_hostile_names_stay_text_in_every_format(trace, name):
     image.save(trace)
     outputs = {words: dump(*words.split(), trace) for words in (
         "-f text", "-f jsonl", "-f graph", "-f ktracedump --all", "-f sql", "-f folded", "info",
-        "info --json", "report", "report --json", "report --all", "threads", "threads --json", "funcs",
-        "chart -f svg", "chart -f html")}
+        "info --json", "report", "report --json", "report --all", "threads", "threads --json",
+        "funcs", "chart -f svg", "chart -f html")}
     for words, result in outputs.items():
         assert not re.search("[\0-\t\v-\x1f\x7f-\x9f\u202e\ufffd]|^\\.quit",
                              result.stdout + result.stderr, re.M), words

@@ -105,10 +105,11 @@ def test_a_selection_is_the_whole_clipped(system):
 
     def clipped(rows):
         return sorted((*row[:-2], max(row[-2], start), min(row[-1], end)) for row in rows
-                      if row[0] in tids and row[-2] <= end and (row[-1] > start or row[-2] >= start))
+                      if row[0] in tids and row[-2] <= end
+                      and (row[-1] > start or row[-2] >= start))
 
-    slices = ("SELECT tid, slice.name, depth, cut IS NOT NULL AND ts + dur <= %d, ts, ts + dur FROM "
-              "slice JOIN track ON track.id = track_id JOIN thread USING (utid) "
+    slices = ("SELECT tid, slice.name, depth, cut IS NOT NULL AND ts + dur <= %d, ts, ts + dur "
+              "FROM slice JOIN track ON track.id = track_id JOIN thread USING (utid) "
               "WHERE slice.name IN ('read', 'outer', 'middle', 'leaf')" % end)
     whole, part = database(trace), database(trace, *flags)
     assert sorted(part(slices)) == clipped(whole(slices))

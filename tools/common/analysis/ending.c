@@ -4,7 +4,7 @@
 
 #define STARVED_AFTER NANOSECONDS
 
-static struct last_act *take_thread(const struct thread *thread)
+static struct last_act *take_thread(const struct timeline *timeline, const struct thread *thread)
 {
     struct last_act *const act = alloc_zeroed(1, sizeof(*act));
     const struct span *const wait = thread_open_span(thread, KIND_LOCK);
@@ -14,7 +14,8 @@ static struct last_act *take_thread(const struct thread *thread)
         .thread = thread, .state = thread->state, .since = thread->state_since, .cpu = thread->cpu};
     for (size_t lane = 0; lane < LANE_INTERRUPTS; lane++) {
         for (span = innermost(thread, lane); span != NULL; span = span->parent) {
-            if (act->open[span->schema->kind] == NULL) {
+            if (act->open[span->schema->kind] == NULL &&
+                timeline_sees_ends(timeline, span->schema->kind)) {
                 act->open[span->schema->kind] = copy_text(span->label);
                 act->open_since[span->schema->kind] = span->start.time;
             }
@@ -27,7 +28,7 @@ static struct last_act *take_thread(const struct thread *thread)
         act->waits_on = alloc_text(thread->waits_on.data, thread->waits_on.size);
     }
     /* A lock that passed to the waiter during its wait was handed over, and it has yet to run. */
-    if (wait != NULL &&
+    if (act->open[KIND_LOCK] != NULL && wait != NULL &&
         (wait->lock->owner != thread || wait->lock->owner_since <= wait->start.time)) {
         act->owner = wait->lock->owner;
     }
@@ -113,7 +114,7 @@ void ending_take(struct ending *ending, const struct timeline *timeline)
 
         if (!thread->unknown && thread->state != THREAD_ABSENT &&
             (!thread->exited || thread->state == THREAD_RUNNING)) {
-            acts[thread->index] = take_thread(thread);
+            acts[thread->index] = take_thread(timeline, thread);
             ARRAY_PUSH(ending->threads, acts[thread->index]);
         }
     }

@@ -69,7 +69,7 @@ void close_thread(struct timeline *timeline, struct thread *thread, struct momen
 struct span *span_open(struct timeline *timeline, struct thread *thread, enum lane lane,
                        const struct trace_event *event);
 /* `event` is its end, or else `cut` says why there is none. */
-void span_close(struct timeline *timeline, struct span *span, struct moment end,
+void span_close(struct timeline *timeline, struct span *span, struct moment at,
                 const struct trace_event *event, const char *cut);
 void spans_announce(struct timeline *timeline, const struct thread *thread);
 void spans_free(struct timeline *timeline);
@@ -134,7 +134,7 @@ void schedule_birth(struct timeline *timeline, struct thread *thread, uint64_t t
 /* The thread is gone by `time`. If not `exact`, it went at some time since it was last seen. */
 void schedule_death(struct timeline *timeline, struct thread *thread, uint64_t time, bool exact);
 /* The instance lacks events of the CPU from `start` to `until`. */
-void schedule_gap(struct timeline *timeline, uint32_t cpu, uint64_t instance, uint64_t start,
+void schedule_gap(struct timeline *timeline, uint32_t index, uint64_t instance, uint64_t start,
                   uint64_t until, bool stopped);
 void schedule_finish(struct timeline *timeline);
 

@@ -98,6 +98,11 @@ struct profile {
 void profile_build(struct profile *profile, struct trace *trace, const struct selection *selection);
 void profile_free(struct profile *profile);
 
+/* These three are for profile.c and profile_rank.c. The first two add what they do not find. */
+struct thread_profile *profile_of(struct profile *profile, struct thread *thread);
+struct party *party_of(struct parties *parties, const struct thread *thread, const char *interrupt);
+void profile_rank(struct profile *profile);
+
 /* Ranks the functions by time off the CPU, which takes the place of their time on it. */
 void profile_turn_off_cpu(struct profile *profile);
 /* The tree that a flame graph of that measure shows. */

@@ -241,6 +241,7 @@ void schedule_sign(struct timeline *timeline, struct thread *thread,
     cpu->previous = NULL;
     if (thread != cpu->running) {
         if (!lost_here && event->time > cpu->running_known_until) {
+            timeline->missing_switches++;
             forget_waits(timeline, cpu->running_known_until, event->time);
         }
         lose_running(timeline, event->cpu);
@@ -250,6 +251,8 @@ void schedule_sign(struct timeline *timeline, struct thread *thread,
         cpu->running_instances = timeline->switch_instances;
     }
     cpu->running_known_until = MAX(cpu->running_known_until, event->time);
+    /* A wake-up that found it running does not end a wait that it begins afterwards. */
+    thread->woken &= event->schema->role != ROLE_BLOCK && event->schema->kind != KIND_LOCK;
 }
 
 static void set_wait(struct thread *thread, const char *kind, const char *name)

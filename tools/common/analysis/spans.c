@@ -6,15 +6,19 @@
 
 static enum lane lane_of(const struct schema *schema)
 {
-    static const enum lane lanes[SPAN_KINDS] = {
-        [KIND_SPAN] = LANE_SPANS, [KIND_INTERRUPT] = LANE_INTERRUPTS, [KIND_CALL] = LANE_CALLS,
-        [KIND_HOLD] = LANE_HOLDS, [KIND_REQUEST] = LANE_LOOSE};
+    static const enum lane lanes[SPAN_KINDS] = {[KIND_SPAN] = LANE_SPANS,
+                                                [KIND_INTERRUPT] = LANE_INTERRUPTS,
+                                                [KIND_CALL] = LANE_CALLS,
+                                                [KIND_HOLD] = LANE_HOLDS,
+                                                [KIND_REQUEST] = LANE_LOOSE};
 
-    return schema->kind == KIND_SPAN && schema->attributes[ATTRIBUTE_ID] != NULL ? LANE_LOOSE : lanes[schema->kind];
+    return schema->kind == KIND_SPAN && schema->attributes[ATTRIBUTE_ID] != NULL
+               ? LANE_LOOSE
+               : lanes[schema->kind];
 }
 
 static struct thread *holder_of(struct timeline *timeline, struct thread *thread,
-                            const struct trace_event *event)
+                                const struct trace_event *event)
 {
     return event->schema->kind == KIND_INTERRUPT ? timeline->cpus[event->cpu].idle : thread;
 }
@@ -29,9 +33,12 @@ static uint64_t recorded_depth(const struct trace_event *event)
 /* What tells two spans of a kind apart. An interrupt's first field is taken to be its number. */
 static const struct field *id_field(const struct schema *schema)
 {
-    const bool numbered = schema->kind == KIND_INTERRUPT && schema->fields.count != 0 && schema->fields.items[0].type <= FIELD_HEX;
+    const bool numbered = schema->kind == KIND_INTERRUPT && schema->fields.count != 0 &&
+                          schema->fields.items[0].type <= FIELD_HEX;
 
-    return schema->attributes[ATTRIBUTE_ID] != NULL ? schema->attributes[ATTRIBUTE_ID] : numbered ? &schema->fields.items[0] : NULL;
+    return schema->attributes[ATTRIBUTE_ID] != NULL ? schema->attributes[ATTRIBUTE_ID]
+           : numbered                               ? &schema->fields.items[0]
+                                                    : NULL;
 }
 
 static bool has_other_id(const struct span *span, const struct trace_event *event)
@@ -40,7 +47,8 @@ static bool has_other_id(const struct span *span, const struct trace_event *even
     const struct field *const field = id_field(event->schema);
 
     return begun != NULL && field != NULL &&
-           (field == event->schema->attributes[ATTRIBUTE_ID] || strcmp(begun->name, field->name) == 0) &&
+           (field == event->schema->attributes[ATTRIBUTE_ID] ||
+            strcmp(begun->name, field->name) == 0) &&
            event_number(event, field) != span->id;
 }
 
@@ -67,7 +75,8 @@ static struct span *older(const struct span *span)
 }
 
 /* Searches from `span` outwards for the one that the event could end. */
-static struct span *find_open(struct timeline *timeline, struct span *span, const struct trace_event *event)
+static struct span *find_open(struct timeline *timeline, struct span *span,
+                              const struct trace_event *event)
 {
     const uint64_t depth = recorded_depth(event);
 
@@ -75,8 +84,8 @@ static struct span *find_open(struct timeline *timeline, struct span *span, cons
         const bool other_depth = span->buffer == event->buffer && depth != NO_DEPTH &&
                                  span->recorded_depth != NO_DEPTH && span->recorded_depth != depth;
 
-        if (span->schema->kind == event->schema->kind && !other_depth && !has_other_id(span, event) &&
-            has_label_of(timeline, span, event)) {
+        if (span->schema->kind == event->schema->kind && !other_depth &&
+            !has_other_id(span, event) && has_label_of(timeline, span, event)) {
             return span;
         }
     }
@@ -102,7 +111,8 @@ static void cut_unmatched(struct timeline *timeline, struct span *span)
 
 static void cut_children(struct timeline *timeline, const struct span *span)
 {
-    for (struct span *top; span->lane < LANE_HOLDS && (top = innermost(span->thread, span->lane)) != span;) {
+    for (struct span *top;
+         span->lane < LANE_HOLDS && (top = innermost(span->thread, span->lane)) != span;) {
         cut_unmatched(timeline, top);
     }
 }
@@ -120,9 +130,8 @@ void spans_cut_all(struct timeline *timeline, struct span_list *open, struct mom
 {
     while (!TAILQ_EMPTY(open)) {
         struct span *const span = TAILQ_LAST(open, span_list);
-        const enum span_kind kind = span->schema->kind;
 
-        if (!timeline->has_ends[kind] && timeline->missing_ends[kind] != 0) {
+        if (!timeline_sees_ends(timeline, span->schema->kind)) {
             cut_unmatched(timeline, span);
         } else {
             span_close(timeline, span, end, NULL, why);
@@ -136,14 +145,15 @@ void spans_doubt(struct timeline *timeline, struct span_list *open, uint64_t ins
     struct span *outermost = NULL;
     struct span *span;
 
-    TAILQ_FOREACH(span, open, link) {
+    TAILQ_FOREACH (span, open, link) {
         span->instances &= ~instances;
         outermost = outermost == NULL && span->instances == 0 ? span : outermost;
     }
     for (span = outermost != NULL ? TAILQ_LAST(open, span_list) : NULL; span != NULL;) {
         struct span *const next = span != outermost ? older(span) : NULL;
         /* Until an end of its kind was last seen, its own end would have been recorded too. */
-        const bool too_late = stopped && timeline->last_end[span->schema->kind] < certain.time;
+        const bool too_late = (stopped && timeline->last_end[span->schema->kind] < certain.time) ||
+                              !timeline_sees_ends(timeline, span->schema->kind);
 
         if (span->lane < LANE_HOLDS || span->instances == 0) {
             if (span->lock != NULL) {
@@ -155,12 +165,13 @@ void spans_doubt(struct timeline *timeline, struct span_list *open, uint64_t ins
     }
 }
 
-/* A handler may switch threads before its exit, but one that is open at the next switch has none. */
+/* A handler may switch threads before its exit, but one that is open at the next switch has none.
+ */
 void spans_switch(struct timeline *timeline, uint32_t cpu)
 {
     struct span *span;
 
-    TAILQ_FOREACH(span, &timeline->cpus[cpu].idle->lanes[LANE_INTERRUPTS], link) {
+    TAILQ_FOREACH (span, &timeline->cpus[cpu].idle->lanes[LANE_INTERRUPTS], link) {
         if (span->switches++ != 0) {
             cut_with_children(timeline, span);
             return;
@@ -169,7 +180,8 @@ void spans_switch(struct timeline *timeline, uint32_t cpu)
 }
 
 /* The outermost open span that this begin shows to have ended, or NULL. */
-static struct span *superseded(struct timeline *timeline, struct thread *holder, const struct trace_event *event)
+static struct span *superseded(struct timeline *timeline, struct thread *holder,
+                               const struct trace_event *event)
 {
     const enum span_kind kind = event->schema->kind;
     const uint64_t depth = recorded_depth(event);
@@ -194,12 +206,14 @@ static struct span *superseded(struct timeline *timeline, struct thread *holder,
         return thread_open_span(holder, kind);
     }
     if (kind == KIND_INTERRUPT || kind == KIND_TIMER) {
-        const bool named = id_field(event->schema) != NULL || event->schema->attributes[ATTRIBUTE_LABEL] != NULL;
+        const bool named =
+            id_field(event->schema) != NULL || event->schema->attributes[ATTRIBUTE_LABEL] != NULL;
 
         return named ? find_open(timeline, top, event) : NULL;
     }
     found = top->unended ? find_open(timeline, top, event) : NULL;
-    for (const struct span *span = top; found != NULL && span != found->parent; span = span->parent) {
+    for (const struct span *span = top; found != NULL && span != found->parent;
+         span = span->parent) {
         found = span->unended ? found : NULL;
     }
     return found;
@@ -213,10 +227,13 @@ static void end_span(struct timeline *timeline, struct span *span, const struct 
 
 static uint64_t survey_mark(const struct timeline *timeline, const struct trace_event *event)
 {
-    return timeline->survey.count != 0 && is_surveyed(event->schema) ? (uintptr_t)map_get(&timeline->survey, timeline->surveyed) : SURVEY_NESTED;
+    return timeline->survey.count != 0 && is_surveyed(event->schema)
+               ? (uintptr_t)map_get(&timeline->survey, timeline->surveyed)
+               : SURVEY_NESTED;
 }
 
-static void begin_loose(struct timeline *timeline, struct thread *thread, const struct trace_event *event, struct map *index, uint64_t id)
+static void begin_loose(struct timeline *timeline, struct thread *thread,
+                        const struct trace_event *event, struct map *index, uint64_t id)
 {
     cut_with_children(timeline, map_get(index, id));
     struct span *const span = span_open(timeline, thread, LANE_LOOSE, event);
@@ -227,13 +244,15 @@ static void begin_loose(struct timeline *timeline, struct thread *thread, const 
 }
 
 /* Returns false if the event only goes on with a wait that is open, as after a spurious wake-up. */
-static bool take_lock(struct timeline *timeline, struct thread *thread, const struct trace_event *event, struct lock *lock)
+static bool take_lock(struct timeline *timeline, struct thread *thread,
+                      const struct trace_event *event, struct lock *lock)
 {
     struct span *const wait = thread_open_span(thread, KIND_LOCK);
     const bool waiting = wait != NULL && wait->lock == lock;
 
     if (event->schema->kind == KIND_LOCK) {
-        return !waiting || event->schema->attributes[ATTRIBUTE_ID] == NULL || !(timeline->has_ends[KIND_LOCK] || timeline->has_begins[KIND_HOLD]);
+        return !waiting || event->schema->attributes[ATTRIBUTE_ID] == NULL ||
+               !(timeline->has_ends[KIND_LOCK] || timeline->has_begins[KIND_HOLD]);
     }
     if (waiting) {
         end_span(timeline, wait, event);
@@ -248,11 +267,13 @@ void spans_begin(struct timeline *timeline, struct thread *thread, const struct 
     const enum lane lane = lane_of(event->schema);
     const uint64_t mark = survey_mark(timeline, event);
     struct thread *const holder = holder_of(timeline, thread, event);
-    struct lock *const lock = kind == KIND_LOCK || kind == KIND_HOLD ? lock_of(timeline, event) : NULL;
+    struct lock *const lock =
+        kind == KIND_LOCK || kind == KIND_HOLD ? lock_of(timeline, event) : NULL;
 
     holder->kinds_seen |= 1U << kind;
     if (lane == LANE_LOOSE) {
-        begin_loose(timeline, thread, event, &timeline->by_id[kind], event_attribute(event, ATTRIBUTE_ID));
+        begin_loose(timeline, thread, event, &timeline->by_id[kind],
+                    event_attribute(event, ATTRIBUTE_ID));
         return;
     }
     if (mark == SURVEY_LOOSE) {
@@ -278,7 +299,8 @@ void spans_begin(struct timeline *timeline, struct thread *thread, const struct 
     }
 }
 
-static struct span *find_begin(struct timeline *timeline, struct thread *holder, const struct trace_event *event)
+static struct span *find_begin(struct timeline *timeline, struct thread *holder,
+                               const struct trace_event *event)
 {
     const enum lane lane = lane_of(event->schema);
     const uint64_t mark = survey_mark(timeline, event);
@@ -307,12 +329,14 @@ static void bound_unmatched(struct timeline *timeline, struct thread *holder, st
     const bool nests = kind == KIND_SPAN || kind == KIND_STAGE;
 
     point->bounded = holder->complete_since != 0 && holder->complete_since <= event->time &&
-                     !timeline->filtered && timeline->has_begins[kind] && kind != KIND_CALL && lane < LANE_HOLDS &&
-                     event->schema->attributes[ATTRIBUTE_LABEL] != NULL && innermost(holder, lane) == NULL &&
+                     !timeline->filtered && timeline->has_begins[kind] && kind != KIND_CALL &&
+                     lane < LANE_HOLDS && event->schema->attributes[ATTRIBUTE_LABEL] != NULL &&
+                     innermost(holder, lane) == NULL &&
                      (nests || (holder->kinds_seen >> kind & 1) == 0) &&
                      timeline_overlaps(timeline, holder->complete_since, event->time);
     if (point->bounded) {
-        point->total = timeline_clip(timeline, event->time) - timeline_clip(timeline, holder->complete_since);
+        point->total =
+            timeline_clip(timeline, event->time) - timeline_clip(timeline, holder->complete_since);
         point->self = point->total - MIN(point->total, holder->outer_time[lane]);
         holder->outer_time[lane] = point->total;
     }
@@ -326,7 +350,8 @@ void spans_end(struct timeline *timeline, struct point *point)
     struct span *span = find_begin(timeline, holder, event);
 
     /* Its true end may lie in a gap on another CPU, and this be the end of a later one. */
-    if (span != NULL && span->lane == LANE_LOOSE && (span->instances & ~instances_losing_since(timeline, span->start.time)) == 0) {
+    if (span != NULL && span->lane == LANE_LOOSE &&
+        (span->instances & ~instances_losing_since(timeline, span->start.time)) == 0) {
         span_close(timeline, span, span->start, NULL, CUT_BY_LOSS);
         span = NULL;
     }
@@ -337,12 +362,14 @@ void spans_end(struct timeline *timeline, struct point *point)
     } else {
         struct lock *const lock = span->lock;
         struct thread *const thread = span->thread;
-        const struct span *const outer = kind == KIND_HOLD ? find_open(timeline, older(span), event) : NULL;
+        const struct span *const outer =
+            kind == KIND_HOLD ? find_open(timeline, older(span), event) : NULL;
 
         end_span(timeline, span, event);
         if (kind == KIND_HOLD && lock->owner == thread && outer == NULL) {
             lock_set_owner(lock, NULL, event->time);
-        } else if (kind == KIND_LOCK && event->schema->attributes[ATTRIBUTE_RESULT] != NULL && event_attribute(event, ATTRIBUTE_RESULT) == 0) {
+        } else if (kind == KIND_LOCK && event->schema->attributes[ATTRIBUTE_RESULT] != NULL &&
+                   event_attribute(event, ATTRIBUTE_RESULT) == 0) {
             lock_set_owner(lock, thread, event->time);
         }
     }

@@ -55,10 +55,9 @@ struct process {
 struct thread {
     size_t index;
     uint64_t id;
-    uint32_t tid;       /* 0 for an idle thread */
-    uint32_t cpu;       /* where it ran last */
-    uint32_t event_cpu; /* of its latest event */
-    char *name;         /* printable */
+    uint32_t tid; /* 0 for an idle thread */
+    uint32_t cpu; /* where it ran last */
+    char *name;   /* printable */
     char recorded_name[sizeof(union ktrace_name)];
     char given_name[sizeof(union ktrace_name)]; /* by the last event that was about it */
     struct process *process;                    /* or NULL */
@@ -70,28 +69,31 @@ struct thread {
     bool born;
     bool exited;
     bool replaced; /* its id now belongs to another */
+    bool has_run;
 
+    /* Its spans. */
+    bool away; /* off the CPUs since `left_at` */
+    uint64_t left_at;
+    uint64_t off_cpu;
     struct moment last;            /* its open spans are certain until then */
     uint64_t complete_since;       /* after a gap, when its events are all there again; else 0 */
-    uint32_t kinds_seen;           /* a bit for each kind of span that began or ended since then */
     uint64_t outer_time[LANES];    /* in spans with no parent, since then */
+    uint32_t kinds_seen;           /* a bit for each kind of span that began or ended since then */
+    uint32_t event_cpu;            /* of its latest event */
     struct span_list lanes[LANES]; /* the open spans, oldest first */
     struct slots slots[LANES - LANE_HOLDS];
 
+    /* Its state. */
     enum thread_state state;
-    uint64_t state_since;
-    bool has_run;
-    LIST_ENTRY(thread) waiting; /* linked while it is runnable or blocked */
-    bool away;                  /* off the CPUs since `left_at` */
-    uint64_t left_at;
-    uint64_t off_cpu;
-    struct buffer waits_on; /* a name, while it is blocked or about to be */
-    const char *wait_kind;  /* NULL if `waits_on` is not set */
-    bool woken;             /* since it last began to run */
-    uint64_t woken_at;
+    bool woken;  /* since it last began to run */
     bool active; /* working on what woke it, and all of that was seen */
-    uint64_t active_since;
     bool activation_shown;
+    uint64_t state_since;
+    uint64_t woken_at;
+    uint64_t active_since;
+    LIST_ENTRY(thread) waiting; /* linked while it is runnable or blocked */
+    struct buffer waits_on;     /* a name, while it is blocked or about to be */
+    const char *wait_kind;      /* NULL if `waits_on` is not set */
     struct wake *last_wake;
 
     uint32_t marks; /* these two are for the view that is being made */

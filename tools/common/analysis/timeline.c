@@ -212,13 +212,17 @@ void put_timeline_doubts(struct buffer *out, const struct timeline *timeline)
                        timeline->missing_ends[kind], missing[kind]);
         }
     }
+    if (timeline->missing_switches != 0 && timeline->filtered) {
+        put_text(out, "a filter left out some switches; a thread that it let leave a CPU and come "
+                      "back unseen is shown as running meanwhile\n");
+    }
     if (timeline->too_deep != 0) {
         put_format(out, "spans nest more than %u levels deep, and are cut there\n", DEPTH_LIMIT);
     }
     if (timeline->overrun_calls != 0) {
         put_format(out,
                    "%" PRIu64 " calls are left out, because they overran the shadow stack; raise "
-                              "ktrace.shadow_depth\n",
+                   "ktrace.shadow_depth\n",
                    timeline->overrun_calls);
     }
 }

@@ -228,6 +228,7 @@ struct timeline {
     bool filtered;
     uint64_t switch_instances;
     uint64_t last_switch;
+    uint64_t missing_switches;
     struct wake_chain chain;
 
     uint64_t gap_until[64]; /* by instance bit */
@@ -293,6 +294,12 @@ static inline uint64_t window_end(const struct timeline *timeline)
 static inline bool timeline_overlaps(const struct timeline *timeline, uint64_t start, uint64_t end)
 {
     return start <= timeline->to && (end > timeline->from || start >= timeline->from);
+}
+
+/* False if ends of this kind are being left out, so that a span may be over with no sign of it. */
+static inline bool timeline_sees_ends(const struct timeline *timeline, enum span_kind kind)
+{
+    return timeline->missing_ends[kind] == 0 || (timeline->has_ends[kind] && !timeline->filtered);
 }
 
 /* The innermost open span of that kind in the thread's kernel lane, or NULL. */

@@ -36,6 +36,7 @@ struct text_map {
 };
 
 /* Owns items of a type whose first member is `char *name`. Loop over it as over an ARRAY. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): a type cannot stand in them */
 #define TEXT_MAP(type)       \
     union {                  \
         struct text_map map; \
@@ -44,6 +45,7 @@ struct text_map {
             size_t count;    \
         };                   \
     }
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* Finds the item of that name, or adds one that is zeroed but for its name. */
 #define TEXT_MAP_ITEM(table, name) \

@@ -11,7 +11,7 @@
 #define DECIMAL_PLACE '\1' /* in a shape's fields, where a box's own number goes */
 #define HEX_PLACE '\2'
 
-/* chart.js has these two lists too. */
+/* chart_data.js has these two lists too. */
 enum box_style {
     BOX_PLAIN,
     BOX_CUT,

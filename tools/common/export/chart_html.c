@@ -1,10 +1,12 @@
-/* The chart as one page: chart.html, the chart as JSON with its rows in base64, and chart.js. */
+/* The chart as one page: chart.html, the chart as JSON with its rows in base64, and the script. */
 #include "chart.h"
 
 __asm__(".pushsection .rodata\n"
         "chart_page: .incbin \"tools/common/export/chart.html\"\n"
         ".byte 0\n"
-        "chart_script: .incbin \"tools/common/export/chart.js\"\n"
+        "chart_script: .incbin \"tools/common/export/chart_data.js\"\n"
+        ".incbin \"tools/common/export/chart_draw.js\"\n"
+        ".incbin \"tools/common/export/chart_input.js\"\n"
         ".byte 0\n"
         ".popsection");
 extern const char chart_page[] __attribute__((visibility("hidden")));

@@ -180,7 +180,7 @@ static bool absorb(const struct chart *chart, struct box *last, const struct box
 void chart_add(struct chart *chart, struct row *row, uint64_t start, uint64_t end,
                const struct chart_name *name, enum box_style style, const char *fields)
 {
-    struct box box;
+    struct box box = {.count = 1};
 
     for (uint32_t i = 0; start < row->end && i < OVERFLOW_ROWS; i++) {
         if (row->overflow == NULL) {
@@ -192,7 +192,6 @@ void chart_add(struct chart *chart, struct row *row, uint64_t start, uint64_t en
     box.start = MAX(start, row->end);
     box.end = row->end = MAX(end, box.start);
     box.shape = shape_of(chart, name, style, chart->still ? "" : fields, box.numbers);
-    box.count = 1;
     box.longest = box.end - box.start;
     if (chart->grain == 0 || row->kind == ROW_FLAME || strcmp(name->category, "stage") == 0) {
         pack(row, &box);

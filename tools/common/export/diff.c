@@ -186,12 +186,6 @@ static void put_doubts(struct buffer *out, const char *which, const struct profi
     if (trace->metadata.panic.message != NULL) {
         put_format(out, "note: the %s trace ends in a panic\n", which);
     }
-    if (!trace->metadata.deterministic) {
-        put_format(out,
-                   "note: the %s trace is not deterministic, so its times hold noise; "
-                   "record with --deterministic\n",
-                   which);
-    }
 }
 
 static void put_notes(struct diff *diff)
@@ -332,6 +326,11 @@ void export_diff(struct export_job *job)
                  "The traces share no boot time, stage, syscall, span or function to compare.\n");
     } else if (!diff.differs) {
         put_text(diff.out, "No differences.\n");
+    }
+    if (diff.differs &&
+        !(job->baseline->metadata.deterministic && job->trace->metadata.deterministic)) {
+        put_text(diff.out, "note: times that are not deterministic hold noise; record both traces "
+                           "with `ktrace-ctl boot --deterministic`\n");
     }
     const size_t verdict = diff.out->size;
     if (limit_percent != NULL) {

@@ -1,5 +1,4 @@
 /* ftrace's function_graph layout. A call's line waits until it is known whether it has callees. */
-#include <inttypes.h>
 #include <stdlib.h>
 
 #include "text_line.h"
@@ -55,9 +54,12 @@ static void arrive(struct graph *graph, uint32_t index, struct thread *thread)
     if (cpu->thread != NULL && cpu->thread != thread) {
         static const char rule[] = " ------------------------------------------\n";
 
-        put_format(graph->out, "%s%*u)  %s-%" PRIu64 "  =>  %s-%" PRIu64 "\n%s\n", rule,
-                   graph->cpu_width, index, cpu->thread->tid != 0 ? cpu->thread->name : "<idle>",
-                   cpu->thread->id, thread->tid != 0 ? thread->name : "<idle>", thread->id, rule);
+        put_format(graph->out, "%s%*u)  %s-", rule, graph->cpu_width, index,
+                   cpu->thread->tid != 0 ? cpu->thread->name : "<idle>");
+        put_id(graph->out, cpu->thread->id);
+        put_format(graph->out, "  =>  %s-", thread->tid != 0 ? thread->name : "<idle>");
+        put_id(graph->out, thread->id);
+        put_format(graph->out, "\n%s\n", rule);
     }
     cpu->thread = thread;
 }

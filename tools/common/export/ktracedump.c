@@ -132,10 +132,10 @@ static void put_cell(struct buffer *out, enum column column, const struct row *r
         put_decimal(out, event->cpu);
         break;
     case PID:
-        put_decimal(out, thread->process != 0 ? thread->process : thread->id);
+        put_id(out, thread->process != 0 ? thread->process : thread->id);
         break;
     case TID:
-        put_decimal(out, thread->id);
+        put_id(out, thread->id);
         break;
     case SPND:
         put_recorded(out, event, "locks");

@@ -52,6 +52,10 @@ static const char *why_empty(const struct trace *trace)
     if (trace->notes.damage != 0) {
         return "no whole record is left";
     }
+    if (trace->rings.count == 0) {
+        return "no buffer was found: the target had none, as with ktrace.bufsize=0, or it lies "
+               "outside what was saved";
+    }
     if (bytes == 0) {
         return "tracing has no buffer, as with ktrace.bufsize=0";
     }

@@ -380,7 +380,7 @@ bool trace_load_symbols(struct trace *trace, const struct symbol_file *files, si
     bool usable = true;
 
     for (size_t i = 0; usable && i < 2 * count; i++) {
-        usable = load(trace, &files[i % count], i < count);
+        usable = load(trace, &files[i < count ? i : i - count], i < count);
     }
     return usable;
 }
