@@ -18,9 +18,9 @@
     EVENT(memory, kmem, kmalloc, "", \
           (sym, call_site), (x64, ptr), (u32, bytes_req), (u32, bytes_alloc)) \
     EVENT(memory, kmem, kfree, "", (sym, call_site), (x64, ptr)) \
-    KTRACE_THREAD_EVENTS(EVENT) \
+    KTRACE_SCHEDULER_EVENTS(EVENT) \
     EVENT(sched, sched, sched_wakeup, "role=wakeup thread=pid name=comm cpu=target_cpu", \
-          (comm, comm), (u64, pid), (s32, prio), (u32, target_cpu)) \
+          (thread, woken), (u32, target_cpu)) \
     EVENT(sched, sched, sched_process_exec, "role=exec", (str, filename), (u32, pid)) \
     EVENT(sched, sched, sched_process_exit, "role=exit", (comm, comm), (u32, pid), (s32, prio)) \
     EVENT(contention, lock, contention_begin, "role=begin kind=lock label=name", \
@@ -31,8 +31,9 @@
     EVENT(ipc, ipc, channel_read, "role=flow_in flow=flow", \
           (u64, flow), (u32, channel), (u32, bytes)) \
     KTRACE_INTERRUPT_EVENTS(EVENT) \
-    EVENT(irq, ipi, ipi_raise, "", (x32, target_cpus), (str, reason)) \
+    EVENT(irq, ipi, ipi_raise, "", (x32, target_cpus), (literal, reason)) \
     KTRACE_SPAN_EVENTS(EVENT) \
+    KTRACE_LOG_EVENTS(EVENT) \
     EVENT(arch, arch, cpu_online, "role=online", (u32, cpu)) \
     EVENT(arch, tlb, tlb_flush, "names=reason:tlb_reason", (s32, pages), (u32, reason)) \
     EVENT(syscall, raw_syscalls, sys_enter, "role=begin kind=syscall label=id names=id:syscall", \
@@ -49,6 +50,11 @@
 /* clang-format on */
 
 KTRACE_DECLARE_EVENTS(KERNEL_EVENTS);
+
+#ifdef WITHOUT_SWITCH_CALLS
+/* The benchmarks' baseline, so that all of this call counts as the cost of tracing. */
+#define ktrace_switch(next, state) ((void)0)
+#endif
 
 enum tlb_reason {
     TLB_TASK_SWITCH,

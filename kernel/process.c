@@ -58,8 +58,8 @@ static struct process *process_create(const struct program *program, struct thre
     process->threads = thread;
     process->thread_count = 1;
     thread->process = process;
-    thread->identity.process = thread->identity.id;
-    ktrace_make_name(&thread->identity.process_name, program->name);
+    thread->trace.record.process = thread->trace.record.id;
+    ktrace_make_name(&thread->trace.record.process_name, program->name);
     thread->user_entry = (uintptr_t)entry;
     thread->user_stack = (USER_TOP - size) & ~15UL;
     thread->user_arguments[0] = thread->user_stack;
@@ -91,13 +91,13 @@ NO_SITE void process_enter(void)
     struct thread *thread = current_thread();
     struct process *process = thread->process;
 
-    if (thread->identity.id == thread->identity.process) {
+    if (thread->trace.record.id == thread->trace.record.process) {
         if (!copy_to_user(thread->user_stack, process->arguments, process->arguments_size)) {
             process_crash("out of memory at", thread->user_stack, thread->user_entry);
         }
         kfree(process->arguments, process->arguments_size);
         process->arguments = NULL;
-        KTRACE(sched_process_exec, process->program->name, (uint32_t)thread->identity.id);
+        KTRACE(sched_process_exec, process->program->name, (uint32_t)thread->trace.record.id);
     }
     arch_mask_interrupts();
     entry_return_to_user();
@@ -108,8 +108,8 @@ NO_SITE void process_enter(void)
 /* Needs the scheduler's lock. */
 static void start_thread(struct thread *thread)
 {
-    KTRACE(task_newtask, (uint32_t)thread->identity.id, (uint32_t)thread->identity.process,
-           &thread->identity.name);
+    KTRACE(task_newtask, (uint32_t)thread->trace.record.id, (uint32_t)thread->trace.record.process,
+           &thread->trace.record.name);
     sched_wake(thread);
 }
 
@@ -140,7 +140,7 @@ int64_t process_spawn(const char *arguments, size_t size, uint64_t tracer, uint6
     result = result >= 0 ? task_handle(process->task) : result;
     if (result >= 0) {
         const uintptr_t saved = sched_lock();
-        thread->priority = priority;
+        thread->trace.priority = priority;
         start_thread(thread);
         sched_unlock(saved);
         return result;
@@ -181,9 +181,9 @@ int64_t process_add_thread(uintptr_t entry, uintptr_t stack, uintptr_t argument,
         return ERR_NO_MEMORY;
     }
     thread->process = creator->process;
-    thread->identity.process = creator->identity.process;
-    thread->identity.process_name = creator->identity.process_name;
-    thread->priority = creator->priority;
+    thread->trace.record.process = creator->trace.record.process;
+    thread->trace.record.process_name = creator->trace.record.process_name;
+    thread->trace.priority = creator->trace.priority;
     thread->pinned = cpu != ANY_CPU;
     thread->cpu = thread->pinned ? cpu : thread->cpu;
     thread->user_entry = entry;
@@ -206,8 +206,8 @@ void process_exit_thread(void)
     struct thread *thread = current_thread();
     struct process *process = thread->process;
 
-    KTRACE(sched_process_exit, &thread->identity.name, (uint32_t)thread->identity.id,
-           thread->priority);
+    KTRACE(sched_process_exit, &thread->trace.record.name, (uint32_t)thread->trace.record.id,
+           thread->trace.priority);
     const uintptr_t saved = sched_lock();
     struct thread **place = &process->threads;
     while (*place != thread) {
@@ -219,7 +219,7 @@ void process_exit_thread(void)
     vm_switch(NULL);
     sched_unlock(saved);
 
-    if (last && thread->identity.process == INIT_ID) {
+    if (last && thread->trace.record.process == INIT_ID) {
         panic("init has ended");
     }
     task_complete(thread->task);
@@ -249,7 +249,7 @@ void process_exit(uint8_t status)
 
 void process_crash(const char *what, uint64_t code, uintptr_t pc)
 {
-    const struct ktrace_thread_record *identity = &current_thread()->identity;
+    const struct ktrace_thread_record *identity = &current_thread()->trace.record;
 
     console_warn("%s[%u] was killed: %s 0x%llx, pc 0x%llx", identity->process_name.text,
                  (unsigned)identity->process, what, (unsigned long long)code,

@@ -23,11 +23,12 @@ uint64_t deadline_after(uint64_t milliseconds)
 /* An urgent thread goes before the normal ones. */
 INLINE void queue_add(struct queue *queue, struct thread *thread)
 {
-    struct thread **place = queue->last != NULL && queue->last->priority <= thread->priority
-                                ? &queue->last->next
-                                : &queue->first;
+    struct thread **place =
+        queue->last != NULL && queue->last->trace.priority <= thread->trace.priority
+            ? &queue->last->next
+            : &queue->first;
 
-    while (*place != NULL && (*place)->priority <= thread->priority) {
+    while (*place != NULL && (*place)->trace.priority <= thread->trace.priority) {
         place = &(*place)->next;
     }
     thread->next = *place;
@@ -111,9 +112,7 @@ static void nudge(uint32_t index)
 
 void sched_wake(struct thread *thread)
 {
-    const struct ktrace_thread_record *identity = &thread->identity;
-
-    KTRACE(sched_waking, &identity->name, identity->id, thread->priority, thread->cpu);
+    KTRACE(sched_waking, &thread->trace, thread->cpu);
     if (ktrace_tracers_in_use & 1U << KTRACE_TRACER_WAKEUP) {
         ktrace_thread_woken(&thread->wakeup);
     }
@@ -128,8 +127,8 @@ void sched_wake(struct thread *thread)
 
     struct cpu *cpu = &cpus[thread->cpu];
     queue_add(&cpu->ready, thread);
-    KTRACE(sched_wakeup, &identity->name, identity->id, thread->priority, thread->cpu);
-    if (thread->priority < cpu->current->priority) {
+    KTRACE(sched_wakeup, &thread->trace, thread->cpu);
+    if (thread->trace.priority < cpu->current->trace.priority) {
         KTRACE_STORE(cpu->reschedule, true);
     }
     nudge(thread->cpu);
@@ -206,9 +205,7 @@ static __attribute__((noinline)) void __schedule(enum ktrace_thread_state state)
         return;
     }
     vm_switch(next->process != NULL ? next->process->space : NULL);
-    KTRACE(sched_switch, &previous->identity.name, previous->identity.id, previous->priority, state,
-           &next->identity.name, next->identity.id, next->priority);
-    ktrace_set_thread(&next->identity);
+    ktrace_switch(&next->trace, state);
     ktrace_set_call_stack(&next->calls);
     arch_switch_context(&previous->context, next->context, next->stack_top);
     finish_switch();

@@ -25,7 +25,7 @@ enum priority {
 };
 
 struct thread {
-    struct ktrace_thread_record identity;
+    struct ktrace_thread trace; /* its id, names and priority */
     struct process *process;
     struct thread *sibling; /* in its process */
     struct task *task;      /* completed when it ends */
@@ -38,7 +38,6 @@ struct thread {
 
     /* Under the scheduler's lock. */
     enum ktrace_thread_state state; /* asleep can be cut short by a kill; blocked cannot */
-    enum priority priority;
     uint32_t cpu;
     bool pinned;
     bool killed;

@@ -24,7 +24,7 @@ NO_SITE void smp_secondary_main(uint32_t cpu)
     struct thread *idle = cpus[cpu].idle;
 
     cpus[cpu].current = idle;
-    ktrace_set_thread(&idle->identity);
+    ktrace_switch(&idle->trace, KTRACE_RUNNABLE);
     arch_init_cpu_interrupts();
     KTRACE(cpu_online, cpu);
 

@@ -215,7 +215,7 @@ SYSCALL(mutex_cycle, none)
 
 SYSCALL(console_write, text, size, flags)
 {
-    const struct ktrace_thread_record *identity = &current_thread()->identity;
+    const struct ktrace_thread_record *identity = &current_thread()->trace.record;
     char line[MAX_CONSOLE_LINE + 1];
 
     if (flags > CONSOLE_WARNING || !copy_string_from_user(line, sizeof(line), text, size)) {
@@ -261,7 +261,7 @@ SYSCALL(system_stop, tracer, how)
     case STOP_RESET:
         arch_reset();
     case STOP_PANIC:
-        panic("%s asked for one", current_thread()->identity.process_name.text);
+        panic("%s asked for one", current_thread()->trace.record.process_name.text);
     case STOP_HANG:
         smp_call(UINT32_MAX, hang, NULL);
         return OK;

@@ -15,10 +15,10 @@ static uint32_t last_id;
 
 static void thread_init(struct thread *thread, const char *name, const uint8_t *stack, bool idle)
 {
-    thread->identity.id = idle ? 0 : __atomic_add_fetch(&last_id, 1, __ATOMIC_RELAXED);
-    ktrace_make_name(&thread->identity.name, name);
+    thread->trace.record.id = idle ? 0 : __atomic_add_fetch(&last_id, 1, __ATOMIC_RELAXED);
+    ktrace_make_name(&thread->trace.record.name, name);
     thread->stack_top = (uintptr_t)stack + STACK_SIZE;
-    thread->priority = idle ? PRIORITY_IDLE : PRIORITY_NORMAL;
+    thread->trace.priority = idle ? PRIORITY_IDLE : PRIORITY_NORMAL;
     thread->cpu = arch_cpu();
     thread->deadline = NEVER;
     ktrace_call_stack_init(&thread->calls, thread->call_space, CALL_STACK_DEPTH + 1);
@@ -27,11 +27,11 @@ static void thread_init(struct thread *thread, const char *name, const uint8_t *
 void thread_adopt_boot(void)
 {
     thread_init(&boot_thread, "boot", boot_stack, false);
-    boot_thread.identity.process = boot_thread.identity.id;
-    boot_thread.identity.process_name = boot_thread.identity.name;
+    boot_thread.trace.record.process = boot_thread.trace.record.id;
+    boot_thread.trace.record.process_name = boot_thread.trace.record.name;
     boot_thread.pinned = true;
     this_cpu()->current = &boot_thread;
-    ktrace_set_thread(&boot_thread.identity);
+    ktrace_switch(&boot_thread.trace, KTRACE_RUNNABLE);
     ktrace_set_call_stack(&boot_thread.calls);
 }
 
@@ -59,13 +59,13 @@ void thread_free(struct thread *thread)
 
 void thread_rename(const char *name)
 {
-    struct ktrace_thread_record *identity = &current_thread()->identity;
+    struct ktrace_thread_record *identity = &current_thread()->trace.record;
     union ktrace_name fresh;
 
     ktrace_make_name(&fresh, name);
     const uintptr_t saved = sched_lock();
     KTRACE(task_rename, identity->id, &identity->name, &fresh);
     identity->name = fresh;
-    ktrace_set_thread(identity);
+    ktrace_thread_changed(&current_thread()->trace);
     sched_unlock(saved);
 }

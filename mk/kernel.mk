@@ -41,7 +41,7 @@ kernel_objects = $(foreach source,$(call kernel_sources,$(1)),$(call kernel_obje
 
 PROGRAMS := $(basename $(notdir $(wildcard user/*.c)))
 USER_LIBRARY := $(wildcard user/lib/*.c) kernel/string.c \
-	$(addprefix lib/ktrace/,base/bytes.c base/checksum.c base/span.c base/text.c format/frame.c \
+	$(addprefix lib/ktrace/,base/bytes.c base/checksum.c base/conversion.c base/span.c base/text.c format/frame.c format/record.c \
 	link/link.c)
 
 comma := ,

@@ -4,7 +4,7 @@
 TOOLS := $(filter-out common,$(notdir $(wildcard tools/*)))
 # The parts of lib/ktrace that need no port.
 PORTLESS_SOURCES := $(wildcard $(addprefix lib/ktrace/,base/arithmetic.c base/bytes.c base/checksum.c \
-	base/span.c base/text.c format/*.c ring/ring_read.c image/reader.c image/recover.c \
+	base/conversion.c base/span.c base/text.c format/decode.c format/frame.c format/record.c ring/ring_read.c image/reader.c image/recover.c \
 	settings/keys.c glue/options.c glue/compound.c glue/command_line.c))
 COMMON_SOURCES := $(call find_files,tools/common bootopts,*.c) $(PORTLESS_SOURCES)
 

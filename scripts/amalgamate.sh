@@ -43,7 +43,7 @@ BEGIN {
     paste("lib/ktrace/include/ktrace.h", output == "ktrace.h")
     if (output == "ktrace.h")
         exit
-    print "#include \"ktrace.h\"\n\n#if !KTRACE_DISABLED"
+    print "#define KTRACE_ONE_FILE\n#include \"ktrace.h\"\n\n#if !KTRACE_DISABLED"
     paste("lib/ktrace/base/prologue.h", 1)
     for (i = 1; i < ARGC; i++) {
         paste_headers_of(ARGV[i])

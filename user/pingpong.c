@@ -1,9 +1,11 @@
-/* N round trips over a channel to a second process, `pong`. */
+/* N round trips over a channel to a second process, `pong`; or that many in each of several pairs.
+ */
 #include "lib/user.h"
 
-int32_t program_main(size_t count, const char *const *words)
+#define MOST_PAIRS 32
+
+static int32_t play(uint64_t trips)
 {
-    const uint64_t trips = count_argument(count, words, "pingpong N");
     int64_t ends[2] = {0, 0};
 
     require(SYSCALL(channel_create, ends), "channel_create");
@@ -21,4 +23,27 @@ int32_t program_main(size_t count, const char *const *words)
     trace_event(KTRACE_USER_END, "pingpong", (int64_t)trips);
     SYSCALL(handle_close, ends[0]);
     return (int32_t)finish(peer);
+}
+
+int32_t program_main(size_t count, const char *const *words)
+{
+    static const char *const usage_text = "pingpong N [PAIRS], with 1 to 32 pairs";
+    const uint64_t trips = count_argument(count == 3 ? 2 : count, words, usage_text);
+    int64_t others[MOST_PAIRS];
+    int64_t pairs = 1;
+    char line[32];
+    struct ktrace_text text = {line, 0, sizeof(line)};
+
+    if (count == 3 && (!parse_number(words[2], &pairs) || pairs < 1 || pairs > MOST_PAIRS)) {
+        usage(usage_text);
+    }
+    ktrace_print(&text, "pingpong %llu", (unsigned long long)trips);
+    for (int64_t i = 1; i < pairs; i++) {
+        others[i] = require(spawn_line(line, text.size, 0), "starting a pair");
+    }
+    int32_t status = play(trips);
+    for (int64_t i = 1; i < pairs; i++) {
+        status |= (int32_t)finish(others[i]);
+    }
+    return status;
 }

@@ -1,4 +1,5 @@
 /* Checks the tracing syscalls from user mode. A failed check is a warning, and exit status 1. */
+#include "ktrace/format/record.h"
 #include "ktrace/include/format.h"
 #include "lib/user.h"
 
@@ -35,24 +36,29 @@ static size_t read_image(uint8_t *to, size_t step)
 }
 
 /* Counts a block's events by id. Its records must fill it exactly. */
-static void count_block(const uint8_t *payload, size_t size, uint64_t *counts)
+static void count_block(const uint8_t *payload, size_t size, const uint8_t *codebook_bytes,
+                        uint64_t *counts)
 {
+    struct ktrace_codebook codebook;
     struct ktrace_block_info info;
-    size_t at = sizeof(info);
+    struct ktrace_record record;
     uint32_t events = 0;
 
+    memcpy(&codebook, codebook_bytes, sizeof(codebook));
     memcpy(&info, payload, sizeof(info));
-    while (at < size) {
-        uint64_t words[2];
-        memcpy(words, payload + at, sizeof(words));
-        const uint64_t id = words[0] & KTRACE_RECORD_ID_MASK;
-        const uint64_t length = words[0] >> KTRACE_RECORD_WORDS_SHIFT & KTRACE_RECORD_LONG;
-        CHECK(id < EVENT_IDS);
-        counts[id] += id != KTRACE_RECORD_THREAD;
-        events += id != KTRACE_RECORD_THREAD;
-        at += 8 * (length == KTRACE_RECORD_LONG ? 2 + words[1] : 1 + length);
+    struct ktrace_walk walk = {payload + sizeof(info), payload + size,
+                               codebook_bytes + sizeof(codebook), codebook.ids, 0};
+    while (ktrace_walk_next(&walk, &record)) {
+        const uint32_t id = record.id == KTRACE_CODE_ID(KTRACE_CODE_SWITCH) ? codebook.switch_event
+                            : record.id < KTRACE_ID_LIMIT                   ? record.id
+                                                                            : KTRACE_ID_ENTRY;
+        if (ktrace_is_event(&record)) {
+            CHECK(id < EVENT_IDS);
+            counts[id]++;
+            events++;
+        }
     }
-    CHECK(at == size && events == info.events);
+    CHECK(walk.at == walk.end && events == info.events);
 }
 
 /* Reads the trace, checks each chunk, and returns how many events it has. */
@@ -60,6 +66,7 @@ static uint64_t count_events(uint64_t *counts)
 {
     const size_t size = read_image(image, 0x10000);
     struct ktrace_chunk chunk = {0};
+    const uint8_t *codebook = NULL;
     uint64_t total = 0;
 
     memset(counts, 0, EVENT_IDS * sizeof(*counts));
@@ -68,8 +75,10 @@ static uint64_t count_events(uint64_t *counts)
         const uint8_t *payload = image + at + sizeof(chunk);
         CHECK(chunk.magic == KTRACE_CHUNK_MAGIC);
         CHECK(chunk.check == ktrace_checksum(chunk.type, payload, chunk.length));
+        codebook = chunk.type == KTRACE_CHUNK_CODEBOOK ? payload : codebook;
         if (chunk.type == KTRACE_CHUNK_BLOCK) {
-            count_block(payload, chunk.length, counts);
+            CHECK(codebook != NULL);
+            count_block(payload, chunk.length, codebook, counts);
         }
     }
     CHECK(chunk.type == KTRACE_CHUNK_END);

@@ -251,7 +251,7 @@ def test_ram_core_and_console_give_the_same_trace(crash):
 
 def test_a_stray_root_misleads_nothing_and_damaged_ram_never_crashes_it(crash, tmp_path):
     ram, path = bytearray((crash / "ram").read_bytes()), tmp_path / "ram"
-    root = next(at.start() for at in re.finditer(b"\x89KTrRoot\x01\0\0\0", ram))
+    root = next(at.start() for at in re.finditer(b"\x89KTrRoot\x02\0\0\0", ram))
     ram[4096:8192] = ram[root:root + 4096]
     path.write_bytes(ram)
     assert events(path) == events(crash / "ram")

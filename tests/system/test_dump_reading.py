@@ -136,7 +136,7 @@ def test_each_loss_is_in_its_place_and_in_the_counts(trace):
         (30, 40, "full")]
     counts = as_json("info", trace)["rings"][0]
     assert [counts[key] for key in "written kept overwritten dropped consumed used_bytes".split()
-            ] == [48, 3, 3, 42, 0, 3 * 16 + 56]
+            ] == [48, 3, 3, 42, 0, 3 * 16 + 120]
     assert [ring["kept"] for ring in as_json("info", trace, "--cpu", "1")["rings"]] == [1]
     assert "lost 40 events" in dump("-e", "isr", trace).stderr
     assert len(named(jsonl(trace, "-e", "isr"), "ktrace/lost")) == 3
@@ -250,11 +250,11 @@ def test_two_boots_in_a_file_do_not_mix(trace):
 
 def test_what_is_no_trace_is_refused_and_the_old_output_stays(trace):
     newer, output = ticks(1), trace.with_suffix(".txt")
-    newer.version = 2
+    newer.version = 3
     output.write_text("before")
     for data, reason in [(b"", "empty"), (b"hello\n", "no trace found"),
                          (gzip.compress(b"".join(ticks(50).chunks())), "gunzip"),
-                         (b"".join(newer.chunks()), "version 2")]:
+                         (b"".join(newer.chunks()), "version 3")]:
         trace.write_bytes(data)
         assert reason in dump("-o", output, trace, status=1).stderr
     assert "cannot read" in dump(trace.parent, status=1).stderr

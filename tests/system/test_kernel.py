@@ -122,7 +122,7 @@ def test_a_full_ring_keeps_the_oldest_and_counts_the_rest(tmp_path, arch, smp):
 
 @pytest.mark.parametrize("smp", [3, 7, 8])
 def test_nearly_all_of_bufsize_is_usable(tmp_path, arch, smp):
-    boot(tmp_path / "t.ktrace", arch, "ktrace.bufsize=1 ktrace.grpmask=0x40", "marks 15000",
+    boot(tmp_path / "t.ktrace", arch, "ktrace.bufsize=1 ktrace.grpmask=0x40", "marks 24000",
          smp=smp)
     rings = info(tmp_path / "t.ktrace")["rings"]
     assert len(rings) == smp

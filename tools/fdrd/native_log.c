@@ -179,7 +179,7 @@ static void take_chunk(void *context, const struct chunk *chunk)
         end_histogram(native);
     }
     /* The first chunk that is not metadata shows whether the maximum size will do. */
-    if (chunk->type > KTRACE_CHUNK_METADATA && !native->cramped &&
+    if (!chunk_describes_trace(chunk) && !native->cramped &&
         !fits_a_file(native, LARGEST_BLOCK_CHUNK)) {
         end_pass(native);
         native->cramped = true;
@@ -191,7 +191,7 @@ static void take_chunk(void *context, const struct chunk *chunk)
         native->big_endian = chunk->big_endian;
         native->header.size = 0;
         put_chunk(&native->header, chunk);
-    } else if (chunk->type == KTRACE_CHUNK_METADATA) {
+    } else if (chunk_describes_trace(chunk)) {
         if (!memmem(buffer_text(&native->metadata), native->metadata.size, chunk_bytes(chunk),
                     chunk_size(chunk))) {
             put_chunk(&native->metadata, chunk);

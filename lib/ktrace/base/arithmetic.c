@@ -1,6 +1,6 @@
 #include "../include/internal/arithmetic.h"
 
-#include <stdbool.h>
+#include "../include/internal/types.h"
 
 #if !KTRACE_NATIVE_ARITHMETIC
 uint64_t ktrace_multiply(uint64_t first, uint64_t second)

@@ -1,7 +1,7 @@
 /* The stores are volatile so that no compiler turns these loops back into libc calls. */
 #include "bytes.h"
 
-#include <stdint.h>
+#include "../include/internal/types.h"
 
 #if defined(__x86_64__) || defined(__ARM_FEATURE_UNALIGNED)
 #define BYTES_ALIGNMENT 1U

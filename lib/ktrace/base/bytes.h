@@ -2,7 +2,7 @@
 #ifndef KTRACE_BYTES_H
 #define KTRACE_BYTES_H
 
-#include <stddef.h>
+#include "../include/internal/types.h"
 
 #include "linkage.h"
 

@@ -30,8 +30,7 @@ static void control_mark_restart(struct ktrace_buffer *buffer)
     const uint64_t now = ktrace_now();
 
     for (uint32_t cpu = 0; cpu < KTRACE_CPUS(buffer->cpus); cpu++) {
-        ktrace_buffer_ring(buffer, cpu)->restarted = now;
-        ktrace_buffer_ring(buffer, cpu)->deadline = 0;
+        ktrace_ring_restart(ktrace_buffer_ring(buffer, cpu), now);
     }
 }
 
@@ -63,11 +62,6 @@ void ktrace_mark_gap(ktrace_instances instances)
 {
     KTRACE_EACH_INSTANCE (index, instances & ktrace_state.buffered & ktrace_state.on) {
         control_mark_restart(ktrace_live_buffer(index));
-        /* A writer that was under way may have set its deadline again, and not seen the mark. */
-        if (KTRACE_MAX_CPUS > 1) {
-            ktrace_synchronize();
-            control_mark_restart(ktrace_live_buffer(index));
-        }
     }
 }
 
@@ -113,7 +107,9 @@ void ktrace_rewind_buffer(struct ktrace_buffer *buffer)
         struct ktrace_ring *ring = ktrace_buffer_ring(buffer, cpu);
         struct ktrace_position end;
         ktrace_ring_end(ring, &end);
-        ktrace_ring_consume(ring, &end);
+        if (!KTRACE_MUTANT(REWIND_KEEPS_EVENTS)) {
+            ktrace_ring_consume(ring, &end);
+        }
         KTRACE_STORE(ring->pin, 0);
         KTRACE_STORE(ring->drained, 0);
         ring->rewound = ktrace_counts_total(&end.at);

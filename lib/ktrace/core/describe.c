@@ -48,11 +48,11 @@ void ktrace_panic(const char *message, const uintptr_t *backtrace, size_t depth)
 {
     if (ktrace_image.root != NULL) {
         const uintptr_t saved = ktrace_port_mask_interrupts();
-        const uint32_t cpu = ktrace_cpu_index();
+        const uint32_t cpu = (uint32_t)ktrace_cpu_index();
 
         ktrace_freeze();
-        ktrace_add_panic(ktrace_clock(), cpu, ktrace_state.cpus[cpu].thread.id, message, backtrace,
-                         depth);
+        ktrace_add_panic(ktrace_clock(), cpu, ktrace_running(&ktrace_state.cpus[cpu])->id, message,
+                         backtrace, depth);
         ktrace_port_restore_interrupts(saved);
     }
 }

@@ -1,27 +1,143 @@
-/* Where an event goes when it cannot take its fast writer. */
-#include "state.h"
+/* The library's writers, which serve any event, any rules and any number of rings. */
+#include "dispatch.h"
 
-/* Not inlined, so that an event with rules needs no stack frame in ktrace_record(). */
-static __attribute__((noinline)) void dispatch_write(uint32_t id, const uint64_t *payload,
-                                                     uint32_t words, uintptr_t saved)
+#include "../format/decode.h"
+
+/* Writes to each of a list of entered rings, and leaves it. */
+static void dispatch_to_rings(struct ktrace_ring *ring, struct ktrace_hit *hit, uint64_t now)
+{
+    struct ktrace_cpu *cpu = hit->cpu;
+    const bool simple = hit->part_count == 0 && hit->subject == NULL && hit->lead == 0 &&
+                        hit->append == NULL && hit->code != KTRACE_CODE_WIDE &&
+                        hit->size < KTRACE_VARIABLE;
+    struct ktrace_reservation room;
+
+    room.room = KTRACE_ROOM;
+    hit->time = hit->time != 0 ? hit->time : now;
+    while (ring != NULL) {
+        struct ktrace_ring *const next = KTRACE_MAX_INSTANCES > 1 ? ring->next : NULL;
+        const uint32_t size = hit->size;
+
+        if (KTRACE_SETTINGS && simple &&
+            ktrace_begin_record(&room, ring, now, hit->code, size + hit->variable)) {
+            *room.payload = (uint8_t)size;
+            ktrace_copy_words(room.payload + hit->variable, hit->payload, size);
+            ktrace_publish(&room, ring);
+        } else {
+            ktrace_give_key(cpu, cpu->thread);
+            ktrace_give_key(cpu, hit->subject);
+            ktrace_ring_write(ring, hit, cpu->thread, now);
+            ktrace_leave(ring, KTRACE_ROOM);
+        }
+        ring = next;
+    }
+}
+
+KTRACE_INLINE ktrace_instances dispatch_open_to(const struct ktrace_cpu *cpu,
+                                                ktrace_instances instances)
+{
+    return instances & KTRACE_LOAD(ktrace_state.on) & KTRACE_ACQUIRE(cpu->instances);
+}
+
+void ktrace_write_to(ktrace_instances instances, struct ktrace_hit *hit)
+{
+    struct ktrace_ring *entered = NULL;
+
+    KTRACE_ASSERT(hit->cpu == ktrace_this_cpu());
+    KTRACE_ASSERT(hit->variable || hit->code >= KTRACE_CODE_SWITCH ||
+                  hit->size - hit->lead + (hit->subject != NULL) ==
+                      ((const uint8_t *)(ktrace_state.codebook + 1))[hit->id]);
+    /* All are entered before the clock is read, so that no NMI can put a later record first. */
+    KTRACE_EACH_INSTANCE (index, dispatch_open_to(hit->cpu, instances)) {
+        struct ktrace_ring *const ring = KTRACE_LOAD(hit->cpu->rings[index]);
+
+        if (ktrace_enter(ring) == 0) {
+            ktrace_ring_refuse(ring);
+        } else {
+            ring->next = entered;
+            entered = ring;
+        }
+    }
+    if (entered != NULL) {
+        dispatch_to_rings(entered, hit, hit->replayed ? hit->time : ktrace_clock());
+    }
+}
+
+void ktrace_finish_copies(size_t id, const uint64_t *payload, size_t size, uintptr_t saved,
+                          struct ktrace_ring *rings, uint64_t now)
 {
     struct ktrace_hit hit;
 
-    ktrace_hit_init(&hit, ktrace_this_cpu(), id, payload, words);
-    ktrace_write_to(KTRACE_LOAD(ktrace_state.events[id].recorded), &hit);
+    ktrace_hit_init(&hit, ktrace_this_cpu(), (uint32_t)id, payload, (uint32_t)size);
+    dispatch_to_rings(rings, &hit, now);
     ktrace_port_restore_interrupts(saved);
 }
 
-void ktrace_record(uint32_t id, const uint64_t *payload, uint32_t words)
+/* Not inlined, so that its callers need no stack frame. */
+__attribute__((noinline)) void ktrace_write_carefully(size_t id, const uint64_t *payload,
+                                                      size_t size, uintptr_t saved,
+                                                      ktrace_instances instances)
+{
+    struct ktrace_hit hit;
+
+    ktrace_hit_init(&hit, KTRACE_MUTANT(CPUS_SHARE_RING) ? ktrace_state.cpus : ktrace_this_cpu(),
+                    (uint32_t)id, payload, (uint32_t)size);
+    ktrace_write_to(instances, &hit);
+    ktrace_port_restore_interrupts(saved);
+}
+
+#if KTRACE_SETTINGS
+static
+    __attribute__((noinline))
+#else
+KTRACE_INLINE
+#endif
+    void
+    dispatch_fixed(size_t id, const uint64_t *payload, size_t size, uintptr_t saved)
+{
+    const struct ktrace_cpu *cpu = ktrace_this_cpu();
+    const ktrace_instances wanted =
+        dispatch_open_to(cpu, KTRACE_LOAD(ktrace_state.events[id].recorded));
+
+    if (KTRACE_LIKELY(wanted == KTRACE_MAIN)) {
+        ktrace_write_fixed(id, payload, size, saved, KTRACE_LOAD(cpu->rings[0]));
+    } else {
+        ktrace_write_carefully(id, payload, size, saved, wanted);
+    }
+}
+
+void ktrace_record(size_t id, const uint64_t *payload, size_t size)
 {
     const uintptr_t saved = ktrace_port_mask_interrupts();
 
 #if KTRACE_SETTINGS
     ktrace_rules_hook *const run_rules = KTRACE_LOAD(ktrace_state.events[id].run_rules);
     if (run_rules != NULL) {
-        run_rules(id, payload, words, saved);
+        run_rules(id, payload, size, saved);
         return;
     }
 #endif
-    dispatch_write(id, payload, words, saved);
+    dispatch_fixed(id, payload, size, saved);
+}
+
+void ktrace_record_parts(uint32_t id, uint64_t *payload, uint32_t shape, struct ktrace_part *parts)
+{
+    const uintptr_t saved = ktrace_port_mask_interrupts();
+    const bool has_rules = ktrace_has_rules(id);
+    struct ktrace_hit hit;
+
+    ktrace_hit_init(&hit, ktrace_this_cpu(), id, payload, shape & 0xffff);
+    hit.parts = parts;
+    hit.part_count = (uint8_t)(shape >> 16);
+    if (parts != NULL && parts->kind == KTRACE_PART_THREAD) {
+        hit.subject = (struct ktrace_thread *)(uintptr_t)parts->data;
+        hit.lead = KTRACE_THREAD_FIELDS_SIZE;
+        hit.parts++;
+        hit.part_count--;
+        if (has_rules) {
+            ktrace_lead_with_thread(payload, hit.subject);
+        }
+    }
+    ktrace_emit(&hit, has_rules, saved);
+    ktrace_port_restore_interrupts(saved);
 }

@@ -3,6 +3,8 @@
 #include "../base/heap.h"
 #include "state.h"
 
+#define INIT_OTHER_LINES 256U /* the standard groups, the clock's rate and an anchor */
+
 struct ktrace_state ktrace_state;
 
 static void init_break(const char *claim)
@@ -13,17 +15,50 @@ static void init_break(const char *claim)
     }
 }
 
+/* Schemas and groups must fit, with room for the lines that every port adds and for a panic. */
+static size_t init_metadata_size(const struct ktrace_config *config)
+{
+    const size_t lines = config->events->text_size + INIT_OTHER_LINES;
+    const size_t least = lines + lines / 4;
+    const size_t size = config->metadata_size + KTRACE_METADATA_SLACK;
+
+    return ((size > least ? size : least) + 7) / 8 * 8;
+}
+
+static void init_codebook(struct ktrace_codebook *codebook, const struct ktrace_event_list *list)
+{
+    /* In the order of enum ktrace_builtin_event. */
+    static const uint8_t builtin[KTRACE_FIRST_EVENT] = {
+        0, 16, 74, 8, 56, 24, 72, 8, 16, 8, KTRACE_VARIABLE, 32, 32, 8, 8};
+    uint8_t *const lengths = (uint8_t *)(codebook + 1);
+
+    ktrace_zero(codebook, sizeof(*codebook));
+    ktrace_copy(lengths, builtin, sizeof(builtin));
+    codebook->ids = (uint16_t)(KTRACE_FIRST_EVENT + list->count);
+    for (uint32_t i = list->count; i-- > 0;) {
+        lengths[KTRACE_FIRST_EVENT + i] = list->events[i].length;
+        if (list->events[i].library_writer < KTRACE_LIBRARY_WRITERS) {
+            ktrace_state.library_events[list->events[i].library_writer] =
+                (uint16_t)(KTRACE_FIRST_EVENT + i);
+        }
+    }
+    codebook->switch_event = ktrace_state.library_events[KTRACE_WRITES_SWITCH];
+    ktrace_state.codebook = codebook;
+}
+
 int32_t ktrace_init_rings(const struct ktrace_config *config)
 {
-    const size_t overhead = KTRACE_MEMORY_SIZE(config->cpus, 0, config->metadata_size);
-
     if (ktrace_image.root != NULL) {
         return KTRACE_ERR_BAD_STATE;
     }
-    if (config->events == NULL || config->cpus == 0 || config->cpus > KTRACE_MAX_CPUS ||
-        config->mode > KTRACE_STREAMING || (uintptr_t)config->memory % 8 != 0) {
+    if (config->events == NULL || config->events->switches != KTRACE_SWITCHES ||
+        config->cpus == 0 || config->cpus > KTRACE_MAX_CPUS || config->mode > KTRACE_STREAMING ||
+        (uintptr_t)config->memory % 8 != 0) {
         return KTRACE_ERR_INVALID_ARGS;
     }
+    const size_t text_size = init_metadata_size(config);
+    const size_t overhead =
+        KTRACE_MEMORY_SIZE(config->cpus, 0, text_size) - KTRACE_METADATA_SLACK - 8;
     if (config->metadata_size > config->size ||
         config->size < overhead + config->cpus * 2 * KTRACE_BLOCK_SIZE) {
         return KTRACE_ERR_NO_MEMORY;
@@ -44,17 +79,23 @@ int32_t ktrace_init_rings(const struct ktrace_config *config)
     ktrace_state.cpu_count = config->cpus;
     ktrace_state.clock_hz = config->clock_hz;
     ktrace_state.pin_boot = config->pin_boot;
+    ktrace_aligned_only = config->aligned_only;
+    ktrace_start_clock(config->clock_zero);
 
     struct ktrace_metadata *metadata = (struct ktrace_metadata *)(root + 1);
-    metadata->capacity = (uint32_t)config->metadata_size;
+    metadata->capacity = (uint32_t)text_size;
+    metadata->codebook = (uint32_t)(sizeof(*metadata) + text_size);
+    const size_t metadata_size = metadata->codebook + KTRACE_CODEBOOK_SIZE;
+    init_codebook((struct ktrace_codebook *)((uintptr_t)metadata + metadata->codebook),
+                  config->events);
     ktrace_image.metadata = metadata;
-    ktrace_list_extent(&metadata->extent, KTRACE_EXTENT_METADATA,
-                       sizeof(*metadata) + config->metadata_size);
+    ktrace_list_extent(&metadata->extent, KTRACE_EXTENT_METADATA, metadata_size);
 
     uint64_t unused = 0;
     const uint64_t slots = ktrace_divide(config->size - overhead,
                                          KTRACE_CPUS(config->cpus) * KTRACE_BLOCK_SIZE, &unused);
-    const uintptr_t aligned = ((uintptr_t)(metadata + 1) + config->metadata_size + 63) / 64 * 64;
+    const uintptr_t aligned =
+        ((uintptr_t)metadata + metadata_size + KTRACE_LINE - 1) & ~(uintptr_t)(KTRACE_LINE - 1);
     struct ktrace_buffer *buffer = ktrace_buffer_init((void *)aligned, (uint32_t)slots, "main");
     ktrace_pin_buffer(buffer);
     ktrace_list_extent(&buffer->extent, KTRACE_EXTENT_BUFFER, (size_t)buffer->size);
@@ -75,6 +116,11 @@ int32_t ktrace_init(const struct ktrace_config *config)
         ktrace_describe_events();
     }
     return status;
+}
+
+void ktrace_allow_unaligned(void)
+{
+    ktrace_aligned_only = false;
 }
 
 struct ktrace_root *ktrace_live_root(void)

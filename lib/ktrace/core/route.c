@@ -15,42 +15,67 @@
 #define route_hook() NULL
 #endif
 
+/* It has no room and no window, so a fast writer that is sent here gives up. */
+static struct ktrace_ring route_detour;
+
 static struct ktrace_ring *route_plain_ring(ktrace_instances instance, uint32_t cpu)
 {
-    /* It has no room, so a fast writer that is sent here takes the general path. */
-    static struct ktrace_ring detour;
-
     if (!ktrace_state.frozen) {
         KTRACE_EACH_INSTANCE (index, instance & ktrace_state.on & ~route_general_instances() &
                                          ktrace_state.cpus[cpu].instances) {
             return ktrace_buffer_ring(ktrace_live_buffer(index), cpu);
         }
     }
-    return &detour;
+    return NULL;
 }
 
 void ktrace_set_routes(struct ktrace_ring **routes, uint32_t instance_bit)
 {
     for (uint32_t cpu = 0; cpu < KTRACE_CPUS(ktrace_state.cpu_count); cpu++) {
-        KTRACE_RELEASE(routes[cpu], route_plain_ring(instance_bit, cpu));
+        struct ktrace_ring *const ring = route_plain_ring(instance_bit, cpu);
+        KTRACE_RELEASE(routes[cpu], ring != NULL ? ring : &route_detour);
     }
 }
 
-static void route_event(const struct ktrace_event_list *list, uint32_t index)
+/* `everywhere` are the instances that want the events of every CPU. */
+static void route_event(const struct ktrace_event_list *list, uint32_t index,
+                        ktrace_instances everywhere)
 {
-    const struct ktrace_event_state *event = &ktrace_state.events[KTRACE_FIRST_EVENT + index];
+    struct ktrace_event_state *event = &ktrace_state.events[KTRACE_FIRST_EVENT + index];
     /* A trigger may turn a general instance on at any moment. */
     const ktrace_instances wanted =
         event->recorded & ktrace_state.buffered & (ktrace_state.on | route_general_instances());
-    const bool general = route_has_rules(event) || (wanted & route_general_instances()) != 0 ||
-                         (KTRACE_MAX_INSTANCES > 1 && (wanted & (wanted - 1)) != 0);
-    ktrace_writer_fn writer = general ? list->events[index].general : list->events[index].fast;
+    const bool several = KTRACE_MAX_INSTANCES > 1 && (wanted & (wanted - 1)) != 0;
+    const bool shared = route_has_rules(event) || (wanted & route_general_instances()) != 0 ||
+                        (several && (wanted & ~everywhere) != 0);
+    const bool general = shared || several;
+    ktrace_writer_fn writer = list->events[index].writers[shared    ? KTRACE_PATH_SHARED
+                                                          : several ? KTRACE_PATH_COPIES
+                                                                    : KTRACE_PATH_OWN];
 
     if (list->routes != NULL) {
         list->set_routes(list->routes[index], general ? 0 : wanted);
+        KTRACE_RELEASE(list->copied_to[index], shared ? 0 : wanted & everywhere);
     }
+#if KTRACE_SETTINGS
+    const bool plain = !several && (wanted & everywhere & ~route_general_instances()) != 0;
+    KTRACE_RELEASE(event->plain_index,
+                   (uint8_t)(plain ? ktrace_instance_index(wanted) : KTRACE_NOT_PLAIN));
+#endif
     if (ktrace_state.frozen || (wanted == 0 && !general)) {
         writer = NULL;
+    }
+    const uint32_t library_writer = list->events[index].library_writer;
+    if (library_writer < KTRACE_LIBRARY_WRITERS &&
+        ktrace_state.library_events[library_writer] == KTRACE_FIRST_EVENT + index &&
+        (KTRACE_COMPILED_GROUPS & list->events[index].group) != 0) {
+        for (uint32_t cpu = 0; cpu < KTRACE_CPUS(ktrace_state.cpu_count); cpu++) {
+            struct ktrace_ring *const ring = route_plain_ring(general ? 0 : wanted, cpu);
+            KTRACE_RELEASE(ktrace_state.cpus[cpu].routes[library_writer],
+                           writer == NULL ? KTRACE_ROUTE_OFF
+                           : ring != NULL ? ring
+                                          : KTRACE_ROUTE_SHARED);
+        }
     }
     KTRACE_RELEASE(list->writers[index], writer);
 }
@@ -84,8 +109,28 @@ static void route_update_buffer(uint32_t index, struct ktrace_buffer *buffer)
     }
 }
 
-static void route_choose_cpus(void)
+void ktrace_point_to_live_rings(uint32_t instance)
 {
+    const struct ktrace_buffer *buffer = NULL;
+
+    /* It repeats if a trigger on another CPU takes a snapshot meanwhile. */
+    while (buffer != ktrace_live_buffer(instance)) {
+        buffer = ktrace_live_buffer(instance);
+        for (uint32_t cpu = 0; cpu < KTRACE_CPUS(buffer->cpus); cpu++) {
+            struct ktrace_ring *const ring = ktrace_buffer_ring(buffer, cpu);
+            KTRACE_RELEASE(ktrace_state.cpus[cpu].rings[instance], ring);
+            if (KTRACE_MAX_INSTANCES > 1 && ktrace_state.list->rings != NULL) {
+                KTRACE_RELEASE(ktrace_state.list->rings[cpu][instance], ring);
+            }
+        }
+        KTRACE_FENCE(__ATOMIC_SEQ_CST);
+    }
+}
+
+/* Returns the instances that all CPUs write to. */
+static ktrace_instances route_choose_cpus(void)
+{
+    ktrace_instances everywhere = ktrace_state.frozen ? 0 : ~0U;
     uint64_t cpu_bit = 1;
 
     for (uint32_t cpu = 0; cpu < KTRACE_CPUS(ktrace_state.cpu_count); cpu++, cpu_bit <<= 1) {
@@ -96,9 +141,16 @@ static void route_choose_cpus(void)
                 wanted |= 1U << index;
             }
         }
-        ktrace_state.cpus[cpu].index = cpu;
-        KTRACE_RELEASE(ktrace_state.cpus[cpu].instances, ktrace_state.frozen ? 0 : wanted);
+        struct ktrace_cpu *const state = &ktrace_state.cpus[cpu];
+        /* A ring that was left out has missed this CPU's switches. */
+        KTRACE_EACH_INSTANCE (index, wanted & ~state->instances) {
+            ktrace_ring_forget_thread(state->rings[index]);
+        }
+        state->index = cpu;
+        KTRACE_RELEASE(state->instances, ktrace_state.frozen ? 0 : wanted);
+        everywhere &= wanted;
     }
+    return everywhere;
 }
 
 void ktrace_reroute(void)
@@ -113,10 +165,14 @@ void ktrace_reroute(void)
                 route_update_buffer(index, buffers[i]);
             }
         }
+        ktrace_point_to_live_rings(index);
     }
-    route_choose_cpus();
+    if (KTRACE_MAX_CPUS > 1) {
+        ktrace_share_thread_cache();
+    }
+    const ktrace_instances everywhere = route_choose_cpus();
     for (uint32_t index = 0; index < list->count; index++) {
-        route_event(list, index);
+        route_event(list, index, everywhere);
     }
     if (routes_changed != NULL) {
         routes_changed();

@@ -27,7 +27,8 @@ size_t ktrace_description_size(const struct ktrace_schema *schema)
     struct ktrace_text counted;
 
     counted.size = counted.capacity = 0;
-    ktrace_print(&counted, "event 4096 %s %s\n", schema->group, schema->path);
+    ktrace_print(&counted, "event 4096 %s %s %s\n", schema->group, schema->path,
+                 schema->attributes);
     ktrace_print_fields(&counted, schema);
     return counted.size + 1;
 }
@@ -38,7 +39,8 @@ void ktrace_add_schema(uint32_t id, const struct ktrace_schema *schema)
     KTRACE_TEXT_IN(fields, characters);
 
     ktrace_print_fields(&fields, schema);
-    ktrace_describe("event %u %s %s%s", (unsigned)id, schema->group, schema->path, characters);
+    ktrace_describe("event %u %s %s%s %s", (unsigned)id, schema->group, schema->path, characters,
+                    schema->attributes);
     schema_added[id] = schema;
 }
 

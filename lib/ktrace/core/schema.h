@@ -11,10 +11,11 @@ enum ktrace_type_kind {
     KTRACE_KIND_ADDRESS,
     KTRACE_KIND_NAME,
     KTRACE_KIND_STRING,
+    KTRACE_KIND_OPAQUE, /* only the host can read it */
 };
 
 struct ktrace_type {
-    char name[6];
+    char name[8];
     uint8_t size; /* 0 for a string */
     uint8_t kind;
 };

@@ -7,16 +7,14 @@
 
 #define KTRACE_MAIN 1U /* the bit of the instance `main`, which is instance 0 */
 
-/* The library's own events. */
+/* The library's own events, besides the two that format.h has. */
 enum ktrace_builtin_event {
     KTRACE_ID_FUNCTION = 1,
     KTRACE_ID_FUNCTION_ARGUMENTS,
-    KTRACE_ID_ENTRY,
-    KTRACE_ID_ENTRY_ARGUMENTS,
+    KTRACE_ID_ENTRY_ARGUMENTS = KTRACE_ID_ENTRY + 1,
     KTRACE_ID_LATE_ENTRY,
     KTRACE_ID_LATE_ENTRY_ARGUMENTS,
-    KTRACE_ID_EXIT,
-    KTRACE_ID_EXIT_RESULT,
+    KTRACE_ID_EXIT_RESULT = KTRACE_ID_EXIT + 1,
     KTRACE_ID_OVERRUN,
     KTRACE_ID_STACK,
     KTRACE_ID_IRQSOFF,
@@ -24,6 +22,29 @@ enum ktrace_builtin_event {
     KTRACE_ID_INSTRUMENTED_ENTRY,
     KTRACE_ID_INSTRUMENTED_EXIT,
 };
+
+/* What a CPU's route for a switch or a log message is when it is not a ring. */
+#define KTRACE_ROUTE_OFF ((struct ktrace_ring *)0)
+#define KTRACE_ROUTE_SHARED ((struct ktrace_ring *)1)
+#define KTRACE_IS_RING(route) KTRACE_LIKELY((uintptr_t)(route) > 1)
+
+/* Written by its CPU alone, but for the first three. */
+struct ktrace_cpu {
+    uint32_t instances; /* those that have a ring for this CPU, and want its events */
+    struct ktrace_ring *rings[KTRACE_MAX_INSTANCES]; /* the live ones of these */
+    struct ktrace_ring *routes[KTRACE_LIBRARY_WRITERS];
+    struct ktrace_thread *thread; /* NULL until there is one */
+    uintptr_t last_key;
+    uint32_t index;
+#if KTRACE_SETTINGS
+    uint32_t trigger_depth;
+    uintptr_t saved_interrupts; /* of the event being dispatched */
+#endif
+#if KTRACE_TRIGGERS
+    uint64_t masked_since;
+    uintptr_t masked_at;
+#endif
+} __attribute__((aligned(KTRACE_MAX_CPUS > 1 ? 128 : 4)));
 
 #define KTRACE_MAX_PIDS 8U
 
@@ -62,23 +83,28 @@ struct ktrace_instance {
 /* A word of instance bits that triggers change too. */
 typedef uint32_t ktrace_instances;
 
-/* Takes an event through its rules to the rings, and then restores interrupts to `saved`. */
-typedef void ktrace_rules_hook(uint32_t id, const uint64_t *payload, uint32_t words,
-                               uintptr_t saved);
+/* Takes an event of fixed fields through its rules to the rings, and restores `saved`. */
+typedef void ktrace_rules_hook(size_t id, const uint64_t *payload, size_t size, uintptr_t saved);
+
+#define KTRACE_NOT_PLAIN 31U
 
 struct ktrace_event_state {
     ktrace_instances recorded;
 #if KTRACE_SETTINGS
     uint16_t filtered;            /* the instances that filter it */
     bool general;                 /* it has rules, or a trigger can enable it */
+    uint8_t plain_index;          /* of its one instance, if that is plain; else KTRACE_NOT_PLAIN */
     ktrace_rules_hook *run_rules; /* NULL while it has none */
     struct ktrace_rule *before;   /* filters, and triggers that act before the write */
     struct ktrace_rule *after;
+    struct ktrace_rule *sole_filter; /* its only rule, if that is a quick filter */
 #endif
 };
 
 struct ktrace_state {
     const struct ktrace_event_list *list;
+    struct ktrace_codebook *codebook;
+    uint16_t library_events[KTRACE_LIBRARY_WRITERS]; /* their ids, or 0 */
     uint32_t cpu_count;
     uint64_t clock_hz;
     ktrace_instances on;
@@ -89,6 +115,7 @@ struct ktrace_state {
     bool pin_boot;
 #if KTRACE_SETTINGS
     void (*routes_changed)(void); /* for writers that keep routes of their own; may be NULL */
+    void (*dispatch)(struct ktrace_hit *hit); /* the same as `run_rules`, for any event */
     struct ktrace_inspector inspector;
     uint32_t tracers; /* a bit for each that the port offers */
 #endif
@@ -116,14 +143,27 @@ extern struct ktrace_state ktrace_state;
 #endif
 /* NOLINTEND(bugprone-macro-parentheses) */
 
-static inline uint32_t ktrace_cpu_index(void)
+KTRACE_INLINE size_t ktrace_cpu_index(void)
 {
     return KTRACE_MAX_CPUS > 1 ? ktrace_port_cpu() : 0;
 }
 
-static inline struct ktrace_cpu *ktrace_this_cpu(void)
+KTRACE_INLINE struct ktrace_cpu *ktrace_this_cpu(void)
 {
-    return &ktrace_state.cpus[ktrace_cpu_index()];
+    struct ktrace_cpu *cpu = &ktrace_state.cpus[ktrace_cpu_index()];
+
+    if (KTRACE_MAX_CPUS > 1) {
+        __asm__("" : "+r"(cpu)); /* or compilers work out each member's address anew */
+    }
+    return cpu;
+}
+
+/* The running thread; all zeros where there are no threads. */
+static inline const struct ktrace_thread_record *ktrace_running(const struct ktrace_cpu *cpu)
+{
+    static const struct ktrace_thread_record none;
+
+    return cpu->thread != NULL ? &cpu->thread->record : &none;
 }
 
 static inline struct ktrace_buffer *ktrace_live_buffer(uint32_t instance)
@@ -169,11 +209,15 @@ KTRACE_PRIVATE void ktrace_pin_buffer(struct ktrace_buffer *buffer);
 KTRACE_PRIVATE void ktrace_synchronize(void);
 KTRACE_PRIVATE uint64_t ktrace_nanoseconds(uint64_t ticks);
 
-/* route.c. Call it after any change to what is enabled. */
+/* route.c. Call the first after any change to what is enabled, the second after a snapshot. */
 KTRACE_PRIVATE void ktrace_reroute(void);
+KTRACE_PRIVATE void ktrace_point_to_live_rings(uint32_t instance);
 
-/* record.c. It needs interrupts masked. */
-KTRACE_PRIVATE void ktrace_write_to(ktrace_instances instances, struct ktrace_hit *hit);
+/* clock.c. Tells a narrow clock of a reading from before its first. */
+KTRACE_PRIVATE void ktrace_start_clock(uint64_t reading);
+
+/* thread_cache.c. It acts when the number of CPUs has grown, before the new ones run. */
+KTRACE_PRIVATE void ktrace_share_thread_cache(void);
 
 /* describe.c */
 KTRACE_PRIVATE void ktrace_describe_builtin(enum ktrace_builtin_event id, const char *schema);

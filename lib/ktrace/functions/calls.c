@@ -1,5 +1,8 @@
-/* What runs at a traced function's entry and return, and each thread's shadow stack. */
+/* The general path of a traced function's entry and return, and each thread's shadow stack. */
+#include "calls.h"
+
 #include "../base/bytes.h"
+#include "../format/decode.h"
 #include "probe.h"
 
 #if KTRACE_FUNCTIONS
@@ -7,17 +10,17 @@
 KTRACE_STATIC_ASSERT(sizeof(uintptr_t) == 8 && __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__,
                      "a function and its depth share one word");
 
-typedef uint16_t __attribute__((may_alias)) calls_quarter;
+#define CALLS_DEPTH_SHIFT 48
 
 void ktrace_call_stack_init(struct ktrace_call_stack *stack, struct ktrace_call *calls,
                             size_t count)
 {
     /* Entry 0 is a sentinel at depth -1, so the first call gets depth 0. */
     ktrace_zero(calls, sizeof(*calls));
-    calls->record = ~KTRACE_FUNCTION_MASK;
+    calls->brief = KTRACE_DEPTH_LIMIT - 1;
     stack->top = stack->base = calls;
     stack->last = calls + count - 1;
-    stack->overruns = stack->overrun_instances = 0;
+    stack->last_plain = count > KTRACE_DEPTH_LIMIT ? calls + KTRACE_DEPTH_LIMIT : stack->last;
 }
 
 void ktrace_set_call_stack(struct ktrace_call_stack *stack)
@@ -41,12 +44,29 @@ void ktrace_unhook_backtrace(uintptr_t *addresses, size_t count)
 }
 
 static void calls_write(struct ktrace_cpu *cpu, ktrace_instances instances, uint32_t id,
-                        const uint64_t *payload, uint32_t words)
+                        const uint64_t *payload, uint32_t size)
 {
     struct ktrace_hit hit;
 
-    ktrace_hit_init(&hit, cpu, id, payload, words);
+    ktrace_hit_init(&hit, cpu, id, payload, size);
     ktrace_write_to(instances, &hit);
+}
+
+/* payload[0] is filled in here. A bare entry or exit takes the short form where it fits. */
+static void calls_write_call(struct ktrace_cpu *cpu, uint32_t index, uint32_t id,
+                             const struct ktrace_call *call, uint64_t depth, uint64_t *payload,
+                             uint32_t size)
+{
+    struct ktrace_hit hit;
+
+    ktrace_hit_init(&hit, cpu, id, payload, size);
+    payload[0] = call->function << 16 >> 16 | depth << CALLS_DEPTH_SHIFT;
+    if (size == 8 && depth < KTRACE_DEPTH_LIMIT && ktrace_fits_short_record(call->function)) {
+        payload[0] = call->function << 8 | depth;
+        hit.code = id == KTRACE_ID_ENTRY ? KTRACE_CODE_CALL : KTRACE_CODE_RETURN;
+        hit.size = 4;
+    }
+    ktrace_write_to(1U << index, &hit);
 }
 
 static const struct ktrace_instance_settings *calls_settings(uint32_t index)
@@ -63,8 +83,8 @@ static ktrace_instances calls_wanted(const struct ktrace_cpu *cpu)
         const struct ktrace_instance_settings *settings = calls_settings(index);
         bool chosen = settings->pid_count == 0;
         for (uint32_t i = 0; i < settings->pid_count; i++) {
-            chosen = chosen || settings->pids[i] == cpu->thread.id ||
-                     settings->pids[i] == cpu->thread.process;
+            chosen = chosen || settings->pids[i] == ktrace_running(cpu)->id ||
+                     settings->pids[i] == ktrace_running(cpu)->process;
         }
         if (!chosen || (settings->tracer == KTRACE_TRACER_GRAPH &&
                         settings->options & KTRACE_OPTION_NO_GRAPH_INTERRUPTS &&
@@ -91,7 +111,7 @@ static __attribute__((noinline)) void calls_trace_function(struct ktrace_cpu *cp
         detailed |=
             calls_settings(index)->options & KTRACE_OPTION_FUNCTION_ARGUMENTS ? 1U << index : 0;
     }
-    calls_write(cpu, instances & ~detailed, KTRACE_ID_FUNCTION, payload, 2);
+    calls_write(cpu, instances & ~detailed, KTRACE_ID_FUNCTION, payload, 16);
     if (detailed != 0) {
         ktrace_copy(payload + 2, registers, 8 * KTRACE_ARGUMENTS);
         payload[2 + KTRACE_ARGUMENTS] =
@@ -100,7 +120,7 @@ static __attribute__((noinline)) void calls_trace_function(struct ktrace_cpu *cp
             ktrace_state.inspector.context != NULL
                 ? (uint16_t)ktrace_state.inspector.context(cpu->saved_interrupts)
                 : 0;
-        calls_write(cpu, detailed, KTRACE_ID_FUNCTION_ARGUMENTS, payload, 4 + KTRACE_ARGUMENTS);
+        calls_write(cpu, detailed, KTRACE_ID_FUNCTION_ARGUMENTS, payload, KTRACE_ARGUMENTS_SIZE);
     }
 }
 
@@ -128,15 +148,6 @@ static uint64_t calls_depth(const struct ktrace_call_stack *stack, const struct 
     return depth;
 }
 
-/* Gives a plain call the fields that the general path reads. */
-static void calls_make_general(struct ktrace_call *call)
-{
-    if (call->tag & KTRACE_TAG_PLAIN) {
-        call->tag &= ~(uint64_t)KTRACE_TAG_PLAIN;
-        call->in_root = call->muted = call->probed = 0;
-    }
-}
-
 static void calls_write_entry(struct ktrace_cpu *cpu, uint32_t index,
                               const struct ktrace_call *call, uint64_t depth)
 {
@@ -146,13 +157,12 @@ static void calls_write_entry(struct ktrace_cpu *cpu, uint32_t index,
     uint64_t payload[1 + KTRACE_ARGUMENTS + 2];
     const uint32_t words = arguments ? 1 + KTRACE_ARGUMENTS : 1;
 
-    payload[0] = (call->record & KTRACE_FUNCTION_MASK) | depth << KTRACE_DEPTH_SHIFT;
     ktrace_copy(payload + 1, call->arguments, 8 * (size_t)(words - 1));
     payload[words] = call->time;
     payload[words + 1] = call->cpu;
-    calls_write(cpu, 1U << index,
-                (late ? KTRACE_ID_LATE_ENTRY : KTRACE_ID_ENTRY) + (uint32_t)arguments, payload,
-                words + (late ? 2 : 0));
+    calls_write_call(cpu, index,
+                     (late ? KTRACE_ID_LATE_ENTRY : KTRACE_ID_ENTRY) + (uint32_t)arguments, call,
+                     depth, payload, 8 * (words + (late ? 2 : 0)));
 }
 
 static __attribute__((noinline)) void calls_push(struct ktrace_cpu *cpu,
@@ -162,9 +172,11 @@ static __attribute__((noinline)) void calls_push(struct ktrace_cpu *cpu,
 {
     struct ktrace_call_stack *stack = ktrace_functions.stacks[cpu->index];
     struct ktrace_call *top = stack->top;
-    const bool inherits = !(top->tag & KTRACE_TAG_PLAIN);
-    const ktrace_instances was_in_root = inherits ? calls_current(top, top->in_root) : 0;
-    const ktrace_instances was_muted = inherits ? calls_current(top, top->muted) : 0;
+    const bool plain = top->tag & KTRACE_TAG_PLAIN;
+    /* Where there are roots, a plain call is inside one. */
+    const ktrace_instances was_in_root =
+        calls_current(top, plain ? (uint16_t)top->tag : top->in_root);
+    const ktrace_instances was_muted = plain ? 0 : calls_current(top, top->muted);
     const ktrace_instances muted = was_muted | (site->mutes & wanted);
     const ktrace_instances in_root = was_in_root | (site->roots & wanted & ~muted);
     ktrace_instances recorded =
@@ -179,15 +191,14 @@ static __attribute__((noinline)) void calls_push(struct ktrace_cpu *cpu,
     }
     if (top == stack->last || (ktrace_functions.shadow_depth != 0 &&
                                (size_t)(top - stack->base) >= ktrace_functions.shadow_depth)) {
-        /* Reported when the deepest hooked call returns. */
-        stack->overruns += (recorded | probed) != 0;
-        stack->overrun_instances |= recorded | probed;
-        calls_make_general(top);
+        /* It is said at once, since the calls around it may never return. */
+        const uint64_t calls = 1;
+        calls_write(cpu, recorded | probed, KTRACE_ID_OVERRUN, &calls, sizeof(calls));
         return;
     }
     struct ktrace_call *call = top + 1;
     call->return_address = *return_slot;
-    call->record = site->function & KTRACE_FUNCTION_MASK;
+    call->function = site->function;
     call->tag = (uint64_t)ktrace_functions.run << KTRACE_TAG_RUN_SHIFT | recorded;
     call->in_root = (uint16_t)in_root;
     call->muted = (uint16_t)muted;
@@ -200,21 +211,26 @@ static __attribute__((noinline)) void calls_push(struct ktrace_cpu *cpu,
         if (calls_settings(index)->threshold == 0) {
             calls_write_entry(cpu, index, call, depth);
         }
-        /* The calls inside it can then take the plain path again. */
-        if ((call->tag | KTRACE_TAG_PLAIN) == ktrace_functions.plain_tag &&
-            (in_root | muted | probed) == 0) {
+        const bool rooted = site->inside & recorded;
+        /* Its return and the calls inside it can then take the fast handlers again. */
+        if ((call->tag | KTRACE_TAG_PLAIN) == ktrace_functions.plain_tag && (muted | probed) == 0 &&
+            in_root == (rooted ? recorded : was_in_root & recorded) && top < stack->last_plain &&
+            ktrace_fits_short_record(site->function)) {
             call->tag |= KTRACE_TAG_PLAIN;
-            call->record |= depth << KTRACE_DEPTH_SHIFT;
+            call->brief = (uint32_t)(site->function << 8 | depth);
+            top->tag = top == stack->base && !rooted ? call->tag : top->tag;
         }
+    }
+    if (in_root != was_in_root) {
+        call->tag |= KTRACE_TAG_ROOT;
+        KTRACE_ADD(ktrace_functions.graph_gate, 1);
     }
     stack->top = call;
     *return_slot = ktrace_functions.return_trampoline;
 }
 
-static __attribute__((noinline)) void calls_enter(uintptr_t function, uintptr_t *return_slot,
-                                                  const uintptr_t *registers,
-                                                  const struct ktrace_function_site *site,
-                                                  uintptr_t saved)
+void ktrace_enter_call(uintptr_t function, uintptr_t *return_slot, const uintptr_t *registers,
+                       const struct ktrace_function_site *site, uintptr_t saved)
 {
     struct ktrace_cpu *cpu = ktrace_this_cpu();
     const struct ktrace_rule *probes = KTRACE_ACQUIRE(site->probes);
@@ -240,57 +256,13 @@ static __attribute__((noinline)) void calls_enter(uintptr_t function, uintptr_t 
     ktrace_port_restore_interrupts(saved);
 }
 
-/* Writes straight to the ring, if one instance wants the site's one plain probe and no more. */
-static inline bool calls_probe_plainly(const struct ktrace_function_site *site,
-                                       const uintptr_t *registers)
-{
-    const struct probe *probe = (struct probe *)KTRACE_ACQUIRE(site->probes);
-    struct ktrace_reservation room;
-
-    if (probe == NULL || probe->plain_words == 0 || KTRACE_LOAD(probe->rule.next) != NULL ||
-        (site->traced | site->graphed | site->inside | site->mutes) != 0) {
-        return false;
-    }
-    const size_t cpu = ktrace_port_cpu();
-    const struct ktrace_event_state *event = &ktrace_state.events[probe->rule.event];
-    const ktrace_instances wanted = KTRACE_LOAD(event->recorded) & KTRACE_LOAD(ktrace_state.on) &
-                                    KTRACE_ACQUIRE(ktrace_state.cpus[cpu].instances);
-    if (event->general || wanted == 0 || wanted & ((wanted - 1) | ktrace_state.general)) {
-        return false;
-    }
-    struct ktrace_ring *ring =
-        ktrace_buffer_ring(ktrace_live_buffer(ktrace_instance_index(wanted)), cpu);
-    if (!ktrace_reserve(&room, ring, probe->rule.event, probe->plain_words)) {
-        return false;
-    }
-    room.payload[0] = site->function;
-    for (size_t word = 1; word < probe->plain_words; word++) {
-        room.payload[word] = registers[probe->registers[word]];
-    }
-    ktrace_publish(&room, ring);
-    return true;
-}
-
-void ktrace_on_entry(uintptr_t function, uintptr_t *return_slot, const uintptr_t *registers)
-{
-    const uintptr_t saved = ktrace_port_mask_interrupts();
-    const struct ktrace_function_site *site = ktrace_find_site(function);
-
-    if (calls_probe_plainly(site, registers)) {
-        ktrace_port_restore_interrupts(saved);
-    } else {
-        calls_enter(function, return_slot, registers, site, saved);
-    }
-}
-
 static void calls_write_exit(struct ktrace_cpu *cpu, uint32_t index, const struct ktrace_call *call,
                              uintptr_t result)
 {
     const struct ktrace_instance_settings *settings = calls_settings(index);
     const bool with_result = settings->options & KTRACE_OPTION_GRAPH_RESULT;
     const uint64_t depth = calls_depth(ktrace_functions.stacks[cpu->index], call - 1, index);
-    const uint64_t payload[] = {(call->record & KTRACE_FUNCTION_MASK) | depth << KTRACE_DEPTH_SHIFT,
-                                result};
+    uint64_t payload[] = {0, result};
 
     if (settings->threshold != 0) {
         if (ktrace_nanoseconds(ktrace_clock() - call->time) < settings->threshold) {
@@ -298,20 +270,23 @@ static void calls_write_exit(struct ktrace_cpu *cpu, uint32_t index, const struc
         }
         calls_write_entry(cpu, index, call, depth);
     }
-    calls_write(cpu, 1U << index, KTRACE_ID_EXIT + with_result, payload, 1 + with_result);
+    calls_write_call(cpu, index, KTRACE_ID_EXIT + with_result, call, depth, payload,
+                     with_result ? 16 : 8);
 }
 
-static __attribute__((noinline)) uintptr_t calls_return(uintptr_t result, uintptr_t saved)
+uintptr_t ktrace_leave_call(uintptr_t result, uintptr_t saved)
 {
     struct ktrace_cpu *cpu = ktrace_this_cpu();
     struct ktrace_call_stack *stack = ktrace_functions.stacks[cpu->index];
-    const struct ktrace_call *call = stack->top;
+    struct ktrace_call *call = stack->top;
     const uintptr_t address = call->return_address;
 
-    if (stack->overruns != 0) {
-        const uint64_t calls = stack->overruns;
-        calls_write(cpu, stack->overrun_instances, KTRACE_ID_OVERRUN, &calls, 1);
-        stack->overruns = stack->overrun_instances = 0;
+    KTRACE_ASSERT(call != stack->base);
+    if (call->tag & KTRACE_TAG_PLAIN) {
+        call->function = ktrace_decode_function(ktrace_state.codebook, call->brief >> 8);
+    }
+    if (call->tag & KTRACE_TAG_ROOT) {
+        KTRACE_ADD(ktrace_functions.graph_gate, UINT32_MAX);
     }
     KTRACE_EACH_BIT (
         index, calls_current(call, (uint16_t)call->tag & KTRACE_ACQUIRE(ktrace_functions.active))) {
@@ -319,7 +294,7 @@ static __attribute__((noinline)) uintptr_t calls_return(uintptr_t result, uintpt
     }
     stack->top--;
     if (!(call->tag & KTRACE_TAG_PLAIN) && call->probed) {
-        const uintptr_t function = (uintptr_t)((int64_t)(call->record << 16) >> 16);
+        const uintptr_t function = call->function;
         struct ktrace_probe_context context = {cpu, function, address, result, call->arguments};
         ktrace_unhook_backtrace(&context.return_address, 1);
         cpu->saved_interrupts = saved;
@@ -327,82 +302,6 @@ static __attribute__((noinline)) uintptr_t calls_return(uintptr_t result, uintpt
     }
     ktrace_port_restore_interrupts(saved);
     return address;
-}
-
-/* The three plain handlers. Each does one record's work, and leaves all else to those above. */
-
-bool ktrace_on_function(uintptr_t parent, uintptr_t function)
-{
-    const uintptr_t saved = ktrace_port_mask_interrupts();
-    struct ktrace_ring *ring = ktrace_route(ktrace_functions.function_routes);
-    struct ktrace_reservation room;
-
-    if (__builtin_expect(parent != ktrace_functions.return_trampoline, 1) &&
-        ktrace_reserve(&room, ring, KTRACE_ID_FUNCTION, 2)) {
-        room.payload[0] = function;
-        room.payload[1] = parent;
-        ktrace_publish(&room, ring);
-        ktrace_port_restore_interrupts(saved);
-        return true;
-    }
-    ktrace_port_restore_interrupts(saved);
-    return false;
-}
-
-/* Fills in the call above the top one, if the plain path may take it. */
-static inline bool calls_prepare_plain(struct ktrace_call_stack *stack, uintptr_t function,
-                                       uintptr_t return_address)
-{
-    struct ktrace_call *top = stack->top;
-    const uint64_t tag = ktrace_functions.plain_tag;
-
-    if (__builtin_expect((top->tag != tag && top != stack->base) || top == stack->last, 0)) {
-        return false;
-    }
-    top[1].tag = tag;
-    top[1].return_address = return_address;
-    top[1].record = function;
-    ((calls_quarter *)&top[1].record)[3] = (uint16_t)(((calls_quarter *)&top->record)[3] + 1);
-    return true;
-}
-
-bool ktrace_on_graph(uintptr_t function, uintptr_t *return_slot)
-{
-    const uintptr_t saved = ktrace_port_mask_interrupts();
-    struct ktrace_call_stack *stack = ktrace_functions.stacks[ktrace_port_cpu()];
-    struct ktrace_ring *ring = ktrace_route(ktrace_functions.graph_routes);
-    struct ktrace_reservation room;
-
-    if (calls_prepare_plain(stack, function, *return_slot) &&
-        ktrace_reserve(&room, ring, KTRACE_ID_ENTRY, 1)) {
-        room.payload[0] = (++stack->top)->record;
-        ktrace_publish(&room, ring);
-        *return_slot = ktrace_functions.return_trampoline;
-        ktrace_port_restore_interrupts(saved);
-        return true;
-    }
-    ktrace_port_restore_interrupts(saved);
-    return false;
-}
-
-uintptr_t ktrace_on_return(uintptr_t result)
-{
-    const uintptr_t saved = ktrace_port_mask_interrupts();
-    struct ktrace_call_stack *stack = ktrace_functions.stacks[ktrace_port_cpu()];
-    struct ktrace_ring *ring = ktrace_route(ktrace_functions.graph_routes);
-    struct ktrace_call *call = stack->top;
-    struct ktrace_reservation room;
-
-    if (__builtin_expect(call->tag == ktrace_functions.plain_tag, 1) &&
-        ktrace_reserve(&room, ring, KTRACE_ID_EXIT, 1)) {
-        room.payload[0] = call->record;
-        ktrace_publish(&room, ring);
-        const uintptr_t address = call->return_address;
-        stack->top = call - 1;
-        ktrace_port_restore_interrupts(saved);
-        return address;
-    }
-    return calls_return(result, saved);
 }
 
 #endif

@@ -2,7 +2,7 @@
  * The function graph from -finstrument-functions. It goes to every instance whose tracer is
  * function_graph, which `main`'s is at first. Build the library and the port without that flag.
  */
-#include "../core/state.h"
+#include "../core/dispatch.h"
 
 #if KTRACE_INSTRUMENT
 
@@ -21,7 +21,7 @@ static KTRACE_UNTRACED void instrument_record(uint32_t id, const void *function)
     }
     if (wanted != 0) {
         const uintptr_t saved = ktrace_port_mask_interrupts();
-        ktrace_hit_init(&hit, ktrace_this_cpu(), id, &payload, 1);
+        ktrace_hit_init(&hit, ktrace_this_cpu(), id, &payload, sizeof(payload));
         ktrace_write_to(wanted, &hit);
         ktrace_port_restore_interrupts(saved);
     }

@@ -50,47 +50,48 @@ static bool probe_string(char *text, uintptr_t address)
     return true;
 }
 
-/* Appends the arguments to the payload, and returns its size. */
-static size_t probe_fetch_all(const struct probe *probe, const struct ktrace_probe_context *context,
-                              uint64_t *payload, size_t size)
+/* Adds the arguments to a hit. The strings are copied to `texts`, and get shorter as that fills. */
+static void probe_fetch_all(const struct probe *probe, const struct ktrace_probe_context *context,
+                            struct ktrace_hit *hit, uint8_t *payload, char *texts)
 {
-    char text[PROBE_STRING_SIZE + 16];
-    uint32_t strings = probe->strings;
+    size_t used = 0;
     uint64_t faults = 0;
     uint64_t value = 0;
 
-    ktrace_zero((uint8_t *)payload + size, 8 * (size_t)(probe->count + 1));
     for (uint32_t i = 0; i < probe->count; i++) {
         const struct probe_fetch *fetch = &probe->fetches[i];
+        const char *string = ktrace_running(context->cpu)->name.text;
+        bool read = fetch->source == PROBE_THREAD_NAME || probe_value(fetch, context, &value);
+
         if (fetch->size != 0) {
-            faults |= (uint64_t)!probe_value(fetch, context, &value) << i;
-            ktrace_store_number((uint8_t *)payload + size, fetch->size, value);
-            size += fetch->size;
+            ktrace_store_number(payload + hit->size, fetch->size, value);
+            hit->size = (uint16_t)(hit->size + fetch->size);
+        } else if (fetch->source != PROBE_THREAD_NAME) {
+            /* Past a payload's size, the writer would cut it to nothing anyway. */
+            const bool wanted = used < KTRACE_MAX_PAYLOAD;
+            read = read && (!wanted || probe_string(texts + used, value));
+            string = !read ? "(fault)" : wanted ? texts + used : "...";
+            while (read && wanted && ((const volatile char *)texts)[used++] != '\0') {
+            }
         }
-    }
-    uint8_t *const faults_field = (uint8_t *)payload + size;
-    size += probe->may_fault ? 2 : 0;
-    for (uint32_t i = 0; i < probe->count; i++) {
-        const struct probe_fetch *fetch = &probe->fetches[i];
-        const char *string = context->cpu->thread.name.text;
-        if (fetch->size == 0 && fetch->source != PROBE_THREAD_NAME) {
-            const bool read = probe_value(fetch, context, &value) && probe_string(text, value);
-            faults |= (uint64_t)!read << i;
-            string = read ? text : "(fault)";
+        if (fetch->size == 0) {
+            ktrace_add_part(&hit->parts[hit->part_count++], KTRACE_PART_STRING, string, 0);
         }
-        size = fetch->size == 0 ? ktrace_append_string(payload, size, --strings, string) : size;
+        faults |= (uint64_t)!read << i;
     }
     if (probe->may_fault) {
-        ktrace_store_number(faults_field, 2, faults);
+        ktrace_store_number(payload + hit->size, 2, faults);
+        hit->size += 2;
     }
-    return size;
 }
 
 ktrace_instances ktrace_fire_probes(const struct ktrace_rule *rule,
                                     const struct ktrace_probe_context *context)
 {
     const bool returning = context->return_address != 0;
-    uint64_t payload[KTRACE_MAX_PAYLOAD / 8];
+    uint64_t payload[2 + KTRACE_MAX_FIELDS + 1];
+    struct ktrace_part parts[KTRACE_MAX_FIELDS];
+    char texts[KTRACE_MAX_PAYLOAD + PROBE_STRING_SIZE + 16];
     ktrace_instances waiting = 0;
     struct ktrace_hit hit;
 
@@ -103,8 +104,10 @@ ktrace_instances ktrace_fire_probes(const struct ktrace_rule *rule,
         }
         payload[0] = context->function;
         payload[1] = context->return_address;
-        const size_t size = probe_fetch_all(probe, context, payload, returning ? 16 : 8);
-        ktrace_hit_init(&hit, context->cpu, rule->event, payload, (uint32_t)(size + 7) / 8);
+        ktrace_hit_init(&hit, context->cpu, rule->event, payload, returning ? 16 : 8);
+        hit.lead = probe->brief ? 8 : 0;
+        hit.parts = parts;
+        probe_fetch_all(probe, context, &hit, (uint8_t *)payload, texts);
         ktrace_dispatch(&hit);
     }
     return waiting;

@@ -24,13 +24,12 @@ struct probe_fetch {
 
 struct probe {
     struct ktrace_rule rule;
-    /* If it fetches nothing but whole registers at the entry: its payload's size, and which. */
-    uint32_t plain_words;
-    uint8_t registers[KTRACE_RECORD_LONG];
+    uint32_t fixed_size; /* of its arguments */
+    bool plain;          /* it fetches nothing but registers, at the entry */
+    bool brief;          /* its records hold the function in KTRACE_FUNCTION_SIZE bytes */
     bool on_return;
     bool may_fault; /* a field `faults` then says which arguments could not be read */
     uint32_t count;
-    uint32_t strings;
     struct probe_fetch fetches[KTRACE_MAX_FIELDS];
 };
 

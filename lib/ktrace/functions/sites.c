@@ -21,6 +21,13 @@ static struct {
 
 static void sites_reroute(void)
 {
+    const bool rooted =
+        sites.plain_graph != 0 &&
+        ktrace_state.instances[ktrace_instance_index(sites.plain_graph)].settings.lists_in_use &
+            1U << KTRACE_LIST_ROOTS;
+
+    KTRACE_ADD(ktrace_functions.graph_gate, (uint32_t)(ktrace_functions.rooted - rooted));
+    ktrace_functions.rooted = rooted;
     ktrace_set_routes(ktrace_functions.function_routes, sites.plain_function);
     ktrace_set_routes(ktrace_functions.graph_routes, sites.plain_graph);
 }
@@ -93,9 +100,13 @@ int32_t ktrace_use_patcher(const struct ktrace_patcher *patcher)
         }
         ktrace_functions.index[place & ktrace_functions.index_mask] = (uint16_t)(i + 1);
         ktrace_functions.sites[i].function = patcher->sites[i];
+        if (i == 0 || patcher->sites[i] < ktrace_state.codebook->text) {
+            ktrace_state.codebook->text = patcher->sites[i];
+        }
         ktrace_functions.symbols[i] = symbol != NULL && symbol->source != NULL ? symbol : &unnamed;
     }
     ktrace_functions.patcher = patcher;
+    ktrace_functions.graph_gate = 1;
     ktrace_functions.return_trampoline = patcher->return_trampoline;
     ktrace_state.routes_changed = sites_reroute;
     sites_reroute();
@@ -130,6 +141,7 @@ struct sites_plan {
     ktrace_instances graph;
     ktrace_instances unions;
     ktrace_instances narrowed;
+    ktrace_instances arguments;
     ktrace_instances plain_function;
     ktrace_instances plain_graph;
     ktrace_instances using[KTRACE_LIST_COUNT];
@@ -151,20 +163,43 @@ static void sites_plan_instance(struct sites_plan *plan, uint32_t index)
     plan->narrowed |= narrowed ? bit : 0;
     if (settings->tracer == KTRACE_TRACER_FUNCTION) {
         plan->function |= bit;
-        if (plain && !(settings->options & KTRACE_OPTION_FUNCTION_ARGUMENTS)) {
-            plan->plain_function = bit;
-        }
+        plan->plain_function = plain ? bit : plan->plain_function;
+        plan->arguments |= settings->options & KTRACE_OPTION_FUNCTION_ARGUMENTS ? bit : 0;
     } else if (graph) {
         plan->graph |= bit;
         if (settings->threshold != 0) {
             sites_describe_late_entries();
         } else if (plain && settings->max_depth == 0 && ktrace_functions.shadow_depth == 0 &&
-                   settings->lists_in_use < 1U << KTRACE_LIST_ROOTS &&
                    !(settings->options &
                      (KTRACE_OPTION_GRAPH_ARGUMENTS | KTRACE_OPTION_GRAPH_RESULT))) {
             plan->plain_graph = bit;
         }
     }
+}
+
+static enum ktrace_site_kind sites_choose_handler(const struct sites_plan *plan,
+                                                  struct ktrace_function_site *site)
+{
+    const ktrace_instances graph = site->graphed | site->inside | site->mutes;
+    const bool rooted = plan->using[KTRACE_LIST_ROOTS] & graph;
+    enum ktrace_shortcut shortcut = KTRACE_NO_SHORTCUT;
+    enum ktrace_site_kind kind = KTRACE_SITE_GENERAL;
+
+    if ((site->traced | graph) == 0) {
+        shortcut = KTRACE_SHORTCUT_PROBE;
+        kind = site->probes != NULL ? kind : KTRACE_SITE_OFF;
+    } else if (site->probes != NULL) {
+        shortcut = KTRACE_NO_SHORTCUT;
+    } else if (graph == 0 && site->traced == plan->plain_function) {
+        shortcut = site->traced & plan->arguments ? KTRACE_SHORTCUT_ARGUMENTS : shortcut;
+        kind = site->traced & plan->arguments ? kind : KTRACE_SITE_FUNCTION;
+    } else if (site->traced == 0 && graph == plan->plain_graph && site->mutes == 0 &&
+               !(rooted && site->graphed != 0) && ktrace_fits_short_record(site->function)) {
+        shortcut = site->roots != 0 ? KTRACE_SHORTCUT_ROOT : shortcut;
+        kind = site->roots != 0 ? kind : KTRACE_SITE_GRAPH;
+    }
+    KTRACE_STORE(site->shortcut, (uint8_t)shortcut);
+    return kind;
 }
 
 static enum ktrace_site_kind sites_apply_plan(const struct sites_plan *plan, size_t i)
@@ -189,16 +224,7 @@ static enum ktrace_site_kind sites_apply_plan(const struct sites_plan *plan, siz
     site->roots = (uint16_t)(inside & in[KTRACE_LIST_ROOTS]);
     site->mutes = (uint16_t)(in[KTRACE_LIST_GRAPH_NOTRACES] & plan->graph);
 
-    const ktrace_instances graph = site->graphed | site->inside | site->mutes;
-    if (site->probes != NULL || (site->traced != 0 && graph != 0)) {
-        return KTRACE_SITE_GENERAL;
-    }
-    if (site->traced != 0) {
-        return site->traced == plan->plain_function ? KTRACE_SITE_FUNCTION : KTRACE_SITE_GENERAL;
-    }
-    return graph == 0                   ? KTRACE_SITE_OFF
-           : graph == plan->plain_graph ? KTRACE_SITE_GRAPH
-                                        : KTRACE_SITE_GENERAL;
+    return sites_choose_handler(plan, site);
 }
 
 void ktrace_resume_functions(bool probes_changed)
@@ -222,8 +248,13 @@ void ktrace_resume_functions(bool probes_changed)
     } else if (sites.changed == 0 && !probes_changed) {
         return;
     }
+    bool only_arguments = plan.arguments != 0;
+    KTRACE_STORE(ktrace_functions.only_arguments, false);
     for (size_t i = 0; i < ktrace_functions.count; i++) {
         const uint8_t kind = (uint8_t)sites_apply_plan(&plan, i);
+        only_arguments =
+            only_arguments && (kind == KTRACE_SITE_OFF ||
+                               ktrace_functions.sites[i].shortcut == KTRACE_SHORTCUT_ARGUMENTS);
         repatch = repatch || kind != sites.kinds[i];
         sites.kinds[i] = kind;
     }
@@ -237,6 +268,7 @@ void ktrace_resume_functions(bool probes_changed)
     ktrace_functions.plain_tag = (uint64_t)ktrace_functions.run << KTRACE_TAG_RUN_SHIFT |
                                  KTRACE_TAG_PLAIN | plan.plain_graph;
     ktrace_functions.narrowed = plan.narrowed;
+    KTRACE_STORE(ktrace_functions.only_arguments, only_arguments);
     KTRACE_RELEASE(ktrace_functions.active, plan.function | plan.graph);
     sites.plain_function = plan.plain_function;
     sites.plain_graph = plan.plain_graph;

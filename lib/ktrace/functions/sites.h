@@ -1,10 +1,10 @@
 /*
  * Which instance wants what of each function site.
  *
- * A site that one instance alone wants, with no options, is patched to call a handler that writes
- * straight to that instance's ring. Any other site calls the general handler, which looks it up
- * here. The plain handlers fall back on the general one, so a site may safely be of the wrong kind
- * while its settings change.
+ * A *plain* instance has no options that need the general path. A site that it alone wants is
+ * patched to call a handler that writes straight to that instance's ring. Any other site calls the
+ * general handler, which looks it up here. The plain handlers fall back on the general one, so a
+ * site may safely be of the wrong kind while its settings change.
  */
 #ifndef KTRACE_SITES_H
 #define KTRACE_SITES_H
@@ -25,6 +25,14 @@ struct ktrace_memberships {
     uint16_t members[KTRACE_LIST_COUNT];
 };
 
+/* What the general handler may do for a site without the general path. */
+enum ktrace_shortcut {
+    KTRACE_NO_SHORTCUT,
+    KTRACE_SHORTCUT_ROOT,      /* a root of the plain graph, and no more */
+    KTRACE_SHORTCUT_ARGUMENTS, /* the plain function tracer, with func-args */
+    KTRACE_SHORTCUT_PROBE,     /* probes, and no more */
+};
+
 /* The masks are of instances, and are worked out from the lists. */
 struct ktrace_function_site {
     uintptr_t function;
@@ -35,13 +43,13 @@ struct ktrace_function_site {
     uint16_t roots;
     uint16_t inside; /* graphed when called inside a root */
     uint16_t mutes;
+    uint8_t shortcut; /* enum ktrace_shortcut */
 };
 
-/* A call's tag: the run that it began in, whether it is plain, and who recorded its entry. */
+/* A call's tag: the run that it began in, two flags, and the instances that recorded its entry. */
 #define KTRACE_TAG_RUN_SHIFT 32
-#define KTRACE_TAG_PLAIN 0x10000U
-#define KTRACE_DEPTH_SHIFT 48
-#define KTRACE_FUNCTION_MASK (((uint64_t)1 << KTRACE_DEPTH_SHIFT) - 1)
+#define KTRACE_TAG_PLAIN 0x10000U /* the fast handlers may take its return, and the calls in it */
+#define KTRACE_TAG_ROOT 0x20000U  /* it is counted in `graph_gate` */
 
 struct ktrace_functions {
     struct ktrace_ring *function_routes[KTRACE_MAX_CPUS];
@@ -49,6 +57,13 @@ struct ktrace_functions {
     struct ktrace_call_stack *stacks[KTRACE_MAX_CPUS]; /* of the running threads */
     uintptr_t return_trampoline;
     uint64_t plain_tag;
+    /*
+     * The roots that are running, on any thread; plus 1 unless the plain graph has roots. At 0, a
+     * site of KTRACE_SITE_GRAPH has nothing to do.
+     */
+    uint32_t graph_gate;
+    bool only_arguments;       /* every general site has KTRACE_SHORTCUT_ARGUMENTS */
+    bool rooted;               /* the plain graph has roots */
     ktrace_instances active;   /* those whose masks are in force */
     ktrace_instances narrowed; /* those that choose by process or leave out interrupts */
     /* Numbers the changes of settings. An instance ignores calls older than its latest change. */
@@ -71,6 +86,11 @@ extern struct ktrace_functions ktrace_functions;
 static inline size_t ktrace_site_hash(uintptr_t function)
 {
     return function / 16;
+}
+
+static inline bool ktrace_fits_short_record(uintptr_t function)
+{
+    return function - (uintptr_t)ktrace_state.codebook->text < KTRACE_TEXT_SPAN;
 }
 
 /* NULL if the function has no site. */

@@ -56,14 +56,15 @@ size_t ktrace_buffer_size(uint32_t slots)
 {
     return sizeof(struct ktrace_buffer) +
            ktrace_image.root->header.cpus *
-               (sizeof(struct ktrace_ring) + (size_t)slots * KTRACE_BLOCK_SIZE);
+               (sizeof(struct ktrace_ring) + sizeof(struct ktrace_handles) +
+                (size_t)slots * KTRACE_BLOCK_SIZE);
 }
 
 struct ktrace_buffer *ktrace_buffer_init(void *memory, uint32_t slots, const char *instance)
 {
     struct ktrace_buffer *buffer = memory;
     const struct ktrace_header *header = &ktrace_image.root->header;
-    uint8_t *blocks = (uint8_t *)ktrace_buffer_ring(buffer, header->cpus);
+    uint8_t *next = (uint8_t *)ktrace_buffer_ring(buffer, header->cpus);
 
     ktrace_zero(buffer, sizeof(*buffer));
     for (size_t i = 0; instance[i] != '\0'; i++) {
@@ -72,8 +73,9 @@ struct ktrace_buffer *ktrace_buffer_init(void *memory, uint32_t slots, const cha
     buffer->size = ktrace_buffer_size(slots);
     buffer->cpus = header->cpus;
     for (uint32_t cpu = 0; cpu < KTRACE_CPUS(buffer->cpus); cpu++) {
-        ktrace_ring_init(ktrace_buffer_ring(buffer, cpu), blocks, slots, header->clock_zero);
-        blocks += (size_t)slots * KTRACE_BLOCK_SIZE;
+        ktrace_ring_init(ktrace_buffer_ring(buffer, cpu), (struct ktrace_handles *)next, slots,
+                         header->clock_zero);
+        next += sizeof(struct ktrace_handles) + (size_t)slots * KTRACE_BLOCK_SIZE;
     }
     return buffer;
 }

@@ -2,6 +2,7 @@
 #include "../include/reader.h"
 
 #include "../base/bytes.h"
+#include "../format/record.h"
 #include "../include/text.h"
 #include "../ring/ring.h"
 
@@ -63,9 +64,25 @@ static void reader_seal(struct ktrace_reader *reader, uint32_t type, const void 
     reader->text_size = staged ? 0 : size;
 }
 
-static void reader_stage_metadata(struct ktrace_reader *reader)
+static const struct ktrace_metadata *reader_metadata(const struct ktrace_reader *reader)
 {
-    const struct ktrace_metadata *metadata = reader_extent_at(reader->root, reader->root->entries);
+    return reader_extent_at(reader->root, reader->root->entries);
+}
+
+static const struct ktrace_codebook *reader_codebook(const struct ktrace_reader *reader)
+{
+    const struct ktrace_metadata *metadata = reader_metadata(reader);
+
+    return (const struct ktrace_codebook *)((uintptr_t)metadata + metadata->codebook);
+}
+
+/*
+ * Stages a piece of the metadata that is not yet sent. The codebook follows the last piece, and
+ * also precedes the first, since no block can be read without it.
+ */
+static bool reader_stage_news(struct ktrace_reader *reader)
+{
+    const struct ktrace_metadata *metadata = reader_metadata(reader);
     const char *text = (const char *)(metadata + 1) + reader->metadata_read;
     const uint32_t left = KTRACE_ACQUIRE(metadata->used) - reader->metadata_read;
     uint32_t size = left < READER_METADATA_CHUNK ? left : READER_METADATA_CHUNK;
@@ -73,14 +90,28 @@ static void reader_stage_metadata(struct ktrace_reader *reader)
     while (size < left && size < KTRACE_CHUNK_LIMIT && text[size - 1] != '\n') {
         size++;
     }
-    if (size > 0) {
-        reader->metadata_read += size;
+    if (size > 0 && !reader->codebook_due) {
         reader_seal(reader, KTRACE_CHUNK_METADATA, text, size);
-        return;
+        reader->metadata_read += size;
+        reader->codebook_due = size == left;
+        return true;
     }
-    if (metadata->lost_lines > 0) {
+    const bool due = reader->codebook_due;
+    if (due && metadata->codebook != 0) {
+        const struct ktrace_codebook *codebook = reader_codebook(reader);
+        reader_seal(reader, KTRACE_CHUNK_CODEBOOK, codebook, sizeof(*codebook) + codebook->ids);
+    }
+    reader->codebook_due = false;
+    return due;
+}
+
+static void reader_end_metadata(struct ktrace_reader *reader)
+{
+    const uint32_t lost_lines = reader_metadata(reader)->lost_lines;
+
+    if (lost_lines > 0) {
         struct ktrace_text line = {reader_payload(reader), 0, 64};
-        ktrace_print(&line, "metadata_lost %u\n", (unsigned)metadata->lost_lines);
+        ktrace_print(&line, "metadata_lost %u\n", (unsigned)lost_lines);
         reader_seal(reader, KTRACE_CHUNK_METADATA, line.data, line.size);
     }
     reader->step = READER_NEXT_EXTENT;
@@ -204,6 +235,25 @@ static void reader_begin_ring(struct ktrace_reader *reader, const struct ktrace_
     reader->step = READER_BLOCKS;
 }
 
+/* Leaves out the events before the cursor, and stages the rest. */
+static void reader_seal_block(struct ktrace_reader *reader, const struct ktrace_ring_piece *piece)
+{
+    const struct ktrace_codebook *codebook = reader_codebook(reader);
+    struct ktrace_block_info *info = reader_payload(reader);
+    struct ktrace_walk walk;
+
+    info->buffer = reader->serial;
+    info->cpu = (uint16_t)reader->item;
+    walk.at = (const uint8_t *)(info + 1);
+    walk.end = walk.at + piece->size;
+    walk.lengths = (const uint8_t *)(codebook + 1);
+    walk.ids = reader_metadata(reader)->codebook != 0 ? codebook->ids : 0;
+    walk.base = info->time;
+    const size_t size = piece->skipped > 0 ? reader->cut(&walk, piece->skipped) : piece->size;
+    info->time = walk.base;
+    reader_seal(reader, reader->block_type, info, sizeof(*info) + size);
+}
+
 static void reader_stage_block(struct ktrace_reader *reader, const struct ktrace_buffer *buffer)
 {
     struct ktrace_ring *ring = ktrace_buffer_ring(buffer, reader->item);
@@ -216,18 +266,17 @@ static void reader_stage_block(struct ktrace_reader *reader, const struct ktrace
         reader->step = READER_RING_BEGIN; /* a rewind or another consumer took what was next */
         return;
     }
-    const size_t size = ktrace_ring_read(ring, &reader->cursor, end, info, (uint64_t *)(info + 1));
-    if (size > 0) {
-        info->buffer = reader->serial;
-        info->cpu = (uint16_t)reader->item;
-        reader_seal(reader, KTRACE_CHUNK_BLOCK, info, sizeof(*info) + size);
+    struct ktrace_ring_piece piece;
+    const bool found = ktrace_ring_read(ring, &reader->cursor, end, info, &piece, info + 1);
+    if (found) {
+        reader_seal_block(reader, &piece);
     } else {
         reader_stage_ring(reader, buffer, &end->at, KTRACE_RING_END);
         reader->item++;
         reader->step = READER_RING_BEGIN;
     }
     if (consume) {
-        ktrace_ring_consume(ring, size > 0 ? &reader->cursor.next : end);
+        ktrace_ring_consume(ring, found ? &reader->cursor.next : end);
         reader->cursor.tail_moves = ring->tail_moves;
     }
 }
@@ -308,8 +357,13 @@ static void reader_step(struct ktrace_reader *reader)
         reader->step = READER_METADATA;
         return;
     }
+    /* Once a buffer's ends are noted, all that its records need is in the metadata. */
+    if ((reader->step == READER_METADATA || reader->step == READER_RING_BEGIN) &&
+        reader_stage_news(reader)) {
+        return;
+    }
     if (reader->step == READER_METADATA) {
-        reader_stage_metadata(reader);
+        reader_end_metadata(reader);
         return;
     }
     const struct ktrace_extent *extent =
@@ -347,6 +401,9 @@ int32_t ktrace_read_begin(struct ktrace_reader *reader, struct ktrace_root *root
         reader->metadata_read = 0;
     }
     reader->root = root;
+    reader->codebook_due = reader->metadata_read == 0;
+    reader->block_type = KTRACE_CHUNK_BLOCK;
+    reader->cut = ktrace_cut_records;
     /* A stream's first pass lists every ring, even the empty ones. */
     reader->flags = reader->metadata_read > 0 ? flags : flags & ~(uint32_t)KTRACE_READ_CONTINUE;
     reader->step = READER_DONE;

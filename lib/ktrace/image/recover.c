@@ -1,6 +1,7 @@
 /* Vets the memory of a dead trace, so that the reader stays inside it and comes to an end. */
+#include "recover.h"
+
 #include "../base/bytes.h"
-#include "../include/reader.h"
 #include "../include/text.h"
 #include "../ring/ring.h"
 
@@ -14,7 +15,7 @@ static bool recover_name_valid(const char *name)
 static bool recover_fill_valid(uint32_t fill, uint32_t block_size)
 {
     const uint32_t bytes = fill & KTRACE_FILL_BYTES;
-    return bytes >= sizeof(struct ktrace_block) && bytes <= block_size && bytes % 8 == 0;
+    return bytes >= sizeof(struct ktrace_block) && bytes <= block_size;
 }
 
 /* `room` is the size of the extent from the ring on. */
@@ -58,7 +59,14 @@ static bool recover_table_valid(const struct ktrace_table *table, uint64_t size)
 
 static bool recover_metadata_valid(const struct ktrace_metadata *metadata, uint64_t size)
 {
-    return size >= sizeof(*metadata) && metadata->used <= size - sizeof(*metadata);
+    if (size < sizeof(*metadata) || metadata->used > size - sizeof(*metadata) ||
+        metadata->codebook % 8 != 0 || metadata->codebook > size - sizeof(struct ktrace_codebook)) {
+        return false;
+    }
+    const struct ktrace_codebook *codebook =
+        (const void *)((uintptr_t)metadata + metadata->codebook);
+    return metadata->codebook == 0 ||
+           codebook->ids <= size - metadata->codebook - sizeof(*codebook);
 }
 
 static bool recover_extent_valid(const struct ktrace_root_entry *entry, uint32_t boot_id,
@@ -79,7 +87,8 @@ static bool recover_extent_valid(const struct ktrace_root_entry *entry, uint32_t
                : entry->kind == KTRACE_EXTENT_HISTOGRAM && recover_table_valid(memory, entry->size);
 }
 
-int32_t ktrace_recover(struct ktrace_root *copy, ktrace_locate_fn *locate, void *context)
+int32_t ktrace_recover_any_version(struct ktrace_root *copy, ktrace_locate_fn *locate,
+                                   void *context)
 {
     const size_t fixed = offsetof(struct ktrace_root, entries);
     const uint8_t *root = locate(context, 0, fixed);
@@ -89,9 +98,6 @@ int32_t ktrace_recover(struct ktrace_root *copy, ktrace_locate_fn *locate, void 
     }
     ktrace_zero(copy, sizeof(*copy));
     ktrace_copy(copy, root, fixed);
-    if (copy->header.version != KTRACE_FORMAT_VERSION) {
-        return KTRACE_ERR_NOT_SUPPORTED;
-    }
     const uint32_t count = copy->capacity;
     const struct ktrace_root_entry *entries =
         count <= RECOVER_MAX_ENTRIES ? locate(context, (int64_t)fixed, count * sizeof(*entries))
@@ -118,4 +124,12 @@ int32_t ktrace_recover(struct ktrace_root *copy, ktrace_locate_fn *locate, void 
     copy->magic = 0; /* so that the copy is never taken for a root */
     copy->dead = 1;
     return kept > 0 ? damaged : KTRACE_ERR_NOT_FOUND;
+}
+
+int32_t ktrace_recover(struct ktrace_root *copy, ktrace_locate_fn *locate, void *context)
+{
+    const int32_t damaged = ktrace_recover_any_version(copy, locate, context);
+
+    return damaged < 0 || copy->header.version == KTRACE_FORMAT_VERSION ? damaged
+                                                                        : KTRACE_ERR_NOT_SUPPORTED;
 }

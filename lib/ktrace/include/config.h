@@ -14,6 +14,19 @@
 #define KTRACE_DISABLED 0
 #endif
 
+/* 0 does without <stdint.h> and its kind, as a build with -nostdinc must. */
+#ifndef KTRACE_STANDARD_HEADERS
+#ifdef __has_include
+#if !(__has_include(<stdint.h>) && __has_include(<stddef.h>) && __has_include(<stdarg.h>) && \
+      __has_include(<stdbool.h>))
+#define KTRACE_STANDARD_HEADERS 0
+#endif
+#endif
+#endif
+#ifndef KTRACE_STANDARD_HEADERS
+#define KTRACE_STANDARD_HEADERS 1
+#endif
+
 #ifndef KTRACE_MAX_CPUS
 #define KTRACE_MAX_CPUS 64
 #endif
@@ -23,12 +36,12 @@
 #define KTRACE_BLOCK_SIZE 4096
 #endif
 
-/* A narrower clock is extended, given one event or ktrace_now() per period on each CPU. */
+/* A narrower clock is extended, given one event or ktrace_now() per period on any CPU. */
 #ifndef KTRACE_CLOCK_BITS
 #define KTRACE_CLOCK_BITS 64
 #endif
 
-/* Event ids: 16 of the library's, then yours, then probes and synthetic events. Up to 4096. */
+/* Event ids: 15 of the library's, then yours, then probes and synthetic events. Up to 4096. */
 #ifndef KTRACE_MAX_EVENTS
 #define KTRACE_MAX_EVENTS 256
 #endif
@@ -44,6 +57,16 @@
 #define KTRACE_FAST_PATH 0
 #else
 #define KTRACE_FAST_PATH 1
+#endif
+#endif
+
+/* How many threads ktrace_set_thread() remembers, over all CPUs: a power of two, 4 a CPU or more.
+ */
+#ifndef KTRACE_THREAD_CACHE
+#if __SIZEOF_POINTER__ < 8
+#define KTRACE_THREAD_CACHE (KTRACE_MAX_CPUS <= 2 ? 8 : KTRACE_MAX_CPUS <= 16 ? 64 : 256)
+#else
+#define KTRACE_THREAD_CACHE 512
 #endif
 #endif
 

@@ -6,14 +6,13 @@
 #ifndef KTRACE_FORMAT_H
 #define KTRACE_FORMAT_H
 
-#include <stddef.h>
-#include <stdint.h>
+#include "internal/types.h"
 
 #ifdef __cplusplus
 extern "C" {
 #endif
 
-#define KTRACE_FORMAT_VERSION 1U
+#define KTRACE_FORMAT_VERSION 2U
 #define KTRACE_CHUNK_MAGIC 0x43544b89U /* "\x89KTC" on a little-endian target */
 #define KTRACE_CHUNK_LIMIT 65536U      /* the longest payload */
 #define KTRACE_INSTANCE_NAME_SIZE 32
@@ -22,10 +21,11 @@ enum ktrace_chunk_type {
     KTRACE_CHUNK_HEADER = 1,    /* struct ktrace_header */
     KTRACE_CHUNK_METADATA = 2,  /* whole lines of text */
     KTRACE_CHUNK_RING = 3,      /* struct ktrace_ring_info */
-    KTRACE_CHUNK_BLOCK = 4,     /* struct ktrace_block_info, then records */
     KTRACE_CHUNK_HISTOGRAM = 5, /* struct ktrace_histogram_info, then lines of text */
     KTRACE_CHUNK_ROWS = 6,      /* struct ktrace_rows_info, then rows */
     KTRACE_CHUNK_END = 7,       /* no payload */
+    KTRACE_CHUNK_CODEBOOK = 8,  /* struct ktrace_codebook, then a length for each id */
+    KTRACE_CHUNK_BLOCK = 9,     /* struct ktrace_block_info, then records */
 };
 
 struct ktrace_chunk {
@@ -106,21 +106,60 @@ struct ktrace_ring_info {
 struct ktrace_block_info {
     uint32_t buffer;
     uint16_t cpu;
-    uint16_t events; /* in this chunk; thread records are not events */
-    uint64_t time;   /* within 2^47 ticks of each record */
+    uint16_t events; /* in this chunk */
+    uint64_t time;   /* the first time base */
     struct ktrace_counts at;
 };
 
 /*
- * A record is a 64-bit header and a payload of whole 64-bit words. From the lowest bit, the header
- * holds a 12-bit event id, the 4-bit payload length in words and the low 48 bits of the clock.
- * The length KTRACE_RECORD_LONG means that the true length is in an extra word after the header.
+ * An event's record is a header of 4 bytes and a payload, with no alignment. The header is the id
+ * and 24 bits of ticks since the time base. Headers, lengths and the records below are
+ * little-endian on every target.
  */
-#define KTRACE_RECORD_ID_MASK 0xfffU
-#define KTRACE_RECORD_WORDS_SHIFT 12
-#define KTRACE_RECORD_LONG 15U
-#define KTRACE_RECORD_TIME_SHIFT 16
-#define KTRACE_RECORD_THREAD 0U /* the id of a thread record */
+#define KTRACE_HEADER_SIZE 4
+#define KTRACE_TIME_SPAN 0x1000000U
+#define KTRACE_SHORT_IDS 0xf0U /* higher ids need KTRACE_CODE_WIDE */
+#define KTRACE_ID_LIMIT 4096U
+#define KTRACE_HANDLE_LIMIT 128U
+
+/* In the codebook: the record holds its own length. As that length: two bytes of length follow. */
+#define KTRACE_VARIABLE 0xffU
+/* In place of a constant string's handle: the text follows. */
+#define KTRACE_NO_HANDLE 0xffU
+/* In the length of a `bytes` field: there were more. */
+#define KTRACE_BYTES_CUT 0x8000U
+
+/* The first byte of a record that does not start with an id. */
+enum ktrace_code {
+    /* These are no events, and have no header. */
+    KTRACE_CODE_TIME = 0xf0, /* 8 bytes: the new time base */
+    KTRACE_CODE_RESTART,     /* 8 bytes: when tracing, or an event, came back on */
+    KTRACE_CODE_RUNNING,     /* a handle: the thread whose events follow */
+    KTRACE_CODE_THREAD,      /* a length, a handle, and the thread that it stands for */
+    KTRACE_CODE_CONSTANT,    /* a length, a handle, and the string that it stands for */
+    /* These are events, and take the place of the id in a header. */
+    KTRACE_CODE_SWITCH = 0xf8, /* 7 bits for the next thread's handle, 9 for the state */
+    KTRACE_CODE_CALL,          /* 8 bits of depth, and the low 24 of the function's address */
+    KTRACE_CODE_RETURN,        /* the same */
+    KTRACE_CODE_WIDE = 0xff,   /* 2 bytes of id, and then as any event */
+};
+
+#define KTRACE_STATE_LIMIT 512U
+#define KTRACE_DEPTH_LIMIT 256U
+#define KTRACE_TEXT_SPAN 0x1000000U
+#define KTRACE_FUNCTION_SIZE 3U /* the low bytes of an address in that span */
+
+/* The events that CALL and RETURN stand for. Their payload is `func:sym48 depth:u16`. */
+#define KTRACE_ID_ENTRY 3U
+#define KTRACE_ID_EXIT 7U
+
+/* What it takes to step over records and to expand the short ones. */
+struct ktrace_codebook {
+    uint64_t text;         /* CALL and RETURN name functions within KTRACE_TEXT_SPAN above it */
+    uint16_t switch_event; /* the event that SWITCH stands for */
+    uint16_t ids;          /* how many lengths follow; higher ids are KTRACE_VARIABLE */
+    uint32_t unused;
+};
 
 /* A thread or process name: at most 15 bytes, padded with zeros. */
 union ktrace_name {
@@ -128,13 +167,38 @@ union ktrace_name {
     uint64_t words[2];
 };
 
-/* Says whose the following records are. A record with no process ends before `process`. */
 struct ktrace_thread_record {
     uint64_t id; /* 0 is a CPU's idle thread */
     union ktrace_name name;
     uint64_t process;
     union ktrace_name process_name;
 };
+
+static inline bool ktrace_same_name(const union ktrace_name *one, const union ktrace_name *other)
+{
+    return one->words[0] == other->words[0] && one->words[1] == other->words[1];
+}
+
+/* A thread as ktrace_switch() and the field type `thread` take it. */
+struct ktrace_thread {
+    struct ktrace_thread_record record;
+    int32_t priority;
+    /* The library's own; 0 at first. */
+    uint32_t handle; /* where a ring is likely to have it */
+    uintptr_t key;   /* never the same for two descriptions; 0 until one is needed */
+};
+
+/* What a handle stands for at the start of a payload. It ends with `priority`. */
+struct ktrace_thread_fields {
+    union ktrace_name name;
+    uint64_t id;
+    int32_t priority;
+    uint32_t state; /* in a switch */
+};
+
+#define KTRACE_THREAD_FIELDS_SIZE 28U
+/* A switch's payload is the fields of the thread that leaves, with its state, and of the next. */
+#define KTRACE_SWITCH_SIZE (32U + KTRACE_THREAD_FIELDS_SIZE)
 
 struct ktrace_histogram_info {
     uint32_t histogram; /* never reused within a boot */

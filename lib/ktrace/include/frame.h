@@ -5,9 +5,7 @@
 #ifndef KTRACE_FRAME_H
 #define KTRACE_FRAME_H
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include "internal/types.h"
 
 #ifdef __cplusplus
 extern "C" {

@@ -12,9 +12,7 @@
 #ifndef KTRACE_FUNCTIONS_H
 #define KTRACE_FUNCTIONS_H
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include "internal/types.h"
 
 #ifdef __cplusplus
 extern "C" {
@@ -50,8 +48,10 @@ int32_t ktrace_use_patcher(const struct ktrace_patcher *patcher);
 /* Private to the library, like the fields of struct ktrace_call_stack. */
 struct ktrace_call {
     uintptr_t return_address;
-    uint64_t record; /* function and depth, as the exit record holds them */
     uint64_t tag;
+    uint32_t brief; /* function and depth, as a short record holds them */
+    /* The fast handlers leave the rest alone. */
+    uintptr_t function;
     uint16_t in_root;
     uint16_t muted;
     uint16_t probed;
@@ -64,8 +64,7 @@ struct ktrace_call_stack {
     struct ktrace_call *top;
     struct ktrace_call *last;
     struct ktrace_call *base;
-    uint32_t overruns;
-    uint32_t overrun_instances;
+    struct ktrace_call *last_plain; /* the deepest that a short record can hold */
 };
 
 /* Give each thread one. It holds count - 1 calls; deeper ones are counted, not traced. */

@@ -13,15 +13,30 @@
  *        KTRACE_DECLARE_EVENTS(MY_EVENTS);
  *
  *    EVENT takes a group, a subsystem, a unique name, attributes (the roles of
- *    docs/image-format.md) and 1 to 10 fields. A field's type is u8 to u64, s8 to s64, x8 to x64
- *    (shown in hex), sym (a code address), comm (a const union ktrace_name *) or str (a C string).
- *    Write KTRACE_DEFINE_EVENTS(MY_EVENTS); in one source file.
+ *    docs/image-format.md) and up to 10 fields. Write KTRACE_DEFINE_EVENTS(MY_EVENTS); in one
+ * source file. A field's type is one of these:
+ *
+ *        u8 to u64, s8 to s64, bool
+ *        x8 to x64, ptr     shown in hex
+ *        f32, f64           the number's bits, as a u32 or a u64, so that no FPU is touched
+ *        sym                a code address
+ *        str                a C string
+ *        literal            a C string that never changes or goes away; a block stores it once
+ *        bytes              two arguments: an address and a size
+ *        comm               a const union ktrace_name *
+ *        thread             a struct ktrace_thread *, shown as comm, pid and prio; only first
+ *
+ *    To show two events under one name, give one of them another in C:
+ *
+ *            KTRACE_EVENT_AS(EVENT, wifi_sent, net, wifi, frame_sent, "", (u32, length))
  *
  * 3. Call ktrace_init() with some memory, and emit events:
  *
  *        KTRACE(frame_sent, length, protocol);
+ *        KTRACE_LOG("dropped %u frames from %s", count, name);
  *
- *    The arguments are evaluated only while the event is on.
+ *    The arguments are evaluated only while the event is on. KTRACE_LOG() takes a literal format
+ *    and up to 10 arguments, which the host formats. It is the standard event log/message.
  *
  * 4. Get the trace out with ktrace_dump_to_console(), ktrace_read() or ktrace_link_serve(), or let
  *    the host take it from RAM.
@@ -33,6 +48,7 @@
 #ifndef KTRACE_H
 #define KTRACE_H
 
+#include "internal/log.h"
 #include "reader.h"
 #include "standard_events.h"
 #include "text.h"
@@ -51,7 +67,7 @@ struct ktrace_config {
      */
     void *memory;
     size_t size;
-    size_t metadata_size; /* how much of it is for schemas and names: about 120 bytes an event */
+    size_t metadata_size; /* for schemas and names. If the events need more, the rings give it up */
     uint32_t cpus;
     uint32_t groups; /* to record from the start */
     uint32_t mode;   /* enum ktrace_mode */
@@ -59,20 +75,30 @@ struct ktrace_config {
     uint64_t clock_zero; /* the clock at the first instruction, if it was read then */
     uint64_t clock_hz;   /* 0 if not yet known */
     bool pin_boot;       /* a circular ring keeps what precedes ktrace_end_of_boot() */
+    bool aligned_only;   /* unaligned stores trap until ktrace_allow_unaligned() */
 };
 
 /* The memory for `ring_bytes` of blocks on each CPU. */
-#define KTRACE_MEMORY_SIZE(cpus, ring_bytes, metadata_size)                               \
-    (sizeof(struct ktrace_root) + sizeof(struct ktrace_metadata) + (metadata_size) + 64 + \
-     sizeof(struct ktrace_buffer) + (cpus) * (sizeof(struct ktrace_ring) + (ring_bytes)))
+#define KTRACE_MEMORY_SIZE(cpus, ring_bytes, metadata_size)                                      \
+    (sizeof(struct ktrace_root) + sizeof(struct ktrace_metadata) + (metadata_size) +             \
+     KTRACE_METADATA_SLACK + KTRACE_CODEBOOK_SIZE + KTRACE_LINE + sizeof(struct ktrace_buffer) + \
+     (cpus) * (sizeof(struct ktrace_ring) + sizeof(struct ktrace_handles) + (ring_bytes)))
 
-/* Call once, before other CPUs emit events. Trace points do nothing until then. */
+/*
+ * Call once, before other CPUs emit events. Trace points do nothing until then. It refuses events
+ * that were built with other switches than the library, and memory that is too small for their
+ * schemas and two blocks a CPU.
+ */
 int32_t ktrace_init(const struct ktrace_config *config);
 
 /* ktrace_init() in two halves, for an event before the second's thousands of instructions. */
 int32_t ktrace_init_rings(const struct ktrace_config *config);
 void ktrace_describe_events(void);
 
+/* For arm64 built without -mstrict-align: call it once all CPUs have their MMU on. */
+void ktrace_allow_unaligned(void);
+
+/* A second call says that the rate changes now. */
 void ktrace_set_clock_rate(uint64_t hz);
 
 /* Adds a line of metadata (docs/image-format.md), such as "arch %s" or "name syscall %u %s". */
@@ -90,9 +116,19 @@ uint64_t ktrace_now(void);
 void ktrace_make_name(union ktrace_name *name, const char *text);
 
 /*
- * Says whose events follow on this CPU: call it at each context switch, and when the running thread
- * is renamed. The record is copied; leave `process` 0 if there are no processes. Ids may be
- * pointers, and may be reused. A system with no threads never calls this. Any context but an NMI.
+ * There are two ways to say whose events follow. Ids may be pointers, and may be reused; leave
+ * `process` 0 if there are no processes. A system with no threads uses neither. These calls may run
+ * in any context but an NMI.
+ *
+ * The faster: keep a struct ktrace_thread for each thread, zeroed but for `record` and `priority`,
+ * and call this at each context switch. It records sched_switch, where `state` is why the running
+ * thread leaves. A CPU's first call only names its thread. `next` is kept until the next call.
+ */
+void ktrace_switch(struct ktrace_thread *next, uint32_t state);
+/* Call it after changing a thread's names or priority, or reusing its memory. */
+void ktrace_thread_changed(struct ktrace_thread *thread);
+
+/* Or call this after each KTRACE(sched_switch), and when the running thread is renamed. It copies.
  */
 void ktrace_set_thread(const struct ktrace_thread_record *thread);
 
@@ -221,6 +257,7 @@ void ktrace_thread_running(struct ktrace_wakeup *wakeup);
 #include "link.h"
 
 #include "internal/disabled.h"
+#include "internal/types_end.h"
 #include "kernel.h"
 
 #endif

@@ -6,7 +6,7 @@
 #ifndef KTRACE_PORT_H
 #define KTRACE_PORT_H
 
-#include <stdint.h>
+#include "internal/types.h"
 
 #include "internal/arch_port.h"
 

@@ -25,6 +25,8 @@ struct ktrace_buffer_ends {
     struct ktrace_position at[KTRACE_MAX_CPUS];
 };
 
+struct ktrace_walk;
+
 struct ktrace_reader {
     struct ktrace_root *root;
     char instance[KTRACE_INSTANCE_NAME_SIZE];
@@ -34,6 +36,10 @@ struct ktrace_reader {
     uint32_t serial; /* of the extent being read */
     uint32_t item;   /* its CPU or row */
     uint32_t newest_serial;
+    bool codebook_due;
+    /* The host replaces these two to read the memory of an older format. */
+    uint32_t block_type;
+    size_t (*cut)(struct ktrace_walk *walk, uint32_t events);
     struct ktrace_ring_cursor cursor;
     /* With settings, an instance may have a second buffer: its snapshot. */
     struct ktrace_buffer_ends ends[KTRACE_SETTINGS ? 2 : 1];

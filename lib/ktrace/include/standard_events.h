@@ -15,18 +15,18 @@
 
 enum { KTRACE_STANDARD_GROUPS(KTRACE_GROUP_MASK) KTRACE_STANDARD_GROUPS_MASK = 0xfff };
 
-#define KTRACE_GRP_META ((uint32_t)KTRACE_GROUP_meta)
-#define KTRACE_GRP_MEMORY ((uint32_t)KTRACE_GROUP_memory)
-#define KTRACE_GRP_SCHED ((uint32_t)KTRACE_GROUP_sched)
-#define KTRACE_GRP_CONTENTION ((uint32_t)KTRACE_GROUP_contention)
-#define KTRACE_GRP_IPC ((uint32_t)KTRACE_GROUP_ipc)
-#define KTRACE_GRP_IRQ ((uint32_t)KTRACE_GROUP_irq)
-#define KTRACE_GRP_PROBE ((uint32_t)KTRACE_GROUP_probe)
-#define KTRACE_GRP_ARCH ((uint32_t)KTRACE_GROUP_arch)
-#define KTRACE_GRP_SYSCALL ((uint32_t)KTRACE_GROUP_syscall)
-#define KTRACE_GRP_VM ((uint32_t)KTRACE_GROUP_vm)
-#define KTRACE_GRP_RESTRICTED ((uint32_t)KTRACE_GROUP_restricted)
-#define KTRACE_GRP_POWER ((uint32_t)KTRACE_GROUP_power)
+#define KTRACE_GRP_META ((ktrace_u32)KTRACE_GROUP_meta)
+#define KTRACE_GRP_MEMORY ((ktrace_u32)KTRACE_GROUP_memory)
+#define KTRACE_GRP_SCHED ((ktrace_u32)KTRACE_GROUP_sched)
+#define KTRACE_GRP_CONTENTION ((ktrace_u32)KTRACE_GROUP_contention)
+#define KTRACE_GRP_IPC ((ktrace_u32)KTRACE_GROUP_ipc)
+#define KTRACE_GRP_IRQ ((ktrace_u32)KTRACE_GROUP_irq)
+#define KTRACE_GRP_PROBE ((ktrace_u32)KTRACE_GROUP_probe)
+#define KTRACE_GRP_ARCH ((ktrace_u32)KTRACE_GROUP_arch)
+#define KTRACE_GRP_SYSCALL ((ktrace_u32)KTRACE_GROUP_syscall)
+#define KTRACE_GRP_VM ((ktrace_u32)KTRACE_GROUP_vm)
+#define KTRACE_GRP_RESTRICTED ((ktrace_u32)KTRACE_GROUP_restricted)
+#define KTRACE_GRP_POWER ((ktrace_u32)KTRACE_GROUP_power)
 #define KTRACE_GRP_ALL 0xffffffffU /* yours too */
 
 /* Why a thread leaves its CPU: sched_switch's prev_state. */
@@ -38,17 +38,21 @@ enum ktrace_thread_state {
     KTRACE_PREEMPTED = 256
 };
 
-/* Emit sched_switch as the thread that leaves, then call ktrace_set_thread(). Idle threads are 0. */
-#define KTRACE_THREAD_EVENTS(EVENT) \
-    EVENT(sched, sched, sched_switch, \
-          "role=switch next=next_pid next_name=next_comm state=prev_state " \
-          "next_priority=next_prio", \
-          (comm, prev_comm), (u64, prev_pid), (s32, prev_prio), (u32, prev_state), \
-          (comm, next_comm), (u64, next_pid), (s32, next_prio)) \
-    EVENT(sched, sched, sched_waking, "role=waking thread=pid name=comm cpu=target_cpu", \
-          (comm, comm), (u64, pid), (s32, prio), (u32, target_cpu)) \
+#define KTRACE_SWITCH_ROLE \
+    "role=switch next=next_pid next_name=next_comm state=prev_state next_priority=next_prio"
+#define KTRACE_WAKING_ROLE "role=waking thread=pid name=comm cpu=target_cpu"
+#define KTRACE_RENAME_EVENTS(EVENT) \
     EVENT(meta, task, task_rename, "role=rename thread=pid name=newcomm", \
           (u64, pid), (comm, oldcomm), (comm, newcomm))
+
+/* Emit sched_switch as the thread that leaves, then call ktrace_set_thread(). Idle threads are 0. */
+#define KTRACE_THREAD_EVENTS(EVENT) \
+    EVENT(sched, sched, sched_switch, KTRACE_SWITCH_ROLE, \
+          (switching, prev_comm), (u64, prev_pid), (s32, prev_prio), (u32, prev_state), \
+          (switching, next_comm), (u64, next_pid), (s32, next_prio)) \
+    EVENT(sched, sched, sched_waking, KTRACE_WAKING_ROLE, \
+          (comm, comm), (u64, pid), (s32, prio), (u32, target_cpu)) \
+    KTRACE_RENAME_EVENTS(EVENT)
 
 #define KTRACE_INTERRUPT_EVENTS(EVENT) \
     EVENT(irq, irq, irq_handler_entry, "role=begin kind=interrupt label=name", \
@@ -66,11 +70,26 @@ enum ktrace_thread_state {
     EVENT(probe, user, mark, "role=instant label=name", (str, name), (s64, value)) \
     EVENT(probe, user, counter, "role=counter label=name value=value", (str, name), (s64, value))
 
+/* For KTRACE_LOG(). */
+#define KTRACE_LOG_EVENTS(EVENT) \
+    KTRACE_EVENT_AS(EVENT, ktrace_log, probe, log, message, "role=log label=msg", (format, msg))
+
 #define KTRACE_STANDARD_EVENTS(EVENT) \
     KTRACE_THREAD_EVENTS(EVENT) KTRACE_INTERRUPT_EVENTS(EVENT) KTRACE_STAGE_EVENTS(EVENT) \
-    KTRACE_SPAN_EVENTS(EVENT)
+    KTRACE_SPAN_EVENTS(EVENT) KTRACE_LOG_EVENTS(EVENT)
 
 /* ---- The lists below are not in KTRACE_STANDARD_EVENTS: name the ones that you emit. ---- */
+
+/*
+ * In place of KTRACE_THREAD_EVENTS, for a kernel that keeps a struct ktrace_thread for each thread
+ * and calls ktrace_switch(). The trace is the same, but a wake-up takes 9 bytes rather than 36.
+ */
+#define KTRACE_SCHEDULER_EVENTS(EVENT) \
+    EVENT(sched, sched, sched_switch, KTRACE_SWITCH_ROLE, \
+          (switching, prev_comm), (u64, prev_pid), (s32, prev_prio), (u32, prev_state), \
+          (comm, next_comm), (u64, next_pid), (s32, next_prio)) \
+    EVENT(sched, sched, sched_waking, KTRACE_WAKING_ROLE, (thread, woken), (u32, target_cpu)) \
+    KTRACE_RENAME_EVENTS(EVENT)
 
 /* Name each number once, with ktrace_name_syscall(). */
 #define KTRACE_SYSCALL_EVENTS(EVENT) \
@@ -135,8 +154,8 @@ enum ktrace_thread_state {
     EVENT(ipc, ipc, message_receive, "role=flow_in flow=id", (u64, id))
 /* clang-format on */
 
-#define KTRACE_NO_THREAD UINT64_MAX
-#define KTRACE_IDLE_EXIT UINT32_MAX
+#define KTRACE_NO_THREAD __UINT64_MAX__
+#define KTRACE_IDLE_EXIT __UINT32_MAX__
 
 /* These two are control calls. */
 #define ktrace_name_syscall(number, name) \

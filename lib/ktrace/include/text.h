@@ -2,10 +2,7 @@
 #ifndef KTRACE_TEXT_H
 #define KTRACE_TEXT_H
 
-#include <stdarg.h>
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include "internal/types.h"
 
 #include "internal/arithmetic.h"
 
@@ -39,7 +36,7 @@ static inline void ktrace_put(struct ktrace_text *text, char character)
     text->size++;
 }
 
-/* Appends. Knows %s, %.*s, %c, and %d, %u and %x with or without `ll`. */
+/* Appends. Knows printf's strings, characters, pointers and integers; any other shows as '?'. */
 void ktrace_print(struct ktrace_text *text, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 void ktrace_vprint(struct ktrace_text *text, const char *format, va_list arguments)

@@ -1,28 +1,55 @@
-/* The writer of ring.h. Its fast path is ktrace_reserve() and ktrace_publish() in events.h. */
+/* The careful writer of ring.h. It makes one attempt in the open block, and one in a new one. */
 #include "ring.h"
 
+#include "../base/assert.h"
 #include "../base/bytes.h"
-#include "../include/internal/events.h"
+#include "../format/encode.h"
 
-/* Records keep 48 bits of the clock, which are unambiguous this close to the block's time. */
-#define RING_TIME_SPAN ((uint64_t)1 << 47)
+#define RING_FREE_SLOT UINTPTR_MAX
+#define RING_PROBES 8U /* handles to try for a thread before one is taken from another */
 
-static void ring_count(struct ktrace_counter *counter)
+bool ktrace_aligned_only;
+
+/* The threads' keys and then the constants, as one table. */
+static volatile uintptr_t *ring_slots(struct ktrace_handles *handles)
 {
-    const uint32_t low = counter->low + 1;
-    const uint32_t high = counter->high_after + (low == 0);
-
-    KTRACE_STORE(counter->high_before, high);
-    KTRACE_RELEASE(counter->low, low);
-    KTRACE_RELEASE(counter->high_after, high);
+    return (volatile uintptr_t *)handles;
 }
 
-static inline void ring_start_block(struct ktrace_ring *ring, uint32_t slot, uint32_t sequence,
-                                    uint64_t events, uint64_t now)
+static void ring_fill_slot(struct ktrace_handles *handles, uint32_t slot, uintptr_t value)
+{
+    if (ring_slots(handles)[slot] == RING_FREE_SLOT) {
+        handles->in_use[handles->used++] = (uint8_t)slot;
+    }
+    ring_slots(handles)[slot] = value;
+}
+
+static void ring_set_counter(struct ktrace_counter *counter, uint64_t value)
+{
+    KTRACE_STORE(counter->high_before, (uint32_t)(value >> 32));
+    KTRACE_RELEASE(counter->low, (uint32_t)value);
+    KTRACE_RELEASE(counter->high_after, (uint32_t)(value >> 32));
+}
+
+static void ring_count(struct ktrace_ring *ring, struct ktrace_counter *counter, uint64_t count)
+{
+    const uint64_t total = ktrace_counter_read(counter) + count;
+
+    ring_set_counter(counter, KTRACE_MUTANT(NO_CARRY) ? (uint32_t)total : total);
+    KTRACE_STORE(ring->window, 0);
+}
+
+static void ring_start_block(struct ktrace_ring *ring, uint32_t slot, uint32_t sequence,
+                             uint64_t events, uint64_t now)
 {
     struct ktrace_block *block = ktrace_ring_slot(ring, slot);
+    struct ktrace_handles *const handles = ring->handles;
 
-    KTRACE_STORE(block->sequence, 0);
+    if (KTRACE_MUTANT(NUMBER_STANDS)) {
+        KTRACE_STORE(block->at.events, events);
+    } else {
+        KTRACE_STORE(block->sequence, 0);
+    }
     KTRACE_FENCE(__ATOMIC_RELEASE); /* [intact] */
     KTRACE_STORE(block->fill, sizeof(*block));
     block->time = now;
@@ -34,128 +61,299 @@ static inline void ring_start_block(struct ktrace_ring *ring, uint32_t slot, uin
         KTRACE_RELEASE(ring->opened, slot + 1); /* [fresh] */
     }
     KTRACE_RELEASE(ring->head, slot); /* [fresh] */
-    ring->block.pointer = block;
+    ring->block = block;
+    ring->base = now;
     ring->closed = 0;
+    ring->thread = 0;
+    for (size_t i = KTRACE_MUTANT(HANDLES_OUTLIVE_BLOCK) ? 0 : handles->used; i > 0; i--) {
+        ring_slots(handles)[handles->in_use[i - 1]] = RING_FREE_SLOT;
+    }
+    handles->used = 0;
 }
 
-void ktrace_ring_init(struct ktrace_ring *ring, void *blocks, uint32_t slots, uint64_t now)
+void ktrace_ring_init(struct ktrace_ring *ring, struct ktrace_handles *handles, uint32_t slots,
+                      uint64_t now)
 {
     ktrace_zero(ring, sizeof(*ring));
-    ring->room = KTRACE_BLOCK_SIZE;
+    ring->room = KTRACE_ROOM;
+    ring->bit = 1;
     ring->block_size = KTRACE_BLOCK_SIZE;
     ring->slots = slots;
-    ring->blocks = (uintptr_t)blocks - (uintptr_t)ring;
+    ring->handles = handles;
+    ring->blocks = (uintptr_t)(handles + 1) - (uintptr_t)ring;
     ring->tail.sequence = 1;
     ring->tail.fill = sizeof(struct ktrace_block);
+    handles->thread_fill = handles->restarts = handles->used = 0;
+    for (size_t i = 0; i < KTRACE_THREAD_HANDLES + KTRACE_CONSTANT_HANDLES; i++) {
+        ring_slots(handles)[i] = RING_FREE_SLOT;
+    }
     ring_start_block(ring, 0, 1, 0, now);
 }
 
-static bool ring_open_block(struct ktrace_ring *ring, uint64_t now)
+/* `missed` events are counted as overwritten before it. */
+static bool ring_open_block(struct ktrace_ring *ring, uint64_t missed, uint64_t now)
 {
-    const struct ktrace_block *last = ring->block.pointer;
+    const struct ktrace_block *last = ring->block;
     const uint32_t slot = ktrace_ring_next_slot(ring, ring->head);
 
-    if (slot < ring->opened && !KTRACE_LOAD(ring->overwrite)) {
+    if ((slot < ring->opened || KTRACE_MUTANT(OLD_BLOCKS_UNREAD)) &&
+        !KTRACE_LOAD(ring->overwrite)) {
         const uint32_t tail = KTRACE_ACQUIRE(ring->tail.sequence); /* [consumed] */
-        if (ktrace_ring_slot(ring, slot)->sequence - tail <= last->sequence - tail) {
+        if (ktrace_ring_slot(ring, slot)->sequence - tail <= last->sequence - tail &&
+            !KTRACE_MUTANT(TAIL_IGNORED)) {
             return false;
         }
     }
     ring_start_block(ring, slot, ktrace_next_sequence(last->sequence),
-                     last->at.events + (last->fill >> 16), now);
+                     last->at.events + (last->fill >> 16) + missed, now);
     return true;
 }
 
-void ktrace_ring_drop(struct ktrace_ring *ring, uint32_t count)
+static void ring_drop(struct ktrace_ring *ring, uint64_t count)
 {
-    for (; count > 0; count--) {
-        ring->closed = 1;
-        ring->deadline = 0;
-        ring_count(&ring->full);
-    }
+    ring->closed = !KTRACE_MUTANT(SLIPS_IN_AFTER_DROP);
+    ring->handles->thread_fill = ring->block->fill; /* its handles may never have been published */
+    ring_count(ring, &ring->full, KTRACE_MUTANT(DROPS_UNCOUNTED) ? 0 : count);
 }
 
-static uint32_t ring_record_size(uint32_t words)
+void ktrace_ring_refuse(struct ktrace_ring *ring)
 {
-    return 8 * (words + (words < KTRACE_RECORD_LONG ? 1 : 2));
+    ring_count(ring, &ring->nested, !KTRACE_MUTANT(NESTED_UNCOUNTED));
 }
 
-/* Stores a record at `fill`, unpublished, and returns the fill after it. */
-static inline uint32_t ring_store(struct ktrace_block *block, uint32_t fill, uint32_t id,
-                                  const uint64_t *payload, uint32_t words, uint64_t now)
+void ktrace_ring_add_losses(struct ktrace_ring *ring, const struct ktrace_counts *lost,
+                            uint64_t now)
 {
-    volatile uint64_t *to = (volatile uint64_t *)block + (fill & KTRACE_FILL_BYTES) / 8;
+    const bool unplaced = lost->events != 0 && !ring_open_block(ring, lost->events, now);
 
-    if (words < KTRACE_RECORD_LONG) {
-        *to++ = ktrace_record_header(id, words, now);
-    } else {
-        *to++ = ktrace_record_header(id, KTRACE_RECORD_LONG, now);
-        *to++ = words;
+    if (unplaced || lost->full != 0) {
+        ring_drop(ring, lost->full + (unplaced ? lost->events : 0));
     }
-    for (size_t i = words; i > 0; i--) {
-        to[i - 1] = payload[i - 1];
-    }
-    return fill + ring_record_size(words);
+    ring_count(ring, &ring->nested, lost->nested);
 }
 
-/* Makes room for a record of `size` bytes after a thread record. Returns the fill, or 0 if full. */
-static __attribute__((noinline)) uint32_t
-ring_prepare(struct ktrace_ring *ring, const struct ktrace_cpu *cpu, uint32_t size, uint64_t now)
+void ktrace_ring_restart(struct ktrace_ring *ring, uint64_t now)
 {
-    struct ktrace_block *block = ring->block.pointer;
-    const uint32_t thread_size = cpu->thread_words > 0 ? ring_record_size(cpu->thread_words) : 0;
-    const uint64_t restarted = KTRACE_LOAD(ring->restarted); /* once: another CPU may set it */
+    ring_set_counter(&ring->restart_time, now);
+    KTRACE_RELEASE(ring->restarts, KTRACE_LOAD(ring->restarts) + 1);
+    KTRACE_FENCE(__ATOMIC_SEQ_CST); /* [restarted] */
+    KTRACE_STORE(ring->window, 0);
+}
 
-    size += restarted != 0 ? ring_record_size(0) : 0;
-    /* A loss starts a new block, whose header then says exactly where it happened. */
-    if (ring->closed || (uint32_t)block->at.nested != KTRACE_LOAD(ring->nested.low) ||
-        (block->fill & KTRACE_FILL_BYTES) + thread_size + size > KTRACE_BLOCK_SIZE ||
-        now - block->time + RING_TIME_SPAN >= 2 * RING_TIME_SPAN) {
-        if (!ring_open_block(ring, now)) {
-            ktrace_ring_drop(ring, 1);
-            return 0;
+/* While another CPU is halfway through storing a later one, the event's own time stands in. */
+static uint64_t ring_restart_time(const struct ktrace_ring *ring, uint64_t now)
+{
+    const uint32_t high = KTRACE_ACQUIRE(ring->restart_time.high_after);
+    const uint32_t low = KTRACE_ACQUIRE(ring->restart_time.low);
+
+    return high == KTRACE_LOAD(ring->restart_time.high_before) ? (uint64_t)high << 32 | low : now;
+}
+
+static const uint8_t *ring_block_end(const struct ktrace_ring *ring)
+{
+    return (const uint8_t *)ring->block + KTRACE_BLOCK_SIZE;
+}
+
+/* Gives a thread its handle in this block, and describes it at `to` if that is new. */
+static uint8_t *ring_name_thread(struct ktrace_ring *ring, uint8_t *to,
+                                 struct ktrace_thread *thread, uint8_t *handle)
+{
+    const volatile uintptr_t *const keys = ring_slots(ring->handles);
+    const uintptr_t key = KTRACE_LOAD(thread->key);
+    const uint32_t last = (KTRACE_LOAD(thread->handle) + RING_PROBES - 1) % KTRACE_THREAD_HANDLES;
+    uint32_t slot = (last - (RING_PROBES - 1)) % KTRACE_THREAD_HANDLES;
+
+    while (keys[slot] != key && keys[slot] != RING_FREE_SLOT && slot != last) {
+        slot = (slot + 1) % KTRACE_THREAD_HANDLES;
+    }
+    KTRACE_STORE(thread->handle, slot);
+    *handle = (uint8_t)slot;
+    if (keys[slot] == key) {
+        return to;
+    }
+    /* Another CPU may just have taken the key away, and 0 must match no thread. */
+    ring_fill_slot(ring->handles, slot, key != 0 ? key : RING_FREE_SLOT - 1);
+    return ktrace_encode_thread(to, ring_block_end(ring), slot, thread);
+}
+
+static size_t ring_least_size(const struct ktrace_part *part)
+{
+    return part->kind == KTRACE_PART_STRING ? KTRACE_LEAST_STRING
+           : part->kind == KTRACE_PART_RAW  ? part->size
+                                            : KTRACE_LEAST_PART;
+}
+
+/*
+ * Gives each constant string of an event its handle, and describes those that are new while `room`
+ * lasts. Any other is stored in the event itself.
+ */
+static uint8_t *ring_name_constants(struct ktrace_ring *ring, uint8_t *to,
+                                    const struct ktrace_hit *hit, size_t *room)
+{
+    const volatile uintptr_t *const texts = ring_slots(ring->handles) + KTRACE_THREAD_HANDLES;
+
+    for (struct ktrace_part *part = hit->parts; part != hit->parts + hit->part_count; part++) {
+        uint32_t slot = ktrace_constant_home(part->data);
+
+        part->handle = KTRACE_NO_HANDLE;
+        if (part->kind != KTRACE_PART_CONSTANT || part->data == NULL) {
+            continue;
         }
-        block = ring->block.pointer;
+        slot ^= texts[slot] != (uintptr_t)part->data && texts[slot] != RING_FREE_SLOT;
+        if (texts[slot] != (uintptr_t)part->data) {
+            const volatile char *const text = part->data;
+            size_t size = 0;
+            while (size < *room && text[size] != '\0') {
+                size++;
+            }
+            for (const struct ktrace_part *earlier = hit->parts; earlier != part; earlier++) {
+                size = earlier->handle == slot ? *room : size;
+            }
+            if (size + KTRACE_LEAST_PART > *room) {
+                continue;
+            }
+            *room -= size + 6;
+            ring_fill_slot(ring->handles, KTRACE_THREAD_HANDLES + slot, (uintptr_t)part->data);
+            to = ktrace_encode_constant(to, ring_block_end(ring), slot, part->data);
+        }
+        part->handle = (uint8_t)slot;
     }
-    ring->deadline = block->time + RING_TIME_SPAN;
-    uint32_t fill = block->fill;
-    if (thread_size != 0) {
-        fill =
-            ring_store(block, fill, KTRACE_RECORD_THREAD, &cpu->thread.id, cpu->thread_words, now);
-    }
-    if (restarted != 0) {
-        fill = ring_store(block, fill, KTRACE_RECORD_THREAD, NULL, 0, restarted);
-        ring->restarted = 0;
-    }
-    return fill;
+    return to;
 }
 
-void ktrace_ring_write(struct ktrace_ring *ring, struct ktrace_hit *hit)
+/* What follows the header of an event of variable length. `room` is beyond the parts' least. */
+static uint8_t *ring_put_parts(uint8_t *to, const uint8_t *end, const struct ktrace_hit *hit,
+                               size_t room)
 {
-    if (KTRACE_LOAD(ring->room) == 0) {
-        ring_count(&ring->nested);
-        ring->deadline = 0;
-        return;
-    }
-    KTRACE_STORE(ring->room, 0);
-    KTRACE_COMPILER_FENCE();
+    for (const struct ktrace_part *part = hit->parts; part != hit->parts + hit->part_count;
+         part++) {
+        const uint8_t *const start = to;
 
-    /* Read under the guard, so that no NMI can put a later record before this one. */
-    const uint64_t now = hit->replayed ? hit->time : ktrace_clock();
-    const uint32_t size = ring_record_size(hit->words);
-    uint32_t fill = ring->block.pointer->fill;
+        room += ring_least_size(part);
+        to = ktrace_encode_part(to, end, part, room);
+        room -= (size_t)(to - start);
+    }
+    return hit->append != NULL ? hit->append(to, end, hit, room) : to;
+}
 
-    if (hit->time == 0) {
-        hit->time = now;
+/* Writes the event's own record, after the descriptions that it needs. */
+static uint8_t *ring_put_event(struct ktrace_ring *ring, uint8_t *to, const struct ktrace_hit *hit,
+                               uint32_t ticks)
+{
+    const uint8_t *const end = ring_block_end(ring);
+    size_t room = KTRACE_MAX_PAYLOAD - hit->size;
+    uint8_t handle = 0;
+
+    if (hit->subject != NULL) {
+        to = ring_name_thread(ring, to, hit->subject, &handle);
     }
-    if (now >= ring->deadline || (fill & KTRACE_FILL_BYTES) + size > KTRACE_BLOCK_SIZE) {
-        fill = ring_prepare(ring, hit->cpu, size, now);
+    if (hit->part_count != 0) {
+        for (size_t i = 0; i < hit->part_count; i++) {
+            room -= ring_least_size(&hit->parts[i]);
+        }
+        to = ring_name_constants(ring, to, hit, &room);
     }
-    if (fill != 0) {
-        struct ktrace_block *block = ring->block.pointer;
-        fill = ring_store(block, fill, hit->id, hit->payload, hit->words, now);
-        KTRACE_RELEASE(block->fill, fill + KTRACE_FILL_EVENT); /* [finished] */
+    to = ktrace_encode_number(to, end, ticks << 8 | hit->code, KTRACE_HEADER_SIZE);
+    if (hit->code == KTRACE_CODE_SWITCH) {
+        ring->thread = ring->handles->threads[handle];
+        return ktrace_encode_number(to, end, hit->size * KTRACE_HANDLE_LIMIT + handle, 2);
     }
-    KTRACE_COMPILER_FENCE();
-    KTRACE_STORE(ring->room, KTRACE_BLOCK_SIZE);
+    if (KTRACE_MAX_EVENTS > KTRACE_SHORT_IDS && hit->code == KTRACE_CODE_WIDE) {
+        to = ktrace_encode_number(to, end, hit->id, 2);
+    }
+    uint8_t *const length = to;
+    to = hit->variable ? ktrace_encode_byte(to, end, 0) : to;
+    if (hit->subject != NULL) {
+        to = ktrace_encode_byte(to, end, handle);
+    } else if (KTRACE_FUNCTIONS && hit->lead != 0) {
+        to = ktrace_encode_number(to, end, (uint32_t)hit->payload[0], KTRACE_FUNCTION_SIZE);
+    }
+    to = ktrace_encode_bytes(to, end, (const uint8_t *)hit->payload + hit->lead,
+                             (size_t)hit->size - hit->lead);
+    return hit->variable ? ktrace_encode_length(ring_put_parts(to, end, hit, room), end, length)
+                         : to;
+}
+
+/* Writes all that the event needs, unpublished. If that fails, the block must be closed. */
+static uint8_t *ring_attempt(struct ktrace_ring *ring, const struct ktrace_hit *hit,
+                             struct ktrace_thread *running, uint64_t now)
+{
+    const uint8_t *const end = ring_block_end(ring);
+    uint8_t *to = (uint8_t *)ring->block + (ring->block->fill & KTRACE_FILL_BYTES);
+
+    if (running != NULL && (ring->thread != running->key || ring->thread == 0)) {
+        uint8_t handle = 0;
+        to = ring_name_thread(ring, to, running, &handle);
+        to = ktrace_encode_number(to, end, (uint32_t)handle << 8 | KTRACE_CODE_RUNNING, 2);
+        ring->thread = ring->handles->threads[handle];
+    }
+    if (ring->handles->restarts != (uint16_t)KTRACE_LOAD(ring->restarts)) {
+        to = ktrace_encode_time(to, end, KTRACE_CODE_RESTART, ring_restart_time(ring, now));
+    }
+    if (now - ring->base >= KTRACE_TIME_SPAN && !KTRACE_MUTANT(TIME_NEVER_RUNS_OUT)) {
+        to = ktrace_encode_time(to, end, KTRACE_CODE_TIME, now);
+        ring->base = now;
+    }
+    return ring_put_event(ring, to, hit, (uint32_t)(now - ring->base));
+}
+
+bool ktrace_ring_describe(struct ktrace_ring *ring, struct ktrace_thread *thread)
+{
+    struct ktrace_block *const block = ring->block;
+    const uint32_t fill = block->fill;
+    uint8_t *const start = (uint8_t *)block + (fill & KTRACE_FILL_BYTES);
+    uint8_t handle = 0;
+
+    if (ring_block_end(ring) - start <= KTRACE_LONGEST_THREAD || ring->closed) {
+        return false;
+    }
+    const uint32_t size = (uint32_t)(ring_name_thread(ring, start, thread, &handle) - start);
+    KTRACE_RELEASE(block->fill, fill + size); /* [finished] */
+    return true;
+}
+
+static bool ring_had_nested(const struct ktrace_ring *ring)
+{
+    return (uint32_t)ring->block->at.nested != KTRACE_LOAD(ring->nested.low);
+}
+
+void ktrace_ring_write(struct ktrace_ring *ring, const struct ktrace_hit *hit,
+                       struct ktrace_thread *running, uint64_t now)
+{
+    const uint32_t restarts = KTRACE_ACQUIRE(ring->restarts);
+    const uint32_t least = (ring->block->fill & KTRACE_FILL_BYTES) + KTRACE_HEADER_SIZE +
+                           (hit->code == KTRACE_CODE_SWITCH ? 2U : (uint32_t)hit->size - hit->lead);
+    const uint8_t *to = NULL;
+
+    KTRACE_ASSERT(ring->room == 0 || KTRACE_MUTANT(NO_GUARD));
+    if (ring->ahead) {
+        ktrace_ring_flip(ring, false);
+    }
+    /* A loss starts a new block, whose header then says exactly where it happened. */
+    for (bool fresh = ring->closed || ring_had_nested(ring) || least > KTRACE_ROOM;; fresh = true) {
+        if (!fresh || ring_open_block(ring, 0, now)) {
+            to = ring_attempt(ring, hit, running, now);
+            if (to != ring_block_end(ring)) {
+                break;
+            }
+        }
+        if (fresh) {
+            ring_drop(ring, 1);
+            return;
+        }
+    }
+    struct ktrace_block *const block = ring->block;
+    const uint32_t fill = (block->fill & ~KTRACE_FILL_BYTES) + (uint32_t)(to - (uint8_t *)block);
+    KTRACE_RELEASE(block->fill, fill + KTRACE_FILL_EVENT); /* [finished] */
+    ring->handles->restarts = (uint16_t)restarts;
+    if (hit->code == KTRACE_CODE_SWITCH) {
+        ktrace_ring_go_ahead(ring, block->fill);
+    }
+    if (KTRACE_LOAD(ring->window) == 0 && !ktrace_aligned_only) {
+        KTRACE_STORE(ring->window, KTRACE_TIME_SPAN);
+        KTRACE_FENCE(__ATOMIC_SEQ_CST); /* [restarted] */
+        if (KTRACE_LOAD(ring->restarts) != restarts || ring_had_nested(ring)) {
+            KTRACE_STORE(ring->window, 0);
+        }
+    }
 }

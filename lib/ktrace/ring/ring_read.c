@@ -13,7 +13,7 @@ uint64_t ktrace_counter_read(const struct ktrace_counter *counter)
     const uint32_t newer = KTRACE_LOAD(counter->high_before);
 
     /* The two differ only around a carry, and `low` shows which side of it was read. */
-    return (uint64_t)(low >> 31 ? older : newer) << 32 | low;
+    return (uint64_t)(low >> 31 && !KTRACE_MUTANT(CARRY_HALF_READ) ? older : newer) << 32 | low;
 }
 
 static void ring_raise_drops(struct ktrace_counts *counts, const struct ktrace_counts *least)
@@ -28,7 +28,7 @@ static void ring_raise_drops(struct ktrace_counts *counts, const struct ktrace_c
 
 /* Copies a block's header and, unless `records` is NULL, its records. False if it is not whole. */
 static bool ring_copy_block(const struct ktrace_ring *ring, uint32_t slot,
-                            struct ktrace_block *copy, uint64_t *records)
+                            struct ktrace_block *copy, void *records)
 {
     const struct ktrace_block *block = ktrace_ring_slot(ring, slot);
     const uint32_t sequence = KTRACE_ACQUIRE(block->sequence); /* [fresh] */
@@ -45,7 +45,7 @@ static bool ring_copy_block(const struct ktrace_ring *ring, uint32_t slot,
         ktrace_copy(records, block + 1, bytes - RING_EMPTY_FILL);
     }
     KTRACE_FENCE(__ATOMIC_ACQUIRE); /* [intact] */
-    return KTRACE_LOAD(block->sequence) == sequence;
+    return KTRACE_LOAD(block->sequence) == sequence || KTRACE_MUTANT(NO_SECOND_LOOK);
 }
 
 void ktrace_ring_end(const struct ktrace_ring *ring, struct ktrace_position *end)
@@ -111,9 +111,10 @@ void ktrace_ring_seek_freed(const struct ktrace_ring *ring, struct ktrace_ring_c
  * each number where it expects it. After a miss it sweeps the slots once, starting past the end,
  * which is where the oldest survivor is.
  */
-static bool ring_find_block(const struct ktrace_ring *ring, struct ktrace_ring_cursor *cursor,
-                            const struct ktrace_position *end, struct ktrace_block *copy,
-                            uint64_t *records)
+static const struct ktrace_block *ring_find_block(const struct ktrace_ring *ring,
+                                                  struct ktrace_ring_cursor *cursor,
+                                                  const struct ktrace_position *end,
+                                                  struct ktrace_block *copy, void *records)
 {
     struct ktrace_position *next = &cursor->next;
     const uint32_t opened = KTRACE_ACQUIRE(ring->opened); /* [fresh] */
@@ -121,8 +122,9 @@ static bool ring_find_block(const struct ktrace_ring *ring, struct ktrace_ring_c
     if (cursor->slots_left == RING_FOLLOWING) {
         if (next->slot < opened && ring_copy_block(ring, next->slot, copy, records) &&
             copy->sequence == next->sequence) {
-            next->slot = ktrace_ring_next_slot(ring, next->slot);
-            return true;
+            const uint32_t slot = next->slot;
+            next->slot = ktrace_ring_next_slot(ring, slot);
+            return ktrace_ring_slot(ring, slot);
         }
         cursor->slots_left = ring->slots;
         next->slot = end->slot + 1;
@@ -135,46 +137,24 @@ static bool ring_find_block(const struct ktrace_ring *ring, struct ktrace_ring_c
         if (slot < opened &&
             KTRACE_LOAD(ktrace_ring_slot(ring, slot)->sequence) - next->sequence <= span &&
             ring_copy_block(ring, slot, copy, records) && copy->sequence - next->sequence <= span) {
-            return true;
+            return ktrace_ring_slot(ring, slot);
         }
     }
-    return false;
+    return NULL;
 }
 
-/* Cuts off the first `skip` bytes, but for the thread record in force. Returns the size left. */
-static size_t ring_trim(uint64_t *records, size_t skip, size_t size)
-{
-    size_t kept = 0;
-
-    for (size_t at = 0; at < skip;) {
-        const uint64_t *record = records + at / 8;
-        size_t header_words = 0;
-        const size_t length = 8 * ktrace_record_words(record, &header_words) + 8 * header_words;
-        if ((*record & KTRACE_RECORD_ID_MASK) == KTRACE_RECORD_THREAD && length > 8 &&
-            length <= skip - at) {
-            ktrace_copy(records, record, length);
-            kept = length;
-        }
-        at += length;
-    }
-    ktrace_copy((uint8_t *)records + kept, (uint8_t *)records + skip, size - skip);
-    return kept + size - skip;
-}
-
-size_t ktrace_ring_read(const struct ktrace_ring *ring, struct ktrace_ring_cursor *cursor,
-                        const struct ktrace_position *end, struct ktrace_block_info *info,
-                        uint64_t *records)
+bool ktrace_ring_read(const struct ktrace_ring *ring, struct ktrace_ring_cursor *cursor,
+                      const struct ktrace_position *end, struct ktrace_block_info *info,
+                      struct ktrace_ring_piece *piece, void *records)
 {
     struct ktrace_position *next = &cursor->next;
     struct ktrace_block copy;
 
     while ((next->sequence != end->sequence || next->fill != end->fill) &&
-           ring_find_block(ring, cursor, end, &copy, records)) {
-        const bool last = copy.sequence == end->sequence;
+           (piece->block = ring_find_block(ring, cursor, end, &copy, records)) != NULL) {
+        const bool last = copy.sequence == end->sequence && !KTRACE_MUTANT(LEAVES_OPEN_BLOCK);
         const uint32_t from = copy.sequence == next->sequence ? next->fill : RING_EMPTY_FILL;
-        const uint32_t to = last ? end->fill : copy.fill;
-        const size_t skip = (from & KTRACE_FILL_BYTES) - RING_EMPTY_FILL;
-        const size_t size = (to & KTRACE_FILL_BYTES) - RING_EMPTY_FILL;
+        const uint32_t to = last && !KTRACE_MUTANT(READS_PAST_END) ? end->fill : copy.fill;
 
         ring_raise_drops(&next->at, &copy.at);
         ktrace_copy(&info->at, &next->at, sizeof(info->at));
@@ -185,9 +165,11 @@ size_t ktrace_ring_read(const struct ktrace_ring *ring, struct ktrace_ring_curso
         next->sequence = last ? end->sequence : ktrace_next_sequence(copy.sequence);
         next->fill = last ? end->fill : RING_EMPTY_FILL;
         next->slot = last ? end->slot : next->slot;
-        if (skip < size) {
-            return records != NULL && skip > 0 ? ring_trim(records, skip, size) : size - skip;
+        piece->size = (to & KTRACE_FILL_BYTES) - RING_EMPTY_FILL;
+        piece->skipped = from >> 16;
+        if (to >> 16 > from >> 16) {
+            return true;
         }
     }
-    return 0;
+    return false;
 }

@@ -81,7 +81,7 @@ uint64_t ktrace_field_value(const struct ktrace_field *field, struct ktrace_hit 
                                            : field_load(field, hit->payload);
     }
     if (source <= KTRACE_FIELD_CPU) {
-        return source == KTRACE_FIELD_CPU ? hit->cpu->index : hit->cpu->thread.id;
+        return source == KTRACE_FIELD_CPU ? hit->cpu->index : ktrace_running(hit->cpu)->id;
     }
     if (source <= KTRACE_FIELD_TIME) {
         if (source == KTRACE_FIELD_ID) {
@@ -97,12 +97,12 @@ uint64_t ktrace_field_value(const struct ktrace_field *field, struct ktrace_hit 
 void ktrace_field_text(const struct ktrace_field *field, const struct ktrace_hit *hit,
                        struct ktrace_span *text)
 {
-    ktrace_span_of(text, field->source == KTRACE_FIELD_THREAD_NAME
-                             ? hit->cpu->thread.name.text
-                             : (const char *)hit->payload + field->offset);
-    for (uint32_t i = 0; field->source == KTRACE_FIELD_STRING && i < field->strings_before; i++) {
-        ktrace_span_of(text, text->at + text->size + 1);
-    }
+    const char *const start =
+        field->source == KTRACE_FIELD_STRING ? hit->parts[field->strings_before].data
+        : field->source == KTRACE_FIELD_NAME ? (const char *)hit->payload + field->offset
+                                             : ktrace_running(hit->cpu)->name.text;
+
+    ktrace_span_of(text, start != NULL ? start : "(null)");
 }
 
 #endif

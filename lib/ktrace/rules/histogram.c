@@ -160,7 +160,7 @@ static uint64_t *histogram_store(uint64_t *to, const struct ktrace_operand *oper
         ktrace_copy((char *)to + most - 3, "...", text.size > most ? 3 : 0);
     } else {
         *to = histogram_number(operand, state);
-        ktrace_copy(to + 1, &hit->cpu->thread.name, 8 * (size_t)(operand->words - 1));
+        ktrace_copy(to + 1, &ktrace_running(hit->cpu)->name, 8 * (size_t)(operand->words - 1));
     }
     return to + operand->words;
 }
@@ -219,8 +219,9 @@ static __attribute__((noinline)) void histogram_emit(const struct ktrace_histogr
 {
     const struct ktrace_operand *arguments = histogram->operands + action->arguments.first;
     struct ktrace_cpu *cpu = state->hit->cpu;
-    uint64_t payload[KTRACE_MAX_PAYLOAD / 8];
-    size_t size = action->fixed_size;
+    uint64_t payload[KTRACE_MAX_FIELDS];
+    struct ktrace_part parts[KTRACE_MAX_FIELDS];
+    struct ktrace_part *part = parts;
     struct ktrace_span text;
     struct ktrace_hit hit;
 
@@ -228,18 +229,19 @@ static __attribute__((noinline)) void histogram_emit(const struct ktrace_histogr
         KTRACE_ADD(histogram->store->table->dropped, 1);
         return;
     }
-    payload[size / 8] = 0;
     for (uint32_t i = 0; i < action->arguments.count; i++) {
         const struct ktrace_field *target = &arguments[i].target;
         if (ktrace_field_is_text(target)) {
             ktrace_field_text(&arguments[i].field, state->hit, &text);
-            size = ktrace_append_string(payload, size, action->arguments.count - 1U - i, text.at);
+            part = ktrace_add_part(part, KTRACE_PART_STRING, text.at, 0);
         } else {
             ktrace_store_number((uint8_t *)payload + target->offset, target->size,
                                 histogram_number(&arguments[i], state));
         }
     }
-    ktrace_hit_init(&hit, cpu, action->synthetic, payload, (uint32_t)(size + 7) / 8);
+    ktrace_hit_init(&hit, cpu, action->synthetic, payload, action->fixed_size);
+    hit.parts = parts;
+    hit.part_count = (uint8_t)(part - parts);
     hit.replayed = state->hit->replayed;
     hit.time = hit.replayed ? state->hit->time : 0;
     cpu->trigger_depth++;

@@ -64,7 +64,7 @@ static void latency_report(uint32_t tracer, uint32_t id, uint64_t *payload)
         if (ticks > latency.worst[index]) {
             latency.worst[index] = ticks;
             payload[0] = ktrace_nanoseconds(ticks);
-            ktrace_hit_init(&hit, cpu, id, payload, 4);
+            ktrace_hit_init(&hit, cpu, id, payload, 32);
             ktrace_write_to(1U << index, &hit);
             ktrace_take_snapshot(index);
         }
@@ -100,7 +100,7 @@ void ktrace_thread_woken(struct ktrace_wakeup *wakeup)
 
     wakeup->since = ktrace_clock();
     wakeup->waker_cpu = ktrace_port_cpu();
-    wakeup->waker = ktrace_state.cpus[wakeup->waker_cpu].thread.id;
+    wakeup->waker = ktrace_running(ktrace_this_cpu())->id;
     ktrace_port_restore_interrupts(saved);
 }
 

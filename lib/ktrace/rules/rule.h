@@ -6,6 +6,7 @@
 #ifndef KTRACE_RULE_H
 #define KTRACE_RULE_H
 
+#include "../core/dispatch.h"
 #include "field.h"
 
 #define KTRACE_MAX_FIELDS 16U /* of a probe or a synthetic event */

@@ -1,4 +1,5 @@
 /* Takes an event through its filters and triggers to the instances that record it. */
+#include "../core/dispatch.h"
 #include "filter.h"
 
 #if KTRACE_SETTINGS
@@ -71,47 +72,87 @@ void ktrace_dispatch(struct ktrace_hit *hit)
     run_from(KTRACE_ACQUIRE(ktrace_state.events[hit->id].before), 0, hit);
 }
 
-static __attribute__((noinline)) void run_rest(uint32_t id, const uint64_t *payload, uint32_t words,
+static __attribute__((noinline)) void run_rest(size_t id, const uint64_t *payload, size_t size,
                                                uintptr_t saved, struct ktrace_rule *rule,
                                                ktrace_instances rejected)
 {
     struct ktrace_hit hit;
 
-    ktrace_hit_init(&hit, ktrace_this_cpu(), id, payload, words);
+    ktrace_hit_init(&hit, ktrace_this_cpu(), (uint32_t)id, payload, (uint32_t)size);
     hit.cpu->saved_interrupts = saved;
     run_from(rule, rejected, &hit);
     ktrace_port_restore_interrupts(saved);
 }
 
+KTRACE_INLINE bool run_passes_quickly(const struct ktrace_predicate *predicate,
+                                      const uint64_t *payload)
+{
+    do {
+        predicate = ktrace_in_range(predicate, payload[predicate->word]) ? predicate->next[1]
+                                                                         : predicate->next[0];
+    } while ((uintptr_t)predicate > (uintptr_t)KTRACE_ACCEPT);
+    return predicate != KTRACE_REJECT;
+}
+
 /* Tries the filters on whole words first, with no call and no frame: most events end there. */
-static void run_hook(uint32_t id, const uint64_t *payload, uint32_t words, uintptr_t saved)
+static __attribute__((noinline)) void run_hook(size_t id, const uint64_t *payload, size_t size,
+                                               uintptr_t saved)
 {
     const struct ktrace_event_state *event = &ktrace_state.events[id];
     struct ktrace_rule *rule = KTRACE_ACQUIRE(event->before);
     ktrace_instances rejected = 0;
 
     for (; rule != NULL && rule->quick; rule = KTRACE_ACQUIRE(rule->next)) {
-        const struct ktrace_predicate *predicate = rule->filter;
-        do {
-            predicate = predicate->next[ktrace_in_range(predicate, payload[predicate->word])];
-        } while ((uintptr_t)predicate > (uintptr_t)KTRACE_ACCEPT);
-        rejected |= predicate == KTRACE_REJECT ? rule->instance : 0;
+        rejected |= run_passes_quickly(rule->filter, payload) ? 0 : rule->instance;
     }
-    if (rule == NULL && KTRACE_LOAD(event->after) == NULL &&
-        (KTRACE_LOAD(event->recorded) & ~rejected) == 0) {
-        ktrace_port_restore_interrupts(saved);
+    const ktrace_instances wanted = KTRACE_LOAD(event->recorded) & ~rejected;
+    if (rule == NULL && KTRACE_LOAD(event->after) == NULL && !(wanted & run_stack_tracing)) {
+        if (wanted != 0) {
+            ktrace_write_carefully(id, payload, size, saved, wanted);
+        } else {
+            ktrace_port_restore_interrupts(saved);
+        }
     } else {
-        run_rest(id, payload, words, saved, rule, rejected);
+        run_rest(id, payload, size, saved, rule, rejected);
     }
+}
+
+/* For an event whose one rule is a quick filter. While settings change, that may not be so. */
+static void run_one_filter(size_t id, const uint64_t *payload, size_t size, uintptr_t saved)
+{
+    const struct ktrace_event_state *event = &ktrace_state.events[id];
+    const struct ktrace_rule *rule = KTRACE_ACQUIRE(event->sole_filter);
+    const size_t index = KTRACE_ACQUIRE(event->plain_index);
+
+    if (!KTRACE_LIKELY(rule != NULL && (rule->instance >> index & 1))) {
+        run_hook(id, payload, size, saved);
+    } else if (run_passes_quickly(rule->filter, payload)) {
+        ktrace_write_fixed(id, payload, size, saved, KTRACE_LOAD(ktrace_this_cpu()->rings[index]));
+    } else {
+        ktrace_port_restore_interrupts(saved);
+    }
+}
+
+static void run_any_rules(size_t id, const uint64_t *payload, size_t size, uintptr_t saved)
+{
+    run_rest(id, payload, size, saved, KTRACE_ACQUIRE(ktrace_state.events[id].before), 0);
 }
 
 void ktrace_hook_rules(uint32_t event_limit, ktrace_instances stack_tracing)
 {
     run_stack_tracing = stack_tracing;
+    ktrace_state.dispatch = ktrace_dispatch;
     for (uint32_t id = KTRACE_FIRST_EVENT; id < event_limit; id++) {
         struct ktrace_event_state *event = &ktrace_state.events[id];
         const bool needed = event->before != NULL || event->after != NULL || stack_tracing != 0;
-        KTRACE_RELEASE(event->run_rules, needed ? run_hook : NULL);
+        const bool quick = event->before != NULL && event->before->quick;
+        const bool sole =
+            quick && event->before->next == NULL && event->after == NULL && stack_tracing == 0;
+        KTRACE_RELEASE(event->sole_filter, sole ? event->before : NULL);
+        KTRACE_RELEASE(event->run_rules, sole     ? run_one_filter
+                                         : quick  ? run_hook
+                                         : needed ? run_any_rules
+                                                  : NULL);
     }
 }
 
@@ -129,7 +170,7 @@ void ktrace_write_stack(ktrace_instances instances, const struct ktrace_hit *hit
     for (size_t i = 0; i < depth; i++) {
         KTRACE_STORE(payload[i], addresses[i]);
     }
-    ktrace_hit_init(&stack, hit->cpu, KTRACE_ID_STACK, payload, (uint32_t)depth);
+    ktrace_hit_init(&stack, hit->cpu, KTRACE_ID_STACK, payload, 8 * (uint32_t)depth);
     ktrace_write_to(instances, &stack);
 }
 

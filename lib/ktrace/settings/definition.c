@@ -91,7 +91,9 @@ static bool definition_same(const struct ktrace_schema *one, const struct ktrace
            ktrace_same_text(one->fields[i].name, other->fields[i].name)) {
         i++;
     }
-    return one->fields[i].name == other->fields[i].name && ktrace_same_text(one->path, other->path);
+    return one->fields[i].name == other->fields[i].name &&
+           ktrace_same_text(one->path, other->path) &&
+           ktrace_same_text(one->attributes, other->attributes);
 }
 
 /* The id that has had this schema, or else the first that has had none; 0 if there is no room. */

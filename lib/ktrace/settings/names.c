@@ -51,7 +51,8 @@ bool ktrace_find_field(uint32_t id, const struct ktrace_span *name, struct ktrac
     const struct ktrace_schema *schema = ktrace_event_schema(id);
 
     for (size_t i = 0; schema->fields[i].name != NULL; i++) {
-        if (ktrace_is_name(name, schema->fields[i].name)) {
+        if (ktrace_is_name(name, schema->fields[i].name) &&
+            ktrace_types[schema->fields[i].type].kind != KTRACE_KIND_OPAQUE) {
             ktrace_locate_field(schema, i, field);
             field->is_hex = ktrace_types[schema->fields[i].type].name[0] == 'x';
             return true;

@@ -154,13 +154,9 @@ static bool probe_parse_argument(struct ktrace_parser *parser, struct probe *pro
                                        : type == 12 ? KTRACE_IS_u8
                                                     : (enum ktrace_type_code)type;
     fetch->size = ktrace_types[code].size;
-    if (probe->plain_words == probe->count && probe->count + 1 < KTRACE_RECORD_LONG &&
-        fetch->source == PROBE_REGISTER && fetch->reads == 0 && fetch->size == 8) {
-        probe->registers[probe->plain_words++] = (uint8_t)fetch->constant;
-    } else {
-        probe->plain_words = 0;
-    }
-    probe->strings += fetch->size == 0;
+    probe->fixed_size += fetch->size;
+    probe->plain =
+        probe->plain && fetch->source == PROBE_REGISTER && fetch->reads == 0 && fetch->size != 0;
     probe->may_fault = probe->may_fault || fetch->reads > 0 || (fetch->size == 0 && !is_name);
     return ktrace_add_field(parser, &probe->rule, &name, code);
 }
@@ -219,7 +215,8 @@ static bool probe_parse_all(struct ktrace_parser *parser, struct probe *probe,
         return false;
     }
     probe->rule.list = &site->probes;
-    probe->plain_words = !probe->on_return;
+    probe->plain = probe->brief = !probe->on_return && ktrace_fits_short_record(site->function);
+    probe->rule.schema->attributes = probe->brief ? "lead=function" : "";
     probe_add_field(parser, probe, probe->on_return ? "__probe_func" : "__probe_ip", KTRACE_IS_sym);
     if (probe->on_return) {
         probe_add_field(parser, probe, "__probe_ret_ip", KTRACE_IS_sym);

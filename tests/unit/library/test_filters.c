@@ -56,13 +56,13 @@ TEST(every_comparison_of_every_width_agrees_with_c)
     }
 }
 
-TEST(a_string_too_long_for_a_record_is_marked_and_spares_the_next)
+TEST(a_filter_sees_the_whole_of_a_string_that_is_too_long_for_a_record)
 {
     char first[2 * KTRACE_MAX_PAYLOAD] = "";
 
     rig_boot("ftrace.events=test");
     memset(first, 'a', sizeof(first) - 1);
-    set("ftrace.event.test.strings.filter=first ~ a*... && second == end && between == 7");
+    set("ftrace.event.test.strings.filter=first ~ a*aa && second == end && between == 7");
     KTRACE(strings, first, 7, "end");
     KTRACE(strings, "a", 7, "end");
     assert_int_equal(take_count(), 1);
@@ -167,7 +167,7 @@ static char states[8];
 static void note_state(void)
 {
     const struct ktrace_event_state *event =
-        &ktrace_state.events[KTRACE_FIRST_EVENT + KTRACE_INDEX_sent];
+        &ktrace_state.events[KTRACE_FIRST_EVENT + KTRACE_INDEX_of_sent];
 
     states[strlen(states)] = "-EfF"[(event->recorded != 0) + 2 * (event->before != NULL)];
 }
@@ -218,7 +218,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_comparison_of_every_width_agrees_with_c),
-        cmocka_unit_test(a_string_too_long_for_a_record_is_marked_and_spares_the_next),
+        cmocka_unit_test(a_filter_sees_the_whole_of_a_string_that_is_too_long_for_a_record),
         cmocka_unit_test(globs_agree_with_fnmatch),
         cmocka_unit_test(brackets_negation_and_precedence_agree_with_c),
         cmocka_unit_test(names_and_common_fields_can_be_compared),

@@ -71,7 +71,7 @@ TEST(a_full_shadow_stack_counts_the_calls_it_misses)
     rig_boot(GRAPH "ktrace.shadow_depth=1");
     call_outer();
     assert_string_equal(values("main", "func"), "outer outer");
-    assert_string_equal(values("main", "calls"), "2");
+    assert_string_equal(values("main", "calls"), "1 1");
 }
 
 TEST(probes_fetch_registers_memory_and_results_and_never_fault)

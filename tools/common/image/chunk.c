@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include "common/base/alloc.h"
+#include "version1.h"
 
 #define HEADER_SIZE sizeof(struct ktrace_chunk)
 #define HOST_IS_BIG_ENDIAN (BYTE_ORDER == BIG_ENDIAN)
@@ -15,6 +16,8 @@ static const struct {
     [KTRACE_CHUNK_HEADER] = {sizeof(struct ktrace_header), "4442118"},
     [KTRACE_CHUNK_RING] = {sizeof(struct ktrace_ring_info), "42288888n4444"},
     [KTRACE_CHUNK_BLOCK] = {sizeof(struct ktrace_block_info), "4228888"},
+    [VERSION1_CHUNK_BLOCK] = {sizeof(struct ktrace_block_info), "4228888"},
+    [KTRACE_CHUNK_CODEBOOK] = {sizeof(struct ktrace_codebook), "8224"},
     [KTRACE_CHUNK_HISTOGRAM] = {sizeof(struct ktrace_histogram_info), "4228"},
     [KTRACE_CHUNK_ROWS] = {sizeof(struct ktrace_rows_info), "44"},
 };
@@ -46,6 +49,7 @@ bool chunk_in(const void *bytes, size_t size, uint64_t offset, struct chunk *chu
     const uint8_t *const header = (const uint8_t *)bytes + offset;
     const bool big_endian = header[0] != (KTRACE_CHUNK_MAGIC & 0xff);
     const uint64_t length = LOAD_MEMBER(header, struct ktrace_chunk, length, big_endian);
+    const uint32_t type = (uint32_t)LOAD_MEMBER(header, struct ktrace_chunk, type, big_endian);
     const uint64_t left = size - offset - HEADER_SIZE;
     if (LOAD_MEMBER(header, struct ktrace_chunk, magic, big_endian) != KTRACE_CHUNK_MAGIC ||
         length > KTRACE_CHUNK_LIMIT) {
@@ -54,7 +58,8 @@ bool chunk_in(const void *bytes, size_t size, uint64_t offset, struct chunk *chu
     *chunk = (struct chunk){
         .offset = offset,
         .end = offset + HEADER_SIZE + MIN(length, left),
-        .type = (uint32_t)LOAD_MEMBER(header, struct ktrace_chunk, type, big_endian),
+        .type = type == VERSION1_CHUNK_BLOCK ? KTRACE_CHUNK_BLOCK : type,
+        .stored_type = type,
         .check = (uint32_t)LOAD_MEMBER(header, struct ktrace_chunk, check, big_endian),
         .big_endian = big_endian,
         .cut = length > left,
@@ -82,7 +87,7 @@ bool chunk_at(struct window *window, uint64_t offset, struct chunk *chunk)
 bool chunk_is_whole(const struct chunk *chunk)
 {
     return !chunk->cut &&
-           ktrace_checksum(chunk->type, chunk->payload, chunk->length) == chunk->check;
+           ktrace_checksum(chunk->stored_type, chunk->payload, chunk->length) == chunk->check;
 }
 
 bool chunk_search(struct window *window, uint64_t offset, struct chunk *chunk)
@@ -142,15 +147,4 @@ void sink_new_chunk(struct chunk_sink sink, enum ktrace_chunk_type type, const v
     chunk_in(bytes.data, bytes.size, 0, &chunk);
     sink.take(sink.context, &chunk);
     buffer_free(&bytes);
-}
-
-struct records chunk_records(const struct chunk *block)
-{
-    return (struct records){
-        .at = block->payload + sizeof(struct ktrace_block_info),
-        .end = block->payload + block->length,
-        .block_time =
-            LOAD_MEMBER(block->payload, struct ktrace_block_info, time, block->big_endian),
-        .big_endian = block->big_endian,
-    };
 }

@@ -1,4 +1,4 @@
-/* The bytes of an image: integers in the target's order, chunks and records. */
+/* The bytes of an image: integers in the target's order, and chunks. */
 #ifndef TOOLS_IMAGE_CHUNK_H
 #define TOOLS_IMAGE_CHUNK_H
 
@@ -41,7 +41,8 @@ void swap_fields(void *structure, const char *layout);
 struct chunk {
     uint64_t offset; /* in the file or the bytes that were parsed */
     uint64_t end;
-    uint32_t type;
+    uint32_t type; /* KTRACE_CHUNK_BLOCK for a block of any version */
+    uint32_t stored_type;
     uint32_t check;
     bool big_endian;
     bool cut; /* the file ends inside it, and `length` is what there is */
@@ -64,6 +65,12 @@ bool chunk_holds(const struct chunk *chunk, enum ktrace_chunk_type type, void *i
 
 /* The size of that structure, or 0 if the type has none. */
 size_t chunk_info_size(uint32_t type);
+
+/* Whether it is one of those that come first in a pass, and that every block needs. */
+static inline bool chunk_describes_trace(const struct chunk *chunk)
+{
+    return chunk->type <= KTRACE_CHUNK_METADATA || chunk->type == KTRACE_CHUNK_CODEBOOK;
+}
 
 /* These two cover the header and the payload. */
 static inline const uint8_t *chunk_bytes(const struct chunk *chunk)
@@ -90,51 +97,5 @@ struct chunk_sink {
 
 void sink_new_chunk(struct chunk_sink sink, enum ktrace_chunk_type type, const void *payload,
                     size_t size, bool big_endian);
-
-struct records {
-    const uint8_t *at;
-    const uint8_t *end;
-    uint64_t block_time;
-    bool big_endian;
-};
-
-struct record {
-    uint32_t id;
-    uint64_t ticks;
-    const uint8_t *payload;
-    size_t size;
-};
-
-struct records chunk_records(const struct chunk *block);
-
-/* False at the end, and at a record that does not fit what is left. */
-static inline bool records_next(struct records *records, struct record *record)
-{
-    const uint8_t *payload = records->at + sizeof(uint64_t);
-    size_t words_left = (size_t)(records->end - records->at) / sizeof(uint64_t);
-
-    if (words_left-- == 0) {
-        return false;
-    }
-    const uint64_t header = load_word(records->at, records->big_endian);
-    uint64_t words = header >> KTRACE_RECORD_WORDS_SHIFT & KTRACE_RECORD_LONG;
-    if (words == KTRACE_RECORD_LONG) {
-        if (words_left-- == 0) {
-            return false;
-        }
-        words = load_word(payload, records->big_endian);
-        payload += sizeof(uint64_t);
-    }
-    if (words > words_left) {
-        return false;
-    }
-    const int64_t distance = (int64_t)(header - (records->block_time << KTRACE_RECORD_TIME_SHIFT));
-    record->id = header & KTRACE_RECORD_ID_MASK;
-    record->ticks = records->block_time + (uint64_t)(distance >> KTRACE_RECORD_TIME_SHIFT);
-    record->payload = payload;
-    record->size = (size_t)words * sizeof(uint64_t);
-    records->at = payload + record->size;
-    return true;
-}
 
 #endif

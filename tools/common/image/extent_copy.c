@@ -89,6 +89,10 @@ static void check(struct extent_copy *copy, bool swap)
     void *const rest = &buffer->extent + 1;
     if (buffer->extent.kind == KTRACE_EXTENT_METADATA) {
         swap_fields(rest, swap ? "4444" : "");
+        const uint64_t codebook = ((const struct ktrace_metadata *)copy->bytes)->codebook;
+        if (swap && codebook != 0 && codebook + sizeof(struct ktrace_codebook) <= copy->size) {
+            swap_fields(copy->bytes + codebook, "8224");
+        }
     } else if (buffer->extent.kind == KTRACE_EXTENT_HISTOGRAM) {
         swap_fields(rest, swap ? "n8444444" : "");
     } else {

@@ -6,7 +6,9 @@
 #include <sys/param.h>
 
 #include "extent_copy.h"
+#include "ktrace/image/recover.h"
 #include "page_tables.h"
+#include "records.h"
 
 #define FOUND_LIMIT 4096U
 #define ENTRY_LIMIT 1024U
@@ -205,7 +207,9 @@ static struct candidate *try_root(struct search *search, struct found found)
     for (size_t i = 0; found.swapped && i < stored->capacity; i++) {
         swap_fields(&candidate->entries[i], "8844");
     }
-    candidate->unsound = ktrace_recover(&candidate->root, locate, candidate);
+    candidate->unsound = is_readable_version(stored->header.version)
+                             ? ktrace_recover_any_version(&candidate->root, locate, candidate)
+                             : KTRACE_ERR_NOT_SUPPORTED;
     return candidate;
 }
 
@@ -310,6 +314,7 @@ static void give_pass(struct candidate *best, uint32_t read_flags, struct chunk_
     struct chunk chunk;
 
     ktrace_read_begin(reader, &best->root, NULL, read_flags);
+    version1_prepare_reader(reader);
     while (ktrace_read(reader, header, sizeof *header) == sizeof *header) {
         const size_t size = ktrace_read(reader, header + 1, header->length);
 

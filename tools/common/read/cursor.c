@@ -3,6 +3,8 @@
 #include <stdio.h>
 #include <sys/param.h>
 
+#include "expand.h"
+
 #define ALL_WINDOWS (8U << 20)
 
 void cursor_start(struct cursor *cursor, struct trace *trace, const struct trace_ring *ring)
@@ -23,7 +25,7 @@ void cursor_start(struct cursor *cursor, struct trace *trace, const struct trace
 void cursor_free(struct cursor *cursor)
 {
     window_free(&cursor->window);
-    buffer_free(&cursor->padded);
+    buffer_free(&cursor->payload);
 }
 
 static bool next_chunk(struct cursor *cursor, struct chunk *chunk)
@@ -63,49 +65,40 @@ static bool next_block(struct cursor *cursor)
         }
         if (chunk.type == KTRACE_CHUNK_BLOCK) {
             cursor->block_offset = chunk.offset;
-            cursor->records = chunk_records(&chunk);
+            records_start(&cursor->records, &chunk, &cursor->trace->codebook);
             return true;
         }
     }
-    cursor->records = (struct records){0};
+    cursor->records.decoder.walk.at = cursor->records.decoder.walk.end;
     return false;
 }
 
-static void take_thread(struct cursor *cursor, const struct record *record)
+static void take_thread(struct cursor *cursor)
 {
-    uint8_t bytes[sizeof(struct ktrace_thread_record)] = {0};
+    const struct ktrace_thread_record *const record = &cursor->records.decoder.thread.record;
     struct trace_thread *const thread = &cursor->thread;
-    const bool big_endian = cursor->records.big_endian;
 
-    memcpy(bytes, record->payload, MIN(record->size, sizeof(bytes)));
-    thread->id = LOAD_MEMBER(bytes, struct ktrace_thread_record, id, big_endian);
-    thread->process = LOAD_MEMBER(bytes, struct ktrace_thread_record, process, big_endian);
-    memcpy(thread->name, bytes + offsetof(struct ktrace_thread_record, name),
-           sizeof(union ktrace_name));
-    memcpy(thread->process_name, bytes + offsetof(struct ktrace_thread_record, process_name),
-           sizeof(union ktrace_name));
+    thread->id = record->id;
+    thread->process = record->process;
+    memcpy(thread->name, &record->name, sizeof(record->name));
+    memcpy(thread->process_name, &record->process_name, sizeof(record->process_name));
+    cursor->records.decoder.thread_named = false;
 }
 
 static bool hold_next_record(struct cursor *cursor)
 {
-    for (bool opens_block = false;;) {
-        if (cursor->records.at == NULL || !records_next(&cursor->records, &cursor->held)) {
-            if (!next_block(cursor)) {
-                return false;
-            }
-            opens_block = true;
-        } else if (cursor->held.id == KTRACE_RECORD_THREAD && cursor->held.size == 0) {
-            cursor->restarted = cursor->held.ticks;
-            cursor->resumed = true;
-        } else if (cursor->held.id == KTRACE_RECORD_THREAD) {
-            take_thread(cursor, &cursor->held);
-            cursor->resumed |= !opens_block;
-        } else {
-            cursor->position.expected.events++;
-            cursor->event.opens_block = opens_block;
-            return true;
+    cursor->event.opens_block = false;
+    while (!records_next(&cursor->records, &cursor->held)) {
+        if (!next_block(cursor)) {
+            return false;
         }
+        cursor->event.opens_block = true;
     }
+    if (cursor->records.decoder.thread_named) {
+        take_thread(cursor);
+    }
+    cursor->position.expected.events++;
+    return true;
 }
 
 static void make_loss(struct cursor *cursor, uint64_t count, const char *cause)
@@ -135,9 +128,9 @@ static bool give_loss(struct cursor *cursor)
         make_loss(cursor, cursor->lost[cause], loss_cause_names[cause]);
         cursor->lost[cause] = 0;
         event->ticks = cursor->has_written ? cursor->last_ticks
-                       : cursor->holding   ? cursor->held.ticks
+                       : cursor->holding   ? cursor->held.time
                                            : trace->latest_ticks;
-        event->until = cursor->holding ? trace_time(trace, cursor->held.ticks) : UINT64_MAX;
+        event->until = cursor->holding ? trace_time(trace, cursor->held.time) : UINT64_MAX;
         event->thread =
             cursor->former_thread.name[0] != '\0' ? &cursor->former_thread : &cursor->thread;
         return true;
@@ -146,35 +139,43 @@ static bool give_loss(struct cursor *cursor)
     return false;
 }
 
-/* A record that is too short for its schema is shown with zeros for what it lacks. */
-static void pad_payload(struct cursor *cursor)
+/*
+ * Makes the payload what event.h promises. A record that is too short for its schema is shown with
+ * zeros for what it lacks.
+ */
+static void rebuild_payload(struct cursor *cursor)
 {
     struct trace_event *const event = &cursor->event;
+    struct buffer *const payload = &cursor->payload;
 
-    if (cursor->padded.data == NULL) {
+    payload->size = 0;
+    if ((!expand_payload(payload, event, &cursor->records.decoder) ||
+         payload->size < event->schema->fixed_size) &&
+        !cursor->had_bad_record) {
+        cursor->had_bad_record = true;
         notes_damage(&cursor->trace->notes, "a %s record in the block at offset %llu is too short",
                      event->schema->name, (unsigned long long)cursor->block_offset);
     }
-    cursor->padded.size = 0;
-    put_bytes(&cursor->padded, event->payload, event->size);
-    put_repeated(&cursor->padded, '\0',
-                 roundup(event->schema->fixed_size, sizeof(uint64_t)) - event->size);
-    event->payload = (const uint8_t *)cursor->padded.data;
-    event->size = cursor->padded.size;
+    const size_t size = MAX(MAX(payload->size, event->schema->fixed_size), 1);
+    put_repeated(payload, '\0', roundup(size, sizeof(uint64_t)) - payload->size);
+    event->payload = (const uint8_t *)payload->data;
+    event->size = payload->size;
 }
 
 bool cursor_next(struct cursor *cursor)
 {
     struct trace_event *const event = &cursor->event;
-    const struct record *const record = &cursor->held;
+    const struct ktrace_record *const record = &cursor->held;
+    struct ktrace_decoder *const decoder = &cursor->records.decoder;
 
     event->cpu = cursor->ring->cpu;
     cursor->holding = cursor->holding || hold_next_record(cursor);
     if (cursor->losing && give_loss(cursor)) {
         return true;
     }
-    const struct schema *schema = cursor->trace->metadata.by_id[record->id];
-    if (!cursor->holding || schema == NULL) { /* NULL if the file changed since it was indexed */
+    const struct schema *schema =
+        cursor->holding ? cursor->trace->metadata.by_id[record->id] : NULL;
+    if (schema == NULL) { /* also if the file changed since it was indexed */
         return false;
     }
     while (schema->older != NULL && schema->defined_at > cursor->block_offset) {
@@ -184,17 +185,17 @@ bool cursor_next(struct cursor *cursor)
     event->thread = &cursor->thread;
     event->payload = record->payload;
     event->size = record->size;
-    event->ticks = record->ticks;
-    event->big_endian = cursor->records.big_endian;
-    event->resumed = cursor->resumed;
-    event->restarted = cursor->restarted;
-    if (event->size < schema->fixed_size) {
-        pad_payload(cursor);
+    event->ticks = record->time;
+    event->big_endian = decoder->big_endian;
+    event->resumed = decoder->resumed || decoder->restarted != 0;
+    event->restarted = decoder->restarted;
+    if (event->size < schema->ready_size) {
+        rebuild_payload(cursor);
     }
-    cursor->last_ticks = record->ticks;
+    cursor->last_ticks = record->time;
     cursor->has_written = true;
     cursor->holding = false;
-    cursor->resumed = false;
-    cursor->restarted = 0;
+    decoder->resumed = false;
+    decoder->restarted = 0;
     return true;
 }

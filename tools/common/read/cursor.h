@@ -19,13 +19,12 @@ struct cursor {
     bool has_written;                  /* the ring had an event before this place */
     bool losing;                       /* `lost` is not all zeros */
     bool holding;                      /* `held` is read, and waits behind the losses */
-    bool resumed;
-    struct record held;
-    uint64_t restarted;
+    bool had_bad_record;
+    struct ktrace_record held;
     uint64_t last_ticks;
     uint64_t lost[LOSS_CAUSES];
     uint8_t loss_payload[32];
-    struct buffer padded;
+    struct buffer payload; /* of an event whose record does not hold it as it is */
 };
 
 void cursor_start(struct cursor *cursor, struct trace *trace, const struct trace_ring *ring);

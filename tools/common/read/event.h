@@ -20,7 +20,7 @@ struct trace_event {
     const struct schema *schema;
     const struct trace_buffer *buffer; /* NULL for a panic, which belongs to no instance */
     const struct trace_thread *thread;
-    const uint8_t *payload; /* at least schema->fixed_size bytes, in whole words */
+    const uint8_t *payload; /* at least schema->fixed_size bytes, and at least 8 */
     size_t size;
     uint64_t ticks;
     uint64_t time;      /* in nanoseconds from the first instruction */

@@ -18,6 +18,7 @@
 struct indexer {
     struct trace *trace;
     uint64_t skips; /* how often bytes were skipped so far */
+    uint64_t codebook_sought_to;
     bool refused;
 };
 
@@ -27,9 +28,9 @@ static void take_header(struct indexer *indexer, const struct chunk *chunk)
     struct ktrace_header header;
 
     chunk_holds(chunk, KTRACE_CHUNK_HEADER, &header);
-    if (header.version != KTRACE_FORMAT_VERSION) {
-        report("%s: the trace has format version %u, and this tool reads version %u", trace->name,
-               header.version, KTRACE_FORMAT_VERSION);
+    if (!is_readable_version(header.version)) {
+        report("%s: the trace has format version %u, and this tool reads up to version %u",
+               trace->name, header.version, KTRACE_FORMAT_VERSION);
         indexer->refused = true;
         return;
     }
@@ -114,33 +115,47 @@ static void take_ring_info(struct trace_ring *ring, const struct chunk *chunk)
     ring->half_written |= (RING_INFO(chunk, flags) & KTRACE_RING_HALF_WRITTEN) != 0;
 }
 
+/* A console log that starts late has its codebook at the end. */
+static void seek_codebook(struct indexer *indexer, uint64_t offset)
+{
+    struct trace *const trace = indexer->trace;
+    struct window window = window_on(trace->fd, trace->size, READ_AHEAD);
+    struct chunk chunk;
+
+    while (!trace->codebook.known && chunk_search(&window, offset, &chunk)) {
+        codebook_take(&trace->codebook, &chunk);
+        offset = chunk.end;
+    }
+    indexer->codebook_sought_to = trace->codebook.known ? offset : UINT64_MAX;
+    window_free(&window);
+}
+
 static void take_records(struct indexer *indexer, struct trace_ring *ring,
                          const struct chunk *chunk)
 {
     struct trace *const trace = indexer->trace;
-    struct records records = chunk_records(chunk);
-    const uint8_t *const first = records.at;
-    const uint8_t *counted = first;
-    struct record record;
+    struct records records = {0};
+    struct ktrace_record record;
     uint64_t events = 0;
 
-    for (const uint8_t *at = first; records_next(&records, &record); at = records.at) {
-        if (record.id != KTRACE_RECORD_THREAD) {
-            events++;
-            trace->id_counts[record.id]++;
-            clock_watch(trace, ring, record.ticks);
-        } else if (record.size != 0) {
-            counted = at == first ? records.at : counted;
-            trace->has_threads = true;
-        }
+    if (block_needs_codebook(chunk) && !trace->codebook.known &&
+        chunk->offset >= indexer->codebook_sought_to) {
+        seek_codebook(indexer, chunk->end);
     }
-    ring->used_bytes += (uint64_t)(records.at - counted);
+    records_start(&records, chunk, &trace->codebook);
+    const struct ktrace_walk *const walk = &records.decoder.walk;
+    for (; records_next(&records, &record); events++) {
+        trace->id_counts[record.id]++;
+        clock_watch(trace, ring, record.time);
+    }
+    trace->has_threads |= records.decoder.has_thread;
+    ring->used_bytes += (uint64_t)(walk->at - records.decoder.start);
     ring->kept += events;
     ring->buffer->kept += events;
     ring->position.expected.events += events;
-    if (!chunk->cut && (records.at != records.end ||
-                        events != LOAD_MEMBER(chunk->payload, struct ktrace_block_info, events,
-                                              chunk->big_endian))) {
+    if (!chunk->cut &&
+        (walk->at != walk->end || events != LOAD_MEMBER(chunk->payload, struct ktrace_block_info,
+                                                        events, chunk->big_endian))) {
         notes_damage(&trace->notes,
                      "the block at offset %" PRIu64 " has a bad record after %" PRIu64 " events",
                      chunk->offset, events);
@@ -215,6 +230,8 @@ static void take_chunk(struct indexer *indexer, const struct chunk *chunk)
         }
     } else if (chunk->type == KTRACE_CHUNK_HEADER) {
         take_header(indexer, chunk);
+    } else if (chunk->type == KTRACE_CHUNK_CODEBOOK) {
+        codebook_take(&trace->codebook, chunk);
     } else if (chunk->type == KTRACE_CHUNK_HISTOGRAM || chunk->type == KTRACE_CHUNK_ROWS) {
         take_histogram_chunk(trace, chunk);
     } else if (chunk->type == KTRACE_CHUNK_METADATA &&

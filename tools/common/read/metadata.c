@@ -55,7 +55,7 @@ static bool parse_event(struct metadata *metadata, char *rest, uint64_t offset)
 {
     uint64_t id;
 
-    if (!take_number(&rest, &id) || id == KTRACE_RECORD_THREAD || id >= EVENT_IDS) {
+    if (!take_number(&rest, &id) || id == 0 || id >= EVENT_IDS) {
         return false;
     }
     const struct schema *const older = metadata->by_id[id];

@@ -6,7 +6,7 @@
 #include "schema.h"
 #include "symbols.h"
 
-#define EVENT_IDS (KTRACE_RECORD_ID_MASK + 1)
+#define EVENT_IDS KTRACE_ID_LIMIT
 #define CLOCK_HZ_LIMIT UINT64_C(18000000000) /* times 10^9, it still fits 64 bits */
 
 enum milestone {

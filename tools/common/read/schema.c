@@ -1,6 +1,7 @@
 #include "schema.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "common/base/buffer.h"
 #include "common/base/words.h"
@@ -49,15 +50,21 @@ static const char *const attribute_names[ATTRIBUTES] = {
 static const struct {
     const char *name;
     enum field_type type;
-    size_t size;
+    uint8_t size;
+    enum stored_form stored;
 } types[] = {
-    {"u8", FIELD_UNSIGNED, 1},  {"u16", FIELD_UNSIGNED, 2}, {"u32", FIELD_UNSIGNED, 4},
-    {"u64", FIELD_UNSIGNED, 8}, {"s8", FIELD_SIGNED, 1},    {"s16", FIELD_SIGNED, 2},
-    {"s32", FIELD_SIGNED, 4},   {"s64", FIELD_SIGNED, 8},   {"x8", FIELD_HEX, 1},
-    {"x16", FIELD_HEX, 2},      {"x32", FIELD_HEX, 4},      {"x64", FIELD_HEX, 8},
-    {"sym", FIELD_SYMBOL, 8},   {"sym48", FIELD_SYMBOL, 6}, {"comm", FIELD_COMM, 16},
-    {"str", FIELD_STRING, 0},   {"stack", FIELD_STACK, 0},  {"bool", FIELD_BOOL, 1},
-    {"f32", FIELD_FLOAT, 4},    {"f64", FIELD_FLOAT, 8},
+    {"literal", FIELD_STRING, 0, STORED_LITERAL}, {"bytes", FIELD_STRING, 0, STORED_BYTES},
+    {"format", FIELD_STRING, 0, STORED_FORMAT},   {"u8", FIELD_UNSIGNED, 1, STORED_PLAIN},
+    {"u16", FIELD_UNSIGNED, 2, STORED_PLAIN},     {"u32", FIELD_UNSIGNED, 4, STORED_PLAIN},
+    {"u64", FIELD_UNSIGNED, 8, STORED_PLAIN},     {"s8", FIELD_SIGNED, 1, STORED_PLAIN},
+    {"s16", FIELD_SIGNED, 2, STORED_PLAIN},       {"s32", FIELD_SIGNED, 4, STORED_PLAIN},
+    {"s64", FIELD_SIGNED, 8, STORED_PLAIN},       {"x8", FIELD_HEX, 1, STORED_PLAIN},
+    {"x16", FIELD_HEX, 2, STORED_PLAIN},          {"x32", FIELD_HEX, 4, STORED_PLAIN},
+    {"x64", FIELD_HEX, 8, STORED_PLAIN},          {"sym", FIELD_SYMBOL, 8, STORED_PLAIN},
+    {"sym48", FIELD_SYMBOL, 6, STORED_PLAIN},     {"comm", FIELD_COMM, 16, STORED_PLAIN},
+    {"str", FIELD_STRING, 0, STORED_PLAIN},       {"stack", FIELD_STACK, 0, STORED_PLAIN},
+    {"bool", FIELD_BOOL, 1, STORED_PLAIN},        {"f32", FIELD_FLOAT, 4, STORED_PLAIN},
+    {"f64", FIELD_FLOAT, 8, STORED_PLAIN},
 };
 
 static struct field *find_field(const struct schema *schema, const char *name)
@@ -96,9 +103,11 @@ static void parse_fields(struct schema *schema, char **rest)
             ARRAY_PUSH(schema->fields, (struct field){.name = name,
                                                       .name_size = strlen(name),
                                                       .type = types[i].type,
+                                                      .stored = types[i].stored,
                                                       .size = types[i].size,
                                                       .offset = offset});
             schema->fixed_size += types[i].size;
+            schema->ready_size |= types[i].stored != STORED_PLAIN ? SIZE_MAX : 0;
         }
     }
 }
@@ -125,6 +134,11 @@ static const char *parse_attribute(struct schema *schema, const char *key, char 
 {
     const size_t attribute = find_word(key, attribute_names, ATTRIBUTES);
 
+    if (strcmp(key, "lead") == 0) {
+        schema->lead = strcmp(value, "function") == 0 ? LEAD_FUNCTION : LEAD_THREAD;
+        schema->ready_size = SIZE_MAX;
+        return NULL;
+    }
     if (strcmp(key, "kind") == 0) {
         const size_t kind = find_word(value, kind_names, SPAN_KINDS);
 
@@ -175,6 +189,7 @@ struct schema *schema_parse(const char *line)
     schema->short_name = slash != NULL ? slash + 1 : schema->name;
     schema->short_name_size = strlen(schema->short_name);
     parse_fields(schema, &rest);
+    schema->ready_size |= MAX(schema->fixed_size, sizeof(uint64_t));
     while (*rest != '\0') {
         char *value = take_word(&rest);
         const char *const key = take_until(&value, '=');

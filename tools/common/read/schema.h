@@ -20,10 +20,26 @@ enum field_type {
     FIELD_STACK,
 };
 
+/* How a record holds a FIELD_STRING. */
+enum stored_form {
+    STORED_PLAIN,
+    STORED_LITERAL,
+    STORED_BYTES,
+    STORED_FORMAT,
+};
+
+/* What a record leaves out of its first fields. */
+enum lead {
+    LEAD_NONE,
+    LEAD_THREAD,
+    LEAD_FUNCTION,
+};
+
 struct field {
     const char *name;
     size_t name_size;
     enum field_type type;
+    enum stored_form stored;
     size_t size;
     size_t offset; /* for FIELD_STRING, how many strings come before it */
     bool is_return_address;
@@ -116,6 +132,8 @@ struct schema {
     ARRAY(struct field) fields;
     ARRAY(const struct field *) shown; /* all but the two that place a late record */
     size_t fixed_size;
+    size_t ready_size; /* a record this long is a payload as it is; SIZE_MAX if none is */
+    enum lead lead;
     enum role role;
     enum span_kind kind;
     const struct field *attributes[ATTRIBUTES];

@@ -7,6 +7,7 @@
 #define TOOLS_READ_TRACE_H
 
 #include "common/image/notes.h"
+#include "common/image/records.h"
 #include "metadata.h"
 #include "position.h"
 
@@ -113,6 +114,7 @@ struct trace {
     uint32_t cpus;
     uint64_t forced_clock_hz;
     struct metadata metadata;
+    struct codebook codebook;
     ARRAY(struct trace_buffer *) buffers;
     ARRAY(struct trace_ring *) rings;
     struct map buffers_by_id;

@@ -36,7 +36,7 @@ static int32_t read_chunks(struct target *target, bool metadata_only, struct chu
         size_t offset = 0;
         for (; !enough && chunk_in(pending.data, pending.size, offset, &chunk) && !chunk.cut;
              offset = chunk.end) {
-            const bool wanted = !metadata_only || chunk.type <= KTRACE_CHUNK_METADATA;
+            const bool wanted = !metadata_only || chunk_describes_trace(&chunk);
 
             enough = !wanted || chunk.type == KTRACE_CHUNK_END;
             big_endian = chunk.big_endian;

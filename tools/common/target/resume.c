@@ -24,6 +24,7 @@ static void note_boot(struct reached *reached, const struct chunk *chunk)
         reached->boot_id = header.boot_id;
         reached->rings.count = 0;
     }
+    codebook_take(&reached->codebook, chunk);
 }
 
 static void move_to(struct ktrace_ring_info *ring, const struct ktrace_counts *at)
@@ -99,34 +100,19 @@ static void note_place(struct reached *reached, uint32_t buffer, uint16_t cpu,
     }
 }
 
-/* Leaves out the events before `from`, but for the thread record in force. */
+/* Leaves out the events before `from`. */
 static void take_block(const struct resumed_pass *pass, const struct chunk *chunk,
                        struct ktrace_block_info block)
 {
-    struct records records = chunk_records(chunk);
-    struct record record;
-    struct buffer payload = {0};
+    const uint64_t repeated = pass->from.events - MIN(pass->from.events, block.at.events);
 
-    if (block.at.events + block.events <= pass->from.events) {
-        return;
+    if (repeated < block.events) {
+        block.at.events += repeated;
+        block.events -= (uint16_t)repeated;
+        block.at.full = MAX(block.at.full, pass->from.full);
+        block.at.nested = MAX(block.at.nested, pass->from.nested);
+        sink_cut_block(pass->sink, chunk, &pass->reached->codebook, block, (uint32_t)repeated);
     }
-    put_bytes(&payload, &block, sizeof block);
-    for (const uint8_t *at = records.at;
-         block.at.events < pass->from.events && records_next(&records, &record); at = records.at) {
-        if (record.id != KTRACE_RECORD_THREAD) {
-            block.at.events++;
-            block.events--;
-        } else if (record.size > 0) {
-            payload.size = sizeof block;
-            put_bytes(&payload, at, (size_t)(records.at - at));
-        }
-    }
-    put_bytes(&payload, records.at, (size_t)(records.end - records.at));
-    block.at.full = MAX(block.at.full, pass->from.full);
-    block.at.nested = MAX(block.at.nested, pass->from.nested);
-    memcpy(payload.data, &block, sizeof block);
-    sink_new_chunk(pass->sink, KTRACE_CHUNK_BLOCK, payload.data, payload.size, chunk->big_endian);
-    buffer_free(&payload);
 }
 
 static void take_chunk(void *context, const struct chunk *chunk)

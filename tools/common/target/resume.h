@@ -7,7 +7,7 @@
 #define TOOLS_TARGET_RESUME_H
 
 #include "common/base/alloc.h"
-#include "common/image/chunk.h"
+#include "common/image/records.h"
 
 struct ring_reached {
     struct ktrace_ring_info ring; /* `at` is the place reached */
@@ -16,6 +16,7 @@ struct ring_reached {
 
 struct reached {
     uint32_t boot_id;
+    struct codebook codebook;
     ARRAY(struct ring_reached) rings;
 };
 

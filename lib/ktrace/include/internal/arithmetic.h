@@ -2,13 +2,13 @@
 #ifndef KTRACE_ARITHMETIC_H
 #define KTRACE_ARITHMETIC_H
 
-#include <stdint.h>
+#include "types.h"
 
 #ifdef __cplusplus
 extern "C" {
 #endif
 
-#if UINTPTR_MAX == UINT64_MAX && !(defined(__riscv) && !defined(__riscv_mul))
+#if __SIZEOF_POINTER__ == 8 && !(defined(__riscv) && !defined(__riscv_mul))
 #define KTRACE_NATIVE_ARITHMETIC 1
 
 static inline uint64_t ktrace_multiply(uint64_t first, uint64_t second)

@@ -4,6 +4,11 @@
 
 #include "../config.h"
 
+/* Each names a mistake that the ring's proofs switch on, to show that they catch it. */
+#ifndef KTRACE_MUTANT
+#define KTRACE_MUTANT(mistake) 0
+#endif
+
 /* Orders against an interrupt on this CPU. */
 #define KTRACE_COMPILER_FENCE() __asm__ __volatile__("" ::: "memory")
 

@@ -12,10 +12,10 @@
 #define KTRACE_COMPILED_GROUPS 0U
 #define KTRACE_MEMORY_SIZE(cpus, ring_bytes, metadata_size) 8U
 #define KTRACE_DEFINE_EVENTS(LIST) \
-    const struct ktrace_event_list ktrace_events = {NULL, NULL, 0, NULL, NULL, NULL, NULL}
+    const struct ktrace_event_list ktrace_events = {0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0}
 
 #define ktrace_tracers_in_use 0U
-#define ktrace_link_answer NULL
+#define ktrace_link_answer KTRACE_NULL
 
 #define KTRACE_INSTEAD(result, call) __extension__({ 0 ? (call) : (result); })
 #define ktrace_init(...) KTRACE_INSTEAD(KTRACE_OK, ktrace_init(__VA_ARGS__))
@@ -27,22 +27,26 @@
 #define ktrace_now(...) KTRACE_INSTEAD(0U, ktrace_now(__VA_ARGS__))
 #define ktrace_make_name(...) KTRACE_INSTEAD((void)0, ktrace_make_name(__VA_ARGS__))
 #define ktrace_set_thread(...) KTRACE_INSTEAD((void)0, ktrace_set_thread(__VA_ARGS__))
+#define ktrace_switch(...) KTRACE_INSTEAD((void)0, ktrace_switch(__VA_ARGS__))
+#define ktrace_thread_changed(...) KTRACE_INSTEAD((void)0, ktrace_thread_changed(__VA_ARGS__))
+#define ktrace_allow_unaligned(...) KTRACE_INSTEAD((void)0, ktrace_allow_unaligned(__VA_ARGS__))
+#define ktrace_recover(...) KTRACE_INSTEAD(KTRACE_ERR_NOT_FOUND, ktrace_recover(__VA_ARGS__))
 #define ktrace_start(...) KTRACE_INSTEAD(KTRACE_OK, ktrace_start(__VA_ARGS__))
 #define ktrace_stop(...) KTRACE_INSTEAD((void)0, ktrace_stop(__VA_ARGS__))
 #define ktrace_rewind(...) KTRACE_INSTEAD((void)0, ktrace_rewind(__VA_ARGS__))
 #define ktrace_freeze(...) KTRACE_INSTEAD((void)0, ktrace_freeze(__VA_ARGS__))
 #define ktrace_panic(...) KTRACE_INSTEAD((void)0, ktrace_panic(__VA_ARGS__))
-#define ktrace_live_root(...) KTRACE_INSTEAD(NULL, ktrace_live_root(__VA_ARGS__))
+#define ktrace_live_root(...) KTRACE_INSTEAD(KTRACE_NULL, ktrace_live_root(__VA_ARGS__))
 #define ktrace_dump_to_console(...) KTRACE_INSTEAD((void)0, ktrace_dump_to_console(__VA_ARGS__))
 #define ktrace_set(...) KTRACE_INSTEAD(KTRACE_ERR_NOT_SUPPORTED, ktrace_set(__VA_ARGS__))
 #define ktrace_set_at_boot(...) KTRACE_INSTEAD((void)0, ktrace_set_at_boot(__VA_ARGS__))
 #define ktrace_query(...) KTRACE_INSTEAD(KTRACE_ERR_NOT_SUPPORTED, ktrace_query(__VA_ARGS__))
-#define ktrace_backlog(...) KTRACE_INSTEAD(false, ktrace_backlog(__VA_ARGS__))
+#define ktrace_backlog(...) KTRACE_INSTEAD(0, ktrace_backlog(__VA_ARGS__))
 #define ktrace_use_heap(...) KTRACE_INSTEAD(KTRACE_OK, ktrace_use_heap(__VA_ARGS__))
 #define ktrace_use_array_as_heap(...) \
     KTRACE_INSTEAD(KTRACE_OK, ktrace_use_array_as_heap(__VA_ARGS__))
 #define ktrace_use_symbols(...) KTRACE_INSTEAD((void)0, ktrace_use_symbols(__VA_ARGS__))
-#define ktrace_symbol_at(...) KTRACE_INSTEAD(NULL, ktrace_symbol_at(__VA_ARGS__))
+#define ktrace_symbol_at(...) KTRACE_INSTEAD(KTRACE_NULL, ktrace_symbol_at(__VA_ARGS__))
 #define ktrace_use_inspector(...) KTRACE_INSTEAD((void)0, ktrace_use_inspector(__VA_ARGS__))
 #define ktrace_use_latency_tracers(...) \
     KTRACE_INSTEAD((void)0, ktrace_use_latency_tracers(__VA_ARGS__))

@@ -2,8 +2,8 @@
  * A trace as it lies in memory. A host reads these structures out of a dead machine's RAM, so they
  * hold distances rather than pointers and are the same for every word size.
  *
- *   root ─┬─ metadata    lines of text, only ever appended to
- *         ├─ buffer      one per instance: a ring per CPU, then the rings' blocks
+ *   root ─┬─ metadata    lines of text, only ever appended to, and the codebook
+ *         ├─ buffer      one per instance: a ring per CPU, then each ring's handles and blocks
  *         └─ histogram   its description, then its rows
  */
 #ifndef KTRACE_LAYOUT_H
@@ -11,12 +11,6 @@
 
 #include "../config.h"
 #include "../format.h"
-
-#ifdef __cplusplus
-#define KTRACE_STATIC_ASSERT static_assert
-#else
-#define KTRACE_STATIC_ASSERT _Static_assert
-#endif
 
 #define KTRACE_ROOT_MAGIC 0x746f6f5272544b89ULL /* "\x89KTrRoot" on a little-endian target */
 #define KTRACE_EXTENT_MAGIC 0x45544b89U
@@ -57,8 +51,14 @@ struct ktrace_metadata {
     uint32_t capacity;
     uint32_t used;
     uint32_t lost_lines;
-    uint32_t unused;
+    uint32_t codebook; /* its distance from here */
 };
+
+#define KTRACE_CODEBOOK_SIZE (sizeof(struct ktrace_codebook) + (KTRACE_MAX_EVENTS + 7) / 8 * 8)
+#define KTRACE_METADATA_SLACK 64U /* for lines of the library's that the user need not count */
+#define KTRACE_LINE                                                              \
+    (KTRACE_MAX_CPUS > 1 ? 64U : 8U) /* keeps the CPUs' rings apart in the cache \
+                                      */
 
 /* Records follow. */
 struct ktrace_block {
@@ -88,20 +88,41 @@ struct ktrace_position {
     uint32_t unused;
 };
 
+#define KTRACE_THREAD_HANDLES \
+    (KTRACE_BLOCK_SIZE >= 4096 ? 128U : KTRACE_BLOCK_SIZE >= 2048 ? 64U : 16U)
+#define KTRACE_CONSTANT_HANDLES (KTRACE_THREAD_HANDLES / 2)
+
+/* What the block being written has described. Only the writer reads it. Free slots are all ones. */
+struct ktrace_handles {
+    uintptr_t threads[KTRACE_THREAD_HANDLES]; /* their keys */
+    uintptr_t constants[KTRACE_CONSTANT_HANDLES];
+    uint32_t thread_fill; /* where the running thread was last named */
+    uint16_t restarts;    /* those that are in the ring */
+    uint16_t used;
+    uint8_t in_use[KTRACE_THREAD_HANDLES + KTRACE_CONSTANT_HANDLES]; /* to free with the block */
+};
+
+/* A member that is as wide as a pointer, in a place that is the same for every word size. */
+#define KTRACE_PADDED(declaration, name) \
+    union {                              \
+        declaration;                     \
+        uint64_t name##_padding;         \
+    }
+
 struct ktrace_ring {
-    /* Written by the ring's CPU alone: one cache line. */
-    union {
-        struct ktrace_block *pointer;
-        uint64_t padding;
-    } block;
-    uint64_t deadline; /* the fast path needs a clock below it; 0 forces a thread record */
-    uint32_t room;     /* the block size, or 0 while a record is being written */
-    uint32_t closed;   /* an event was dropped, so no later one may slip into this block */
-    uint32_t head;     /* the slot being written */
-    uint32_t opened;   /* slots that have held a block; the others hold anything */
+    /* Written by the ring's CPU: one cache line. */
+    uint64_t base; /* the time base; see `ahead` */
+    /* KTRACE_TIME_SPAN. Any CPU may store 0, which makes the next write a careful one. */
+    KTRACE_PADDED(uintptr_t window, window);
+    uint32_t room;   /* KTRACE_ROOM, or 0 while a record is being written */
+    uint8_t closed;  /* an event was dropped, so no later one may slip into this block */
+    uint8_t ahead;   /* a switch was written before the CPU made it; flips the top bit of `base` */
+    uint16_t bit;    /* of its instance */
+    uint32_t head;   /* the slot being written */
+    uint32_t opened; /* slots that have held a block; the others hold anything */
     struct ktrace_counter full;
     struct ktrace_counter nested;
-    uint64_t restarted; /* when, until a record says so. Set by whoever turns events back on */
+    KTRACE_PADDED(struct ktrace_block *block, block);
 
     /* Written by control calls and consuming reads. */
     struct ktrace_position tail; /* the oldest that is not consumed */
@@ -116,8 +137,21 @@ struct ktrace_ring {
     uint64_t blocks; /* distance from this ring */
     uint32_t slots;
     uint32_t block_size;
-    uint32_t reserved[10];
+    KTRACE_PADDED(struct ktrace_handles *handles, handles);
+
+    /* The writer's own. */
+    KTRACE_PADDED(struct ktrace_ring *next, next); /* the other rings of the event being written */
+    KTRACE_PADDED(uintptr_t thread, thread);       /* the key of the one that readers assume */
+
+    /* Written by whoever turns events back on: the time, and then the count. */
+    struct ktrace_counter restart_time;
+    uint32_t restarts;
 };
+
+/* The most that fits a block after its header, a thread's description and a restart. */
+#define KTRACE_MAX_PAYLOAD (KTRACE_BLOCK_SIZE >= 1024 ? 512U : 136U)
+/* Fast writers leave the last bytes of a block alone, so that they can store whole words. */
+#define KTRACE_ROOM (KTRACE_BLOCK_SIZE - 8U)
 
 /* A struct ktrace_ring for each CPU follows. */
 struct ktrace_buffer {
@@ -144,7 +178,8 @@ struct ktrace_table {
 };
 
 KTRACE_STATIC_ASSERT(sizeof(struct ktrace_block) == 40, "stored layout");
-KTRACE_STATIC_ASSERT(offsetof(struct ktrace_ring, tail) == 64, "the writer has its own line");
+KTRACE_STATIC_ASSERT(__builtin_offsetof(struct ktrace_ring, tail) == 64,
+                     "the writer has its own line");
 KTRACE_STATIC_ASSERT(sizeof(struct ktrace_ring) == 192, "stored layout");
 KTRACE_STATIC_ASSERT(sizeof(struct ktrace_buffer) == 128, "stored layout");
 KTRACE_STATIC_ASSERT(sizeof(struct ktrace_table) == 80, "stored layout");

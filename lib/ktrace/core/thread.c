@@ -1,0 +1,140 @@
+/* Who runs on each CPU, and the record of a switch. */
+#include "thread.h"
+
+#include "../base/bytes.h"
+#include "../format/decode.h"
+
+void ktrace_make_name(union ktrace_name *name, const char *text)
+{
+    ktrace_zero(name, sizeof(*name));
+    for (size_t i = 0; i + 1 < sizeof(name->text) && text[i] != '\0'; i++) {
+        KTRACE_STORE(name->text[i], text[i]);
+    }
+}
+
+static __attribute__((noinline)) void thread_tell_all(const struct ktrace_cpu *cpu,
+                                                      ktrace_instances followers, uintptr_t saved)
+{
+    KTRACE_EACH_INSTANCE (index, followers) {
+        ktrace_ring_follow(KTRACE_LOAD(cpu->rings[index]), cpu->thread);
+    }
+    ktrace_port_restore_interrupts(saved);
+}
+
+__attribute__((noinline)) void ktrace_run_thread(struct ktrace_cpu *cpu,
+                                                 struct ktrace_thread *thread,
+                                                 ktrace_instances followers, uintptr_t saved)
+{
+    KTRACE_STORE(cpu->thread, thread);
+    /* The usual case needs no loop, and so saves no registers. */
+    if (KTRACE_MAX_INSTANCES > 1 && !KTRACE_LIKELY(followers == KTRACE_MAIN)) {
+        thread_tell_all(cpu, followers, saved);
+        return;
+    }
+    if (followers != 0) {
+        ktrace_ring_follow(KTRACE_LOAD(cpu->rings[0]), thread);
+    }
+    ktrace_port_restore_interrupts(saved);
+}
+
+void ktrace_thread_changed(struct ktrace_thread *thread)
+{
+    const uintptr_t saved = ktrace_port_mask_interrupts();
+    struct ktrace_cpu *cpu = ktrace_this_cpu();
+
+    KTRACE_STORE(thread->key, 0);
+    ktrace_run_thread(cpu, cpu->thread, cpu->thread == thread ? KTRACE_ACQUIRE(cpu->instances) : 0,
+                      saved);
+}
+
+void ktrace_emit_switch(struct ktrace_cpu *cpu, const struct ktrace_thread *previous,
+                        struct ktrace_thread *next, uint32_t state, uintptr_t saved)
+{
+    const uint32_t id = ktrace_state.codebook->switch_event;
+    const bool has_rules = ktrace_has_rules(id);
+    const bool brief = previous == cpu->thread && state < KTRACE_STATE_LIMIT;
+    struct ktrace_thread_fields fields[2];
+    struct ktrace_hit hit;
+
+    ktrace_hit_init(&hit, cpu, id, fields->name.words, KTRACE_SWITCH_SIZE);
+    if (has_rules || !brief) {
+        ktrace_lead_with_thread(&fields[0], previous);
+        ktrace_lead_with_thread(&fields[1], next);
+        fields[0].state = state;
+        fields[1].state = 0;
+    }
+    if (brief) {
+        hit.code = KTRACE_CODE_SWITCH;
+        hit.subject = next;
+        hit.size = (uint16_t)state;
+    }
+    ktrace_emit(&hit, has_rules, saved);
+}
+
+bool ktrace_introduce_thread(struct ktrace_cpu *cpu, struct ktrace_ring *ring,
+                             struct ktrace_thread *thread)
+{
+    const uint32_t room = ktrace_enter(ring);
+    uint32_t handle = 0;
+    const bool known = ktrace_find_handle(ring, thread, &handle);
+
+    ktrace_give_key(cpu, thread);
+    const bool described =
+        room != 0 && !known && !ring->ahead && ktrace_ring_describe(ring, thread);
+    ktrace_leave(ring, room);
+    return described;
+}
+
+static void thread_switch_carefully(struct ktrace_thread *next, uint32_t state,
+                                    struct ktrace_cpu *cpu, uintptr_t saved);
+
+/* Not inlined, so that a switch that is not recorded saves no registers. */
+static __attribute__((noinline)) void thread_switch(struct ktrace_thread *next, uint32_t state,
+                                                    struct ktrace_ring *ring, uintptr_t saved,
+                                                    struct ktrace_cpu *cpu)
+{
+    struct ktrace_reservation room;
+
+    if (!ktrace_begin_switch(&room, ring, cpu->thread, next, state)) {
+        thread_switch_carefully(next, state, cpu, saved);
+        return;
+    }
+    KTRACE_STORE(cpu->thread, next);
+    ktrace_publish(&room, ring);
+    if (KTRACE_MAX_INSTANCES > 1 && !KTRACE_LIKELY(cpu->instances == ring->bit)) {
+        ktrace_run_thread(cpu, next, KTRACE_ACQUIRE(cpu->instances) & ~(uint32_t)ring->bit, saved);
+        return;
+    }
+    ktrace_port_restore_interrupts(saved);
+}
+
+static __attribute__((noinline)) void thread_switch_carefully(struct ktrace_thread *next,
+                                                              uint32_t state,
+                                                              struct ktrace_cpu *cpu,
+                                                              uintptr_t saved)
+{
+    struct ktrace_ring *const ring = KTRACE_LOAD(cpu->routes[KTRACE_WRITES_SWITCH]);
+
+    if (KTRACE_IS_RING(ring) && state < KTRACE_STATE_LIMIT &&
+        ktrace_introduce_thread(cpu, ring, next)) {
+        thread_switch(next, state, ring, saved, cpu);
+        return;
+    }
+    ktrace_emit_switch(cpu, cpu->thread, next, state, saved);
+    ktrace_run_thread(cpu, next, KTRACE_ACQUIRE(cpu->instances), saved);
+}
+
+void ktrace_switch(struct ktrace_thread *next, uint32_t state)
+{
+    const uintptr_t saved = ktrace_port_mask_interrupts();
+    struct ktrace_cpu *cpu = ktrace_this_cpu();
+    struct ktrace_ring *ring = KTRACE_LOAD(cpu->routes[KTRACE_WRITES_SWITCH]);
+
+    if (ring == KTRACE_ROUTE_OFF || cpu->thread == NULL) {
+        ktrace_run_thread(cpu, next, KTRACE_ACQUIRE(cpu->instances), saved);
+    } else if (KTRACE_IS_RING(ring) && KTRACE_LIKELY(state < KTRACE_STATE_LIMIT)) {
+        thread_switch(next, state, ring, saved, cpu);
+    } else {
+        thread_switch_carefully(next, state, cpu, saved);
+    }
+}
