@@ -10,8 +10,7 @@
     EVENT(meta, initcall, initcall_start, "role=begin kind=stage label=func", (sym, func)) \
     EVENT(meta, initcall, initcall_finish, "role=end kind=stage label=func", \
           (sym, func), (s32, ret)) \
-    EVENT(meta, task, task_newtask, "role=new_thread thread=pid name=comm process=tgid", \
-          (u32, pid), (u32, tgid), (comm, comm)) \
+    KTRACE_LIFE_EVENTS(EVENT) \
     EVENT(meta, printk, console, "role=log label=msg", (str, msg)) \
     EVENT(memory, kmem, mm_page_alloc, "", (x32, pfn), (u32, pages)) \
     EVENT(memory, kmem, mm_page_free, "", (x32, pfn), (u32, pages)) \
@@ -22,10 +21,7 @@
     EVENT(sched, sched, sched_wakeup, "role=wakeup thread=pid name=comm cpu=target_cpu", \
           (thread, woken), (u32, target_cpu)) \
     EVENT(sched, sched, sched_process_exec, "role=exec", (str, filename), (u32, pid)) \
-    EVENT(sched, sched, sched_process_exit, "role=exit", (comm, comm), (u32, pid), (s32, prio)) \
-    EVENT(contention, lock, contention_begin, "role=begin kind=lock label=name", \
-          (x64, lock_addr), (str, name)) \
-    EVENT(contention, lock, contention_end, "role=end kind=lock", (x64, lock_addr), (s32, ret)) \
+    KTRACE_LOCK_EVENTS(EVENT) \
     EVENT(ipc, ipc, channel_write, "role=flow_out flow=flow", \
           (u64, flow), (u32, channel), (u32, bytes)) \
     EVENT(ipc, ipc, channel_read, "role=flow_in flow=flow", \
@@ -36,17 +32,11 @@
     KTRACE_LOG_EVENTS(EVENT) \
     EVENT(arch, arch, cpu_online, "role=online", (u32, cpu)) \
     EVENT(arch, tlb, tlb_flush, "names=reason:tlb_reason", (s32, pages), (u32, reason)) \
-    EVENT(syscall, raw_syscalls, sys_enter, "role=begin kind=syscall label=id names=id:syscall", \
-          (u64, id)) \
-    EVENT(syscall, raw_syscalls, sys_exit, "role=end kind=syscall label=id names=id:syscall", \
-          (u64, id), (s64, ret)) \
-    EVENT(vm, exceptions, page_fault_user, "role=fault address=address", \
-          (x64, address), (x64, ip), (x32, error_code)) \
-    EVENT(vm, exceptions, page_fault_kernel, "role=fault address=address", \
-          (x64, address), (sym, ip), (x32, error_code)) \
+    KTRACE_SYSCALL_EVENTS(EVENT) \
+    KTRACE_FAULT_EVENTS(EVENT) \
     EVENT(vm, vm, map, "", (x64, address), (u64, bytes)) \
     EVENT(vm, vm, unmap, "", (x64, address), (u64, bytes)) \
-    EVENT(power, power, cpu_idle, "role=idle value=state", (u32, state), (u32, cpu_id))
+    KTRACE_IDLE_EVENTS(EVENT)
 /* clang-format on */
 
 KTRACE_DECLARE_EVENTS(KERNEL_EVENTS);

@@ -7,10 +7,11 @@ void mutex_lock(struct mutex *mutex)
     if (mutex->owner == NULL) {
         mutex->owner = current_thread();
     } else {
-        KTRACE(contention_begin, (uintptr_t)mutex, mutex->name);
+        KTRACE(contention_begin, (uintptr_t)mutex, mutex->owner->trace.record.id, mutex->name);
         sched_wait(&mutex->waiters, KTRACE_BLOCKED, NEVER);
         KTRACE(contention_end, (uintptr_t)mutex, OK);
     }
+    KTRACE(lock_acquired, (uintptr_t)mutex, mutex->name);
     sched_unlock(saved);
 }
 
@@ -18,6 +19,7 @@ void mutex_unlock(struct mutex *mutex)
 {
     const uintptr_t saved = sched_lock();
 
+    KTRACE(lock_release, (uintptr_t)mutex);
     mutex->owner = mutex->waiters.first;
     if (mutex->owner != NULL) {
         sched_wake(mutex->owner);

@@ -108,7 +108,7 @@ NO_SITE void process_enter(void)
 /* Needs the scheduler's lock. */
 static void start_thread(struct thread *thread)
 {
-    KTRACE(task_newtask, (uint32_t)thread->trace.record.id, (uint32_t)thread->trace.record.process,
+    KTRACE(task_newtask, thread->trace.record.id, thread->trace.record.process,
            &thread->trace.record.name);
     sched_wake(thread);
 }
@@ -206,7 +206,7 @@ void process_exit_thread(void)
     struct thread *thread = current_thread();
     struct process *process = thread->process;
 
-    KTRACE(sched_process_exit, &thread->trace.record.name, (uint32_t)thread->trace.record.id,
+    KTRACE(sched_process_exit, &thread->trace.record.name, thread->trace.record.id,
            thread->trace.priority);
     const uintptr_t saved = sched_lock();
     struct thread **place = &process->threads;

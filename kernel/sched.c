@@ -7,7 +7,6 @@
 
 #define SLICE_MILLISECONDS 4
 #define TICK_MILLISECONDS 1
-#define IDLE_EXIT UINT32_MAX
 
 struct cpu cpus[MAX_CPUS];
 struct spinlock scheduler_lock;
@@ -310,7 +309,7 @@ void sched_leave_idle(void)
 {
     if (this_cpu()->idling) {
         this_cpu()->idling = false;
-        KTRACE(cpu_idle, IDLE_EXIT, arch_cpu());
+        KTRACE(cpu_idle, KTRACE_IDLE_EXIT, arch_cpu());
     }
 }
 

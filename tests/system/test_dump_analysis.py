@@ -292,3 +292,26 @@ def test_a_wait_is_not_called_open_where_its_ends_are_not_recorded(trace):
     ring.add(5 * 10**9, "tick", 0)
     report = as_json("report", image.save(trace))
     assert rows(report, "lock_waits", "cut", "total_ns") == {"heap": (2, 0)} and not report["stuck"]
+
+
+def test_copies_of_events_within_one_tick_count_once(trace):
+    image = Image(cpus=1)
+    image.version = 2
+    for instance in "main", "copy":
+        ring = image.ring(0, instance).on(*LOW)
+        for number in 1, 2, 1:
+            ring.add(10, "trap", number).add(10, "untrap", 0)
+    image.ring(0, "copy").add(11, "trap", 1).add(11, "untrap", 0)
+    assert rows(as_json("report", image.save(trace)), "syscalls", "calls", "cut") == {
+        "read": (3, 0), "write": (1, 0)}
+
+
+def test_spans_that_overlap_are_found_among_many_other_events(trace):
+    image = Image(cpus=1, block_events=200)
+    ring = image.ring().on(*LOW)
+    for time, event in enumerate([("open", "a"), ("open", "b"), ("shut", "a"), ("shut", "b")]):
+        ring.add(10000 * time, *event)
+        for n in range(1, 5000):
+            ring.add(10000 * time + n, "tick", n)
+    assert rows(as_json("report", image.save(trace)), "spans", "total_ns", "cut") == {
+        "a": (20000, 0), "b": (20000, 0)}

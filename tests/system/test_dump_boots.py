@@ -71,7 +71,7 @@ def test_perfettos_counts_equal_ours(trace, extension):
                     flows="SELECT COUNT(*) FROM flow", counters="SELECT COUNT(*) FROM counter",
                     threads="SELECT tid, thread.name, process.name FROM thread "
                             "JOIN process USING (upid) WHERE thread.name = 'pong'")
-    hidden = ("finish", "_exit", "_end", "/end", "counter", "cpu_idle")
+    hidden = ("finish", "_exit", "_end", "_release", "/end", "counter", "cpu_idle")
     assert dict(seen["slices"]) == Counter(
         event["group"] for event in found
         if event["group"] != "sched" and not event["event"].endswith(hidden))
@@ -128,6 +128,15 @@ def test_trace_cmd_has_the_same_events(graph):
         (event["tid"], event["cpu"], event["ts"], event["event"].split("/")[1])
         for event in events(graph))
     assert any(re.search(r"sched_switch: pong:\d+ \[\d+\] S ==> ", line) for line in lines)
+
+
+def test_a_contended_lock_has_holders_and_is_no_deadlock(trace):
+    report, found = as_json("report", trace), events(trace, "-g", "contention")
+    taken = Counter(event["tid"] for event in named(found, "lock/lock_acquired")
+                    if event["fields"]["name"] == "shared")
+    lock = next(row for row in report["lock_holds"] if row["name"] == "shared")
+    assert {holder["tid"]: holder["holds"] for holder in lock["holders"]} == taken and taken
+    assert report["deadlocks"] == [] and not report["stuck"]
 
 
 def test_call_views_agree(graph):

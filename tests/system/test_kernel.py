@@ -18,7 +18,7 @@ DESIGNED_EVENTS = {
     "memory": "kmem/mm_page_alloc kmem/mm_page_free kmem/kmalloc kmem/kfree",
     "sched": "sched/sched_switch sched/sched_waking sched/sched_wakeup sched/sched_process_exec "
              "sched/sched_process_exit",
-    "contention": "lock/contention_begin lock/contention_end",
+    "contention": "lock/contention_begin lock/contention_end lock/lock_acquired lock/lock_release",
     "ipc": "ipc/channel_write ipc/channel_read",
     "irq": "irq/irq_handler_entry irq/irq_handler_exit ipi/ipi_raise",
     "probe": "user/begin user/end user/mark user/counter",

@@ -10,14 +10,6 @@
 #include "parts.h"
 
 #define FLOWS_IN_FLIGHT 0x20000U
-/* Each instance reads the clock for itself, and an emulator may stall between two readings. */
-#define SAME_EVENT_WINDOW (NANOSECONDS / 20)
-
-struct recent_event {
-    uint64_t content;
-    uint64_t time;
-    uint64_t instances;
-};
 
 static void doubt_thread(struct timeline *timeline, struct thread *thread, uint64_t instances, uint64_t until)
 {
@@ -95,35 +87,6 @@ static struct thread *thread_of(struct timeline *timeline, const struct trace_ev
         thread->event_cpu = event->cpu;
     }
     return thread;
-}
-
-/* Tracers differ in what else they record of one call. */
-static uint64_t hash_content(const struct trace_event *event)
-{
-    const struct schema *const schema = event->schema;
-
-    return schema->kind == KIND_CALL || schema->role == ROLE_FUNCTION
-               ? event_attribute(event, ATTRIBUTE_LABEL) ^ event->thread->id << 48
-               : hash_bytes(event->thread->id, event->payload, event->size);
-}
-
-static bool is_repeat(struct timeline *timeline, const struct trace_event *event)
-{
-    const uint64_t key = event->schema->name_hash + event->cpu;
-    const uint64_t content = hash_content(event);
-    const uint64_t instance = instance_bit(event->buffer);
-    struct recent_event *recent = map_get(&timeline->recent, key);
-
-    if (recent == NULL) {
-        recent = alloc_zeroed(1, sizeof(*recent));
-        map_put(&timeline->recent, key, recent);
-    } else if (recent->content == content && (recent->instances & instance) == 0 &&
-               event->time - recent->time <= SAME_EVENT_WINDOW) {
-        recent->instances |= instance;
-        return true;
-    }
-    *recent = (struct recent_event){content, event->time, instance};
-    return false;
 }
 
 /* If `stopped`, events were off rather than lost, and not from a known time. */
@@ -314,7 +277,7 @@ void timeline_take(struct timeline *timeline, const struct trace_event *event)
 {
     struct timeline_cpu *const cpu = &timeline->cpus[event->cpu];
     const enum role role = event->schema->role;
-    const bool repeat = timeline->merges_instances && role != ROLE_LOST && is_repeat(timeline, event);
+    const bool repeat = timeline->merges_instances && role != ROLE_LOST && repeats_event(timeline, event);
 
     if (!repeat) {
         take_time(timeline, event->time);

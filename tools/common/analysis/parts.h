@@ -64,6 +64,11 @@ void doubt_absence(struct timeline *timeline, struct thread *thread, uint64_t no
 void close_thread(struct timeline *timeline, struct thread *thread, struct moment end,
                   const char *why);
 
+/* ---- repeats.c ---- */
+
+bool repeats_event(struct timeline *timeline, const struct trace_event *event);
+void repeats_free(struct timeline *timeline);
+
 /* ---- open_spans.c: a span's life, and what the view is told of it ---- */
 
 struct span *span_open(struct timeline *timeline, struct thread *thread, enum lane lane,

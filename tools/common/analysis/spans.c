@@ -257,6 +257,10 @@ static bool take_lock(struct timeline *timeline, struct thread *thread,
     if (waiting) {
         end_span(timeline, wait, event);
     }
+    /* Where releases may be left out, the next hold is the sign of one. Else the lock is shared. */
+    if (lock->owner != NULL && (!timeline->has_ends[KIND_HOLD] || timeline->filtered)) {
+        cut_with_children(timeline, find_open(timeline, innermost(lock->owner, LANE_HOLDS), event));
+    }
     lock_set_owner(lock, thread, event->time);
     return true;
 }

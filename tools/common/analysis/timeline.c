@@ -183,7 +183,7 @@ void timeline_free(struct timeline *timeline)
     locks_free(timeline);
     chain_free(&timeline->chain);
     threads_free(&timeline->threads);
-    map_clear(&timeline->recent, free);
+    repeats_free(timeline);
     map_clear(&timeline->flows[0], NULL);
     map_clear(&timeline->flows[1], NULL);
     buffer_free(&timeline->scratch);

@@ -172,6 +172,9 @@ struct timeline_cpu {
     uint64_t times[CPU_STATES];
     uint64_t interrupt_time; /* lies within those */
     uint64_t interrupts_cut;
+    ARRAY(struct recent_event) tick; /* its events at the latest time, if instances are merged */
+    uint64_t tick_instance;
+    size_t tick_matched;
     bool refused_end; /* the latest event closed nothing, but another instance's copy may */
 };
 

@@ -80,6 +80,7 @@ struct box {
     const struct shape *shape; /* of the longest, if several were merged */
     uint64_t count;
     uint64_t longest;
+    uint64_t covered; /* how much of it the merged boxes fill */
     uint64_t numbers[BOX_NUMBERS];
 };
 

@@ -63,7 +63,7 @@ function unpack(row) {
     row.ends[i] = start + reader.number();
     const code = reader.number();
     row.shapes[i] = code >>> 2;
-    if (code & 2) row.merged.set(i, reader.number());
+    if (code & 2) row.merged.set(i, {count: reader.number(), covered: reader.number()});
     for (let mask = code & 1 ? reader.number() : 0; mask !== 0; mask &= mask - 1) reader.number();
   }
 }
@@ -75,7 +75,7 @@ function eachFields(row, last, wanted, visit) {
     reader.number();
     reader.number();
     const code = reader.number(), shape = code >>> 2, isWanted = wanted === null || shape === wanted;
-    if (code & 2) reader.number();
+    for (let skipped = code & 2; skipped > 0; skipped--) reader.number();
     if (isWanted && !numbersByShape.has(shape)) numbersByShape.set(shape, new BigUint64Array(24));
     const numbers = numbersByShape.get(shape);
     for (let mask = code & 1 ? reader.number() : 0, slot = 0; mask !== 0; mask >>>= 1, slot++) {
@@ -200,7 +200,7 @@ function describe(box, inFull) {
   const {row, index} = box, {name} = shapeOf(box), merged = row.merged.get(index);
   const place = [name.category, row.group.title].filter((word, i, all) =>
     word && word !== name.title && all.indexOf(word) === i).join(", ");
-  const lines = [`${merged ? `${merged} merged boxes; the longest is ` : ""}${name.title} (${place})`,
+  const lines = [`${merged ? `${merged.count} boxes, ${formatTime(merged.covered)} in all; the longest is ` : ""}${name.title} (${place})`,
                  describeExtent(box)];
   if (inFull) {
     eachFields(row, index, row.shapes[index], (_, fields) => lines.push(fields));

@@ -100,7 +100,7 @@ function drawBox(pen, row, top, index, x, width) {
     pen.strokeRect(x, top + 0.5, width, height - 1);
     pen.setLineDash([]);
   }
-  if (width > 22) drawText(pen, merged ? `${merged} boxes` : name.title, x + 3, top + height / 2, width - 6);
+  if (width > 22) drawText(pen, merged ? `${merged.count} boxes` : name.title, x + 3, top + height / 2, width - 6);
 }
 
 // Each pixel shows the range of its values, so that no spike is hidden.
@@ -161,6 +161,7 @@ function drawArrows(pen) {
       .map((rows) => isMessage && rows.find((row) => row.kind === MARKS && row.top) || rows[0]);
     if (from?.top === undefined || to?.top === undefined) continue;
     const [x0, x1] = [placeOf(arrows.starts[i]), placeOf(arrows.ends[i])];
+    if (x1 - x0 < 2 && panel.to - panel.from > plotWidth()) continue;
     const [y0, y1] = [from, to].map((row) => row.top + row.height / 2 - scroller.scrollTop);
     const angle = Math.atan2(y1 - y0, x1 - x0);
     pen.strokeStyle = pen.fillStyle = isMessage ? colours.accent : colours.faint;

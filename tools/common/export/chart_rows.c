@@ -1,8 +1,8 @@
 /*
  * A packed box is varints: the distance from the last start; the length; the shape's index times 4,
  * plus 2 if boxes were merged, plus 1 if its numbers are not those of the row's last box of that
- * shape. The count of merged boxes follows; then a bit for each number that differs, and the
- * differences, with the sign in the lowest bit.
+ * shape. The count of merged boxes and their time follow; then a bit for each number that differs,
+ * and the differences, with the sign in the lowest bit.
  */
 #include <stdlib.h>
 
@@ -143,6 +143,7 @@ static void pack(struct row *row, const struct box *box)
                (uint64_t)shape->index * 4 + (box->count > 1 ? 2U : 0U) + (changed != 0));
     if (box->count > 1) {
         put_varint(&row->packed, box->count);
+        put_varint(&row->packed, box->covered);
     }
     if (changed != 0) {
         put_varint(&row->packed, changed);
@@ -168,12 +169,14 @@ static bool absorb(const struct chart *chart, struct box *last, const struct box
     }
     const uint64_t start = last->start;
     const uint64_t count = last->count + 1;
+    const uint64_t covered = last->covered + box->covered;
     if (box->longest > last->longest) {
         *last = *box;
     }
     last->start = start;
     last->end = box->end;
     last->count = count;
+    last->covered = covered;
     return true;
 }
 
@@ -192,7 +195,7 @@ void chart_add(struct chart *chart, struct row *row, uint64_t start, uint64_t en
     box.start = MAX(start, row->end);
     box.end = row->end = MAX(end, box.start);
     box.shape = shape_of(chart, name, style, chart->still ? "" : fields, box.numbers);
-    box.longest = box.end - box.start;
+    box.longest = box.covered = box.end - box.start;
     if (chart->grain == 0 || row->kind == ROW_FLAME || strcmp(name->category, "stage") == 0) {
         pack(row, &box);
     } else if (row->pending == NULL) {
@@ -276,6 +279,7 @@ void chart_unpack(const struct chart *chart, const struct row *row, size_t *offs
     const uint64_t code = take_varint(&row->packed, offset);
     box->shape = chart->shapes.items[code / 4];
     box->count = (code & 2) != 0 ? take_varint(&row->packed, offset) : 1;
+    box->covered = (code & 2) != 0 ? take_varint(&row->packed, offset) : box->end - box->start;
 }
 
 void chart_free(struct chart *chart)

@@ -62,8 +62,13 @@ static void put_box(struct buffer *out, const struct scale *scale, const struct 
     const double width =
         MAX(place(scale, box->end) - x, style == BOX_LOST || style == BOX_ALARM ? 3 : 0.5);
 
-    put_format(out, "<rect x=\"%.1f\" y=\"%d\" width=\"%.1f\" height=\"%d\" fill=\"", x, y + 1,
-               width, height - 2);
+    /* Merged boxes are as high as the share of the time that they fill. */
+    const double filled =
+        box->count > 1 && style == BOX_PLAIN
+            ? MAX((height - 2) * percent_of(box->covered, box->end - box->start) / 100, 2)
+            : height - 2;
+    put_format(out, "<rect x=\"%.1f\" y=\"%.1f\" width=\"%.1f\" height=\"%.1f\" fill=\"", x,
+               y + height - 1 - filled, width, filled);
     if (style == BOX_LOST || style == BOX_ALARM || style == BOX_UNKNOWN) {
         put_text(out, style == BOX_UNKNOWN ? "url(#unknown)\"" : "#e5484d\"");
     } else {

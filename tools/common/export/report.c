@@ -8,10 +8,10 @@
 
 #define TOP_STAGES 12U
 #define TOP 4U
-#define TOP_HOLDERS 2U
+#define TOP_HOLDERS 2U /* in a section */
 #define TOP_SAMPLED 6U
 #define CPU_ROWS 8U
-#define CHAIN_ROWS 4U
+#define CHAIN_ROWS 3U
 #define AROUND_ROWS 3U
 #define NAME_WIDTH 28
 
@@ -84,7 +84,8 @@ static void put_holder(struct buffer *out, const struct party *holder)
     put_char(out, '\n');
 }
 
-static void put_tally(struct report *report, const struct tally *tally, uint64_t whole)
+static void put_tally(struct report *report, const struct tally *tally, uint64_t whole,
+                      size_t holders)
 {
     struct buffer *const out = report->out;
 
@@ -96,7 +97,7 @@ static void put_tally(struct report *report, const struct tally *tally, uint64_t
         put_format(out, "  %" PRIu64 " cut", tally->cut);
     }
     put_char(out, '\n');
-    for (size_t i = 0; i < MIN(top_rows(report, TOP_HOLDERS), tally->holders.list.count); i++) {
+    for (size_t i = 0; i < MIN(top_rows(report, holders), tally->holders.list.count); i++) {
         put_holder(out, tally->holders.list.items[i]);
     }
 }
@@ -118,7 +119,8 @@ static void put_tallies(struct report *report, const char *title, enum span_kind
 
         if (i < top || (kind == KIND_STAGE && tally->cut != 0 && cut_stages++ < TOP)) {
             put_tally(report, tally,
-                      kind == KIND_CALL ? tallies->sum.time.self : tallies->sum.time.total);
+                      kind == KIND_CALL ? tallies->sum.time.self : tallies->sum.time.total,
+                      tallies->list.count == 1 ? TOP_HOLDERS : i < TOP_HOLDERS);
         }
     }
 }

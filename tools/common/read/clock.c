@@ -53,7 +53,7 @@ static void watch_step_back(struct trace *trace, struct ring_clock *clock, uint6
     clock->behind = false;
 }
 
-void clock_watch(struct trace *trace, struct trace_ring *ring, uint64_t ticks)
+void clock_watch_closely(struct trace *trace, struct trace_ring *ring, uint64_t ticks)
 {
     struct ring_clock *const clock = &ring->clock;
 
@@ -68,6 +68,8 @@ void clock_watch(struct trace *trace, struct trace_ring *ring, uint64_t ticks)
         watch_step_back(trace, clock, ticks);
     }
     clock->same_ticks = ticks == ring->last_ticks ? clock->same_ticks + 1 : 1;
+    clock->steady =
+        clock->same_ticks == 1 && ticks == clock->highest && clock->last_gap < SMALL_STEP;
     ring->last_ticks = ticks;
     trace->clock.longest_standstill = MAX(trace->clock.longest_standstill, clock->same_ticks);
 }

@@ -7,8 +7,23 @@
 
 #include "event.h"
 
-/* Indexing calls the first for each event, and the second at its end. */
-void clock_watch(struct trace *trace, struct trace_ring *ring, uint64_t ticks);
+#define SMALL_STEP 0x4000U /* well within the period of any counter */
+
+void clock_watch_closely(struct trace *trace, struct trace_ring *ring, uint64_t ticks);
+
+/* Indexing calls this for each event, and clock_settle() at its end. */
+static inline void clock_watch(struct trace *trace, struct trace_ring *ring, uint64_t ticks)
+{
+    struct ring_clock *const clock = &ring->clock;
+
+    /* Nearly every reading is a small step forward from one that was in order too. */
+    if (clock->steady && ticks - clock->highest - 1 < SMALL_STEP) {
+        ring->last_ticks = clock->highest = ticks;
+    } else {
+        clock_watch_closely(trace, ring, ticks);
+    }
+}
+
 void clock_settle(struct trace *trace);
 
 /* Moves a CPU's times later if its effects seem to come before their causes on other CPUs. */

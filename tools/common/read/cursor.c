@@ -53,6 +53,18 @@ static bool next_chunk(struct cursor *cursor, struct chunk *chunk)
     }
 }
 
+static bool may_hold_spans(struct cursor *cursor, const struct chunk *block)
+{
+    const struct stretches *const runs = &cursor->ring->span_blocks;
+
+    while (cursor->next_span_blocks < runs->count &&
+           runs->items[cursor->next_span_blocks].end <= block->offset) {
+        cursor->next_span_blocks++;
+    }
+    return cursor->next_span_blocks < runs->count &&
+           runs->items[cursor->next_span_blocks].start <= block->offset;
+}
+
 static bool next_block(struct cursor *cursor)
 {
     struct chunk chunk;
@@ -63,7 +75,11 @@ static bool next_block(struct cursor *cursor)
         for (size_t cause = 0; cause < LOSS_CAUSES; cause++) {
             cursor->losing |= cursor->lost[cause] != 0;
         }
-        if (chunk.type == KTRACE_CHUNK_BLOCK) {
+        if (chunk.type == KTRACE_CHUNK_BLOCK && cursor->only_spans &&
+            !may_hold_spans(cursor, &chunk)) {
+            cursor->position.expected.events +=
+                LOAD_MEMBER(chunk.payload, struct ktrace_block_info, events, chunk.big_endian);
+        } else if (chunk.type == KTRACE_CHUNK_BLOCK) {
             cursor->block_offset = chunk.offset;
             records_start(&cursor->records, &chunk, &cursor->trace->codebook);
             return true;

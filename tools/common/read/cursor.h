@@ -10,6 +10,8 @@ struct cursor {
     const struct trace_ring *ring;
     struct window window;
     size_t next_stretch;
+    bool only_spans; /* it may skip the blocks that hold no free span */
+    size_t next_span_blocks;
     uint64_t offset; /* of the next chunk */
     uint64_t block_offset;
     struct records records;

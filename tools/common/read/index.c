@@ -20,6 +20,7 @@ struct indexer {
     uint64_t skips; /* how often bytes were skipped so far */
     uint64_t codebook_sought_to;
     bool refused;
+    uint64_t seen_in[EVENT_IDS]; /* the end of the last block that had the id */
 };
 
 static void take_header(struct indexer *indexer, const struct chunk *chunk)
@@ -130,6 +131,18 @@ static void seek_codebook(struct indexer *indexer, uint64_t offset)
     window_free(&window);
 }
 
+static void add_stretch(struct stretches *stretches, const struct chunk *chunk, bool after_damage)
+{
+    struct stretch *const last =
+        stretches->count != 0 ? &stretches->items[stretches->count - 1] : NULL;
+
+    if (last != NULL && !after_damage && chunk->offset - last->end <= STRETCH_GAP) {
+        last->end = chunk->end;
+    } else {
+        ARRAY_PUSH(*stretches, (struct stretch){chunk->offset, chunk->end, after_damage});
+    }
+}
+
 static void take_records(struct indexer *indexer, struct trace_ring *ring,
                          const struct chunk *chunk)
 {
@@ -137,6 +150,7 @@ static void take_records(struct indexer *indexer, struct trace_ring *ring,
     struct records records = {0};
     struct ktrace_record record;
     uint64_t events = 0;
+    bool has_spans = false;
 
     if (block_needs_codebook(chunk) && !trace->codebook.known &&
         chunk->offset >= indexer->codebook_sought_to) {
@@ -145,8 +159,17 @@ static void take_records(struct indexer *indexer, struct trace_ring *ring,
     records_start(&records, chunk, &trace->codebook);
     const struct ktrace_walk *const walk = &records.decoder.walk;
     for (; records_next(&records, &record); events++) {
+        if (indexer->seen_in[record.id] != chunk->end) {
+            const struct schema *const schema = trace->metadata.by_id[record.id];
+
+            indexer->seen_in[record.id] = chunk->end;
+            has_spans |= schema == NULL || is_free_span(schema);
+        }
         trace->id_counts[record.id]++;
         clock_watch(trace, ring, record.time);
+    }
+    if (has_spans) {
+        add_stretch(&ring->span_blocks, chunk, false);
     }
     trace->has_threads |= records.decoder.has_thread;
     ring->used_bytes += (uint64_t)(walk->at - records.decoder.start);
@@ -167,14 +190,8 @@ static void take_ring_chunk(struct indexer *indexer, struct trace_ring *ring,
                             const struct chunk *chunk)
 {
     const bool after_damage = ring->damage_seen != indexer->skips;
-    struct stretch *const last =
-        ring->stretches.count != 0 ? &ring->stretches.items[ring->stretches.count - 1] : NULL;
 
-    if (last != NULL && !after_damage && chunk->offset - last->end <= STRETCH_GAP) {
-        last->end = chunk->end;
-    } else {
-        ARRAY_PUSH(ring->stretches, (struct stretch){chunk->offset, chunk->end, after_damage});
-    }
+    add_stretch(&ring->stretches, chunk, after_damage);
     ring->damage_seen = indexer->skips;
     ring->closed = chunk->type == KTRACE_CHUNK_RING && !chunk_opens_ring(chunk);
     if (chunk->type == KTRACE_CHUNK_RING) {
@@ -295,7 +312,7 @@ static void start_part(struct trace *trace)
     trace->size = file_size(trace->fd);
     trace->complete = false;
     ARRAY_FOR (ring, trace->rings) {
-        (*ring)->stretches.count = 0;
+        (*ring)->stretches.count = (*ring)->span_blocks.count = 0;
         (*ring)->first_position = (*ring)->position;
         (*ring)->first_ticks = (*ring)->last_ticks;
         (*ring)->clock.first_jump = (*ring)->clock.jumps.count;

@@ -127,6 +127,7 @@ struct merge *merge_create(struct trace *trace, const struct selection *selectio
         if (merge->buffer_selected[ring->buffer->index] &&
             selection_has_cpu(selection, ring->cpu)) {
             cursor_start(&merge->cursors[i], trace, ring);
+            merge->cursors[i].only_spans = selection->wants != NULL && !trace->clock.repairs;
             merge->timers[i] = ring_timer_start(trace, ring);
             add_source(merge, (uint64_t)ring->cpu << RANK_CPU_SHIFT | i);
         }

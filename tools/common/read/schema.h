@@ -146,6 +146,13 @@ struct schema {
 
 /* `line` is what follows the id: GROUP SUBSYSTEM/NAME FIELD:TYPE... ATTRIBUTE=VALUE... */
 struct schema *schema_parse(const char *line);
+/* A program's span, a stage or a probe: what may turn out not to nest. */
+static inline bool is_free_span(const struct schema *schema)
+{
+    return schema->role == ROLE_PROBE_ENTRY || schema->role == ROLE_PROBE_RETURN ||
+           ((schema->role == ROLE_BEGIN || schema->role == ROLE_END) && schema->kind <= KIND_STAGE);
+}
+
 void schema_free(struct schema *schema);
 const struct field *schema_field(const struct schema *schema, const char *name);
 

@@ -27,7 +27,7 @@ struct selection {
     bool has_end;
     struct globs roots; /* calls are shown only within these functions */
     uint64_t depth;     /* and only this many levels of them, unless it is 0 */
-    bool (*wants)(const struct schema *schema); /* or NULL */
+    bool (*wants)(const struct schema *schema); /* some of the free spans, or NULL for all events */
 };
 
 typedef bool glob_match_fn(const char *glob, const char *name);

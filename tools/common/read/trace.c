@@ -26,6 +26,7 @@ static void free_contents(struct trace *trace)
     }
     ARRAY_FOR (ring, trace->rings) {
         free((*ring)->stretches.items);
+        free((*ring)->span_blocks.items);
         free((*ring)->clock.jumps.items);
     }
     ARRAY_FOR (histogram, trace->histograms) {

@@ -34,6 +34,12 @@ struct stretch {
     bool after_damage;
 };
 
+struct stretches {
+    struct stretch *items;
+    size_t count;
+    size_t capacity;
+};
+
 struct trace_thread {
     uint64_t id;
     uint64_t process; /* 0 for none */
@@ -52,6 +58,7 @@ struct clock_jump {
 struct ring_clock {
     ARRAY(struct clock_jump) jumps;
     bool started;
+    bool steady;
     uint64_t first;
     uint64_t highest; /* since the last jump */
     uint64_t last_gap;
@@ -86,7 +93,8 @@ struct trace_ring {
     uint64_t consumed_before; /* by reads that came before this image */
     bool half_written;
     bool closed; /* its last chunk was a closing one */
-    ARRAY(struct stretch) stretches;
+    struct stretches stretches;
+    struct stretches span_blocks; /* runs of the blocks that may hold free spans */
     struct ring_position first_position;
     struct ring_position position;
     uint64_t first_ticks; /* of the last event before this part of a stream */
