@@ -315,3 +315,11 @@ def test_spans_that_overlap_are_found_among_many_other_events(trace):
             ring.add(10000 * time + n, "tick", n)
     assert rows(as_json("report", image.save(trace)), "spans", "total_ns", "cut") == {
         "a": (20000, 0), "b": (20000, 0)}
+
+
+@pytest.mark.parametrize("sign", [("trap", 1), ("doze", 1)])
+def test_a_syscall_or_sleep_shows_that_a_handler_is_over(trace, sign):
+    image = Image(cpus=1)
+    ring = image.ring().on(*LOW).add(10, "isr", "disk").add(20, "isr", "timer").add(25, "rti")
+    ring.add(100, *sign).add(9000, "tick", 0)
+    assert as_json("report", image.save(trace))["cpus"][0]["interrupt_ns"] == 15

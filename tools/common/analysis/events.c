@@ -11,14 +11,16 @@
 
 #define FLOWS_IN_FLIGHT 0x20000U
 
-static void doubt_thread(struct timeline *timeline, struct thread *thread, uint64_t instances, uint64_t until)
+static void doubt_thread(struct timeline *timeline, struct thread *thread, uint64_t instances,
+                         uint64_t until)
 {
     if (instances == 0) {
         return;
     }
     for (size_t lane = 0; lane < LANE_LOOSE; lane++) {
         if (lane != LANE_INTERRUPTS) {
-            spans_doubt(timeline, &thread->lanes[lane], instances, thread->last, timeline->last_restart > thread->last.time);
+            spans_doubt(timeline, &thread->lanes[lane], instances, thread->last,
+                        timeline->last_restart > thread->last.time);
         }
         thread->outer_time[lane] = 0;
     }
@@ -28,10 +30,12 @@ static void doubt_thread(struct timeline *timeline, struct thread *thread, uint6
 
 void doubt_absence(struct timeline *timeline, struct thread *thread, uint64_t now)
 {
-    doubt_thread(timeline, thread, instances_losing_since(timeline, thread->last.time), MIN(timeline->latest_gap, now));
+    doubt_thread(timeline, thread, instances_losing_since(timeline, thread->last.time),
+                 MIN(timeline->latest_gap, now));
 }
 
-void close_thread(struct timeline *timeline, struct thread *thread, struct moment end, const char *why)
+void close_thread(struct timeline *timeline, struct thread *thread, struct moment end,
+                  const char *why)
 {
     for (size_t lane = 0; lane < LANE_LOOSE; lane++) {
         spans_cut_all(timeline, &thread->lanes[lane], end, why);
@@ -42,11 +46,13 @@ void close_thread(struct timeline *timeline, struct thread *thread, struct momen
 static void end_life(struct timeline *timeline, struct thread *thread, uint64_t time, bool exact)
 {
     doubt_absence(timeline, thread, time);
-    close_thread(timeline, thread, exact ? moment_at(timeline, thread, time) : thread->last, CUT_BY_EXIT);
+    close_thread(timeline, thread, exact ? moment_at(timeline, thread, time) : thread->last,
+                 CUT_BY_EXIT);
     schedule_death(timeline, thread, time, exact);
 }
 
-static void take_identity(struct timeline *timeline, struct thread *thread, const struct trace_thread *recorded)
+static void take_identity(struct timeline *timeline, struct thread *thread,
+                          const struct trace_thread *recorded)
 {
     if (thread->tid == 0) {
         thread->had_selected_name |= globs_match(timeline->threads.selected_names, recorded->name);
@@ -64,10 +70,14 @@ static struct thread *thread_of(struct timeline *timeline, const struct trace_ev
     struct thread *thread = cpu->current;
 
     /* A dead thread's last events may follow its switch. */
-    if (thread == NULL || thread->id != event->thread->id || thread->replaced || event->resumed || event->opens_block) {
-        const bool lingers = thread != NULL && thread->id == event->thread->id && thread->state == THREAD_ABSENT && !thread->replaced && !event->resumed;
+    if (thread == NULL || thread->id != event->thread->id || thread->replaced || event->resumed ||
+        event->opens_block) {
+        const bool lingers = thread != NULL && thread->id == event->thread->id &&
+                             thread->state == THREAD_ABSENT && !thread->replaced && !event->resumed;
 
-        thread = lingers ? thread : event_is_idle(event) ? cpu->idle : living_thread(timeline, event->thread->id, event->cpu);
+        thread = lingers                ? thread
+                 : event_is_idle(event) ? cpu->idle
+                                        : living_thread(timeline, event->thread->id, event->cpu);
         take_identity(timeline, thread, event->thread);
     }
     if (thread != cpu->current || thread->event_cpu != event->cpu || event->resumed) {
@@ -90,7 +100,8 @@ static struct thread *thread_of(struct timeline *timeline, const struct trace_ev
 }
 
 /* If `stopped`, events were off rather than lost, and not from a known time. */
-static void take_gap(struct timeline *timeline, uint32_t index, const struct trace_buffer *buffer, uint64_t start, uint64_t until, bool stopped)
+static void take_gap(struct timeline *timeline, uint32_t index, const struct trace_buffer *buffer,
+                     uint64_t start, uint64_t until, bool stopped)
 {
     struct timeline_cpu *const cpu = &timeline->cpus[index];
     const uint64_t instance = instance_bit(buffer);
@@ -98,7 +109,8 @@ static void take_gap(struct timeline *timeline, uint32_t index, const struct tra
     schedule_gap(timeline, index, instance, start, until, stopped);
     note_gap(timeline, buffer, until);
     timeline->last_restart = stopped ? MAX(timeline->last_restart, until) : timeline->last_restart;
-    spans_doubt(timeline, &cpu->idle->lanes[LANE_INTERRUPTS], instance, moment_at(timeline, cpu->idle, start), stopped);
+    spans_doubt(timeline, &cpu->idle->lanes[LANE_INTERRUPTS], instance,
+                moment_at(timeline, cpu->idle, start), stopped);
     spans_doubt(timeline, &timeline->loose, instance, (struct moment){.time = start}, stopped);
     doubt_thread(timeline, cpu->idle, instance, until); /* which runs nowhere else */
     if (cpu->current != NULL && cpu->current->event_cpu == index) {
@@ -107,21 +119,29 @@ static void take_gap(struct timeline *timeline, uint32_t index, const struct tra
 }
 
 /* The thread that an event is about. One that turns up under another name is a new one. */
-static struct thread *take_subject(struct timeline *timeline, const struct trace_event *event, enum attribute id_attribute, enum attribute name_attribute)
+static struct thread *take_subject(struct timeline *timeline, const struct trace_event *event,
+                                   enum attribute id_attribute, enum attribute name_attribute)
 {
     const struct field *const field = event->schema->attributes[name_attribute];
     const enum role role = event->schema->role;
     const uint64_t id = event_attribute(event, id_attribute);
     struct thread *subject = living_thread(timeline, id, event->cpu);
     size_t size = 0;
-    const char *const name = field != NULL && (field->type == FIELD_COMM || field->type == FIELD_STRING) ? event_string(event, field, &size) : "";
+    const char *const name =
+        field != NULL && (field->type == FIELD_COMM || field->type == FIELD_STRING)
+            ? event_string(event, field, &size)
+            : "";
 
     if (subject->tid == 0) {
         return subject;
     }
     const bool elsewhere = subject != timeline->cpus[event->cpu].current;
-    const bool reborn = role == ROLE_NEW_THREAD ? subject->born || subject->exited
-                        : role != ROLE_RENAME && timeline->has_switches && subject->state != THREAD_RUNNING && subject->has_run && thread_has_other_name(subject, name, size);
+    const bool reborn = role == ROLE_NEW_THREAD
+                            ? subject->born || subject->exited ||
+                                  (subject->has_run && subject->state != THREAD_RUNNING)
+                            : role != ROLE_RENAME && timeline->has_switches &&
+                                  subject->state != THREAD_RUNNING && subject->has_run &&
+                                  thread_has_other_name(subject, name, size);
     if (reborn && elsewhere) {
         const uint64_t last_sign = MAX(subject->state_since, subject->last.time);
 
@@ -137,7 +157,8 @@ static struct thread *take_subject(struct timeline *timeline, const struct trace
     return subject;
 }
 
-static void take_birth(struct timeline *timeline, struct thread *subject, const struct trace_event *event)
+static void take_birth(struct timeline *timeline, struct thread *subject,
+                       const struct trace_event *event)
 {
     const uint64_t process = event_attribute(event, ATTRIBUTE_PROCESS);
 
@@ -168,7 +189,9 @@ static void take_exit(struct timeline *timeline, struct point *point)
 {
     const struct trace_event *const event = point->event;
 
-    point->subject = event->schema->attributes[ATTRIBUTE_THREAD] != NULL ? take_subject(timeline, event, ATTRIBUTE_THREAD, ATTRIBUTE_NAME) : point->thread;
+    point->subject = event->schema->attributes[ATTRIBUTE_THREAD] != NULL
+                         ? take_subject(timeline, event, ATTRIBUTE_THREAD, ATTRIBUTE_NAME)
+                         : point->thread;
     if (point->subject == point->thread || point->subject->state == THREAD_RUNNING) {
         point->subject->exited = true;
     } else if (point->subject->tid != 0) {
@@ -229,6 +252,9 @@ static bool take_role(struct timeline *timeline, struct point *point)
         schedule_block(timeline, point->thread, event);
         break;
     case ROLE_IDLE:
+        if ((uint32_t)event_attribute(event, ATTRIBUTE_VALUE) != IDLE_EXIT) {
+            spans_leave_interrupts(timeline, event->cpu);
+        }
         schedule_idle(timeline, point->thread, event);
         break;
     case ROLE_FLOW_OUT:
@@ -256,20 +282,26 @@ static void take_loss(struct timeline *timeline, const struct trace_event *event
     const struct timeline_cpu *const cpu = &timeline->cpus[event->cpu];
 
     take_gap(timeline, event->cpu, event->buffer, event->time, event->until, false);
-    show_point(timeline, &(struct point){.event = event, .thread = cpu->idle, .selected = cpu->selected && event->time <= timeline->to && event->until >= timeline->from});
+    show_point(timeline, &(struct point){.event = event,
+                                         .thread = cpu->idle,
+                                         .selected = cpu->selected && event->time <= timeline->to &&
+                                                     event->until >= timeline->from});
 }
 
 static void take_time(struct timeline *timeline, uint64_t time)
 {
     for (uint32_t i = 0; !timeline->started && i < timeline->cpu_count; i++) {
-        timeline->first_time = timeline->cpus[i].running_since = timeline->cpus[i].state_since = timeline->cpus[i].last_time = time;
+        timeline->first_time = timeline->cpus[i].running_since = timeline->cpus[i].state_since =
+            timeline->cpus[i].last_time = time;
     }
     timeline->started = true;
     timeline->last_time = MAX(timeline->last_time, time);
-    while (timeline->stops.count != 0 && timeline->stops.items[timeline->stops.count - 1].time < time) {
+    while (timeline->stops.count != 0 &&
+           timeline->stops.items[timeline->stops.count - 1].time < time) {
         const struct ring_stop stop = timeline->stops.items[--timeline->stops.count];
 
-        take_gap(timeline, stop.ring->cpu, stop.ring->buffer, MAX(stop.time, timeline->first_time), UINT64_MAX, false);
+        take_gap(timeline, stop.ring->cpu, stop.ring->buffer, MAX(stop.time, timeline->first_time),
+                 UINT64_MAX, false);
     }
 }
 
@@ -277,7 +309,8 @@ void timeline_take(struct timeline *timeline, const struct trace_event *event)
 {
     struct timeline_cpu *const cpu = &timeline->cpus[event->cpu];
     const enum role role = event->schema->role;
-    const bool repeat = timeline->merges_instances && role != ROLE_LOST && repeats_event(timeline, event);
+    const bool repeat =
+        timeline->merges_instances && role != ROLE_LOST && repeats_event(timeline, event);
 
     if (!repeat) {
         take_time(timeline, event->time);
@@ -287,7 +320,8 @@ void timeline_take(struct timeline *timeline, const struct trace_event *event)
         return;
     }
     if (event->restarted != 0) {
-        take_gap(timeline, event->cpu, event->buffer, cpu->last_time, MIN(trace_time(event->trace, event->restarted), event->time), true);
+        take_gap(timeline, event->cpu, event->buffer, cpu->last_time,
+                 MIN(trace_time(event->trace, event->restarted), event->time), true);
     }
     timeline->surveyed += timeline->survey.count != 0 && is_surveyed(event->schema);
     if (repeat && role == ROLE_SWITCH) {
@@ -304,7 +338,8 @@ void timeline_take(struct timeline *timeline, const struct trace_event *event)
     if (timeline->has_switches && event->buffer != NULL && point.thread->state != THREAD_ABSENT) {
         schedule_sign(timeline, point.thread, event);
     }
-    const bool chosen = !repeat && point.thread->selected && cpu->selected && timeline->schema_selected[event->schema->index];
+    const bool chosen = !repeat && point.thread->selected && cpu->selected &&
+                        timeline->schema_selected[event->schema->index];
     const bool in_window = timeline_clip(timeline, event->time) == event->time;
     if (take_role(timeline, &point) && !repeat) {
         point.selected = chosen && (in_window || point.bounded);
@@ -318,7 +353,7 @@ void timeline_take(struct timeline *timeline, const struct trace_event *event)
     point.thread->last = moment_at(timeline, point.thread, event->time);
     if (chosen && in_window && event->buffer != NULL) {
         timeline->events++;
-        timeline->overrun_calls += role == ROLE_OVERRUN ? event_attribute(event, ATTRIBUTE_VALUE) : 0;
+        timeline->overrun_calls +=
+            role == ROLE_OVERRUN ? event_attribute(event, ATTRIBUTE_VALUE) : 0;
     }
 }
-

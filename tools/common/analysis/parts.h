@@ -87,6 +87,8 @@ void spans_end(struct timeline *timeline, struct point *point);
 /* Another instance has the begin that was just seen. */
 void spans_confirm(struct timeline *timeline, struct thread *thread,
                    const struct trace_event *event);
+/* The CPU is seen to be in no handler, so those that are open have no exit. */
+void spans_leave_interrupts(struct timeline *timeline, uint32_t cpu);
 void spans_switch(struct timeline *timeline, uint32_t cpu);
 
 /*

@@ -165,6 +165,11 @@ void spans_doubt(struct timeline *timeline, struct span_list *open, uint64_t ins
     }
 }
 
+void spans_leave_interrupts(struct timeline *timeline, uint32_t cpu)
+{
+    cut_with_children(timeline, TAILQ_FIRST(&timeline->cpus[cpu].idle->lanes[LANE_INTERRUPTS]));
+}
+
 /* A handler may switch threads before its exit, but one that is open at the next switch has none.
  */
 void spans_switch(struct timeline *timeline, uint32_t cpu)
@@ -275,6 +280,12 @@ void spans_begin(struct timeline *timeline, struct thread *thread, const struct 
         kind == KIND_LOCK || kind == KIND_HOLD ? lock_of(timeline, event) : NULL;
 
     holder->kinds_seen |= 1U << kind;
+    /* A syscall may itself come as an interrupt, but not in the middle of a handler's own work. */
+    const struct span *const handler =
+        kind == KIND_SYSCALL ? innermost(timeline->cpus[event->cpu].idle, LANE_INTERRUPTS) : NULL;
+    if (handler != NULL && handler->start.time < thread->last.time) {
+        spans_leave_interrupts(timeline, event->cpu);
+    }
     if (lane == LANE_LOOSE) {
         begin_loose(timeline, thread, event, &timeline->by_id[kind],
                     event_attribute(event, ATTRIBUTE_ID));
