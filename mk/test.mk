@@ -18,6 +18,9 @@ test: ## Install what is missing, then run every test
 test-unit: $(UNIT_TESTS) ## Run the cmocka tests, under ASan and UBSan
 	@set -e; for test in $^; do $$test; done
 
-# The tests run make as a user would, so they take no flags from this one.
+# The tests run make as a user would, so they take no flags from this one. The links let
+# the sanitized ktrace-ctl find the kernels.
 test-system: all $(TOOLS:%=$(BUILD)/sanitized/bin/%) ## Run the QEMU and tool tests; K=WORD picks some
-	MAKEFLAGS= KTRACE_BUILD=$(abspath $(BUILD)) pytest-3 -q $(if $(K),-k '$(K)')
+	$(Q)ln -sf $(ARCHES:%=../%) $(BUILD)/sanitized/
+	MAKEFLAGS= KTRACE_BUILD=$(abspath $(BUILD)) KTRACE_TOOLS=$(abspath $(BUILD))/sanitized/bin \
+		pytest-3 -q $(if $(K),-k '$(K)')

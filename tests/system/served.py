@@ -7,7 +7,7 @@ import signal
 import subprocess
 import time
 
-from harness import BUILD, KERNELS, events, run, tool
+from harness import KERNELS, TOOLS, check_sanitizers, events, run, tool
 
 
 def wait_until(condition, what, timeout=60):
@@ -50,13 +50,14 @@ class Background:
         if number is not None:
             self.process.send_signal(number)
         assert status in (self.process.wait(60), None), self.stderr
+        check_sanitizers(self.stderr)
         return self
 
 
 class Served:
     """`with Served(tmp_path, "arm64", "ktrace.grpmask=0xFFF") as target: target.ctl("status")`"""
 
-    def __init__(self, folder, arch, append="", smp=4, extra=(), tools=BUILD / "bin"):
+    def __init__(self, folder, arch, append="", smp=4, extra=(), tools=TOOLS):
         self.folder, self.arch, self.smp, self.tools = folder, arch, smp, tools
         self.socket = folder / "k.sock"
         self.environment = {**os.environ, "KTRACE_TARGET": str(self.socket)}
@@ -73,7 +74,6 @@ class Served:
     def __exit__(self, *exception):
         self.end_clients()
         self.server.end(status=None)
-        assert "Sanitizer" not in self.server.stderr, self.server.stderr
 
     def end_clients(self):
         while len(self.children) > 1:

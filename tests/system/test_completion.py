@@ -3,7 +3,7 @@ import os
 
 import pytest
 
-from harness import BUILD, ROOT, run, tool
+from harness import BUILD, ROOT, run
 
 
 def complete(line):
@@ -35,5 +35,5 @@ def test_completion(line, offered):
 
 @pytest.mark.parametrize("name", ["ktrace-ctl", "tracebox", "ktracer", "fdrd"])
 def test_help_has_examples_and_version_has_the_name(name):
-    assert "Example" in tool(name, "--help").stdout
-    assert tool(name, "--version").stdout.startswith(f"{name} 0.")
+    assert "Example" in run(BUILD / "bin" / name, "--help").stdout
+    assert run(BUILD / "bin" / name, "--version").stdout.startswith(f"{name} 0.")

@@ -6,7 +6,7 @@ import signal
 
 import pytest
 
-from harness import ROOT, SAMPLES, SANITIZED, events, info, named, run, tool
+from harness import BUILD, ROOT, SAMPLES, SANITIZED, events, info, named, run, tool
 from readers import needs_perfetto, perfetto
 from served import MarkLedger, Served
 
@@ -57,8 +57,8 @@ def test_tracebox_puts_calls_on_funcgraph_tracks(target):
     (target.folder / "g.cfg").write_text(config(
         'symbolize_ksyms: true enable_function_graph: true function_graph_roots: "__schedule"',
         "buffers { size_kb: 65536 fill_policy: DISCARD } duration_ms: 200"))
-    tool("tracebox", "--target", target.socket, "-c", "g.cfg", "--txt", "-o", "g.pftrace",
-         cwd=target.folder)
+    run(BUILD / "bin/tracebox", "--target", target.socket, "-c", "g.cfg", "--txt", "-o",
+        "g.pftrace", cwd=target.folder)
     tracks = [name for name, in perfetto(target.folder / "g.pftrace", tracks="""
         SELECT DISTINCT track.name FROM slice JOIN track ON track_id = track.id
         WHERE slice.name = '__schedule'""")["tracks"]]

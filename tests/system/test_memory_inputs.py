@@ -86,9 +86,9 @@ def test_a_big_endian_board(tmp_path):
         void run(void) { start(); marks(2000); }
         __asm__(".globl _start; _start: adrp x0, stack + 16384; add x0, x0, :lo12:stack + 16384;"
                 "mov sp, x0; bl run; movz x0, 0x8400, lsl 16; movk x0, 8; hvc 0");
-        """, "clang", "--target=aarch64_be-linux-gnu", "-ffreestanding", "-nostdlib", "-static", "-fuse-ld=lld",
-        "-mgeneral-regs-only", "-mstrict-align", "-DKTRACE_SETTINGS=0", "-DRING=8192",
-        "-Wl,-Ttext=0x40200000")
+        """, *"""clang --target=aarch64_be-linux-gnu -ffreestanding -nostdlib -static -fuse-ld=lld
+        -mgeneral-regs-only -mstrict-align -DKTRACE_SETTINGS=0 -DRING=8192
+        -Wl,-Ttext=0x40200000""".split())
     run(SANITIZED / "ktrace-ctl", "boot", "-o", tmp_path / "t.ktrace", "--", "qemu-system-aarch64",
         "-M", "virt", "-cpu", "cortex-a53", "-m", 16, "-display", "none", "-nic", "none",
         "-kernel", firmware)
