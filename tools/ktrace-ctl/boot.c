@@ -94,7 +94,7 @@ static enum trace_status boot_to_file(const struct options *options, struct buff
         return opened;
     }
     capture.deterministic = options->deterministic;
-    capture.only_copy = true;
+    capture.only_copy = capture.even_if_empty = true;
     return capture_finish(&capture, options->operands.count > 0
                                         ? run_user_qemu(options, &capture)
                                         : run_own_kernel(options, initrd, &capture));

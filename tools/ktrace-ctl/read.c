@@ -10,6 +10,7 @@
 #include "qemu_memory.h"
 
 #define PROBE_TIMEOUT_MS 5000
+#define HANG_TIMEOUT_MS 2000
 
 static bool fetch_from_qmp(const char *path, struct capture *capture)
 {
@@ -56,6 +57,13 @@ static bool recover_trace(const struct options *options, struct capture *capture
     const bool whole =
         fetch.target != NULL && (fetch_recovered(&fetch, 0) >= 0 || target_report(fetch.target));
     fetch_end(&fetch);
+    if (whole) {
+        fetch.target->timeout_ms = HANG_TIMEOUT_MS;
+        if (target_request(fetch.target, KTRACE_FRAME_QUERY, KTRACE_QUERY_TRACERS, NULL) ==
+            HOST_ERR_SILENT) {
+            capture_describe(capture, "hang", "the target stopped answering");
+        }
+    }
     return whole;
 }
 

@@ -167,7 +167,10 @@ bool session_run(struct target *target, const struct session *session, struct ca
     bool well = await_end(&fetch, session, capture);
     const bool saved = target->fault == 0 && take_last_pass(&fetch, session, capture, &well);
     if (target->fault != 0) {
-        fetch_salvage(&fetch);
+        const bool hangs = target->fault == HOST_ERR_SILENT;
+        if (fetch_salvage(&fetch) && hangs) {
+            capture_describe(capture, "hang", "the target stopped answering");
+        }
     } else if (saved) {
         well &= target_set(target, session->cleanup, 0);
     }

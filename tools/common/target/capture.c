@@ -182,10 +182,11 @@ static enum trace_status convert(struct capture *capture)
 
 enum trace_status capture_finish(struct capture *capture, bool well)
 {
-    /* A failure that brought no event is not worth an earlier file of this name. */
     const bool worth_writing =
         capture->bytes > 0 &&
-        (well || capture->events > 0 || !capture->is_regular || access(capture->path, F_OK) != 0);
+        (well || capture->events > 0 || capture->even_if_empty || !capture->is_regular ||
+         access(capture->path, F_OK) != 0 ||
+         report("there are no events, so %s is left as it was", capture->path));
     const enum trace_status status =
         worth_writing && capture_flush(capture) ? convert(capture) : TRACE_FAILED;
 

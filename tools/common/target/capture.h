@@ -17,7 +17,8 @@ struct capture {
 
     /* The caller may set these. */
     bool deterministic;
-    bool quiet; /* leave out the closing line that counts the events */
+    bool quiet;         /* leave out the closing line that counts the events */
+    bool even_if_empty; /* a failure with no event still replaces an earlier file */
     /* The target will not keep these events, so the spool has a name, and outlasts a failure. */
     bool only_copy;
 
