@@ -4,6 +4,6 @@ CC = arm-none-eabi-gcc
 CFLAGS ?= -Os -g -Wall -Wextra
 
 firmware.elf: $(wildcard *.[ch]) firmware.ld $(KTRACE)/ktrace.c $(KTRACE)/ktrace.h
-	$(CC) -mcpu=cortex-m3 -mthumb -std=c11 -ffreestanding -nostdlib $(CFLAGS) \
-		-ffunction-sections -fdata-sections -Wl,--gc-sections -T firmware.ld \
+	$(CC) -mcpu=cortex-m3 -mthumb $(if $(STREAM),-DSTREAM=$(STREAM)) -std=c11 -ffreestanding \
+		-nostdlib $(CFLAGS) -ffunction-sections -fdata-sections -Wl,--gc-sections -T firmware.ld \
 		-I. -I$(KTRACE) -DKTRACE_CONFIG='"ktrace_config.h"' $(filter %.c,$^) -o $@

@@ -1,11 +1,19 @@
-/* Traces its own start, prints that trace on the UART, and then lets ktrace-ctl drive it there. */
+/*
+ * Traces its own start, prints that trace on the UART, and then lets ktrace-ctl drive it there.
+ * Built with `make STREAM=1`, it only sends: the one-way stream, with console text in between.
+ */
 #include "board.h"
 #include "events.h"
 #include "tasks.h"
 
+#ifndef STREAM
+#define STREAM 0
+#endif
+
 #define RING_BYTES 4096
 #define METADATA_BYTES 1792
 #define READINGS_IN_DUMP 6
+#define READINGS_IN_LINE 100
 #define FIRST_WRAP \
     (CLOCK_HZ / 40) /* after 25 ms rather than 3 minutes, to show that it is harmless */
 
@@ -85,6 +93,24 @@ static _Noreturn void serve_link(void)
     }
 }
 
+static _Noreturn void send_stream(void)
+{
+    static struct ktrace_stream stream;
+    uint8_t byte;
+
+    for (uint32_t announced = 0;;) {
+        while (!(UART->state & UART_TX_FULL) && ktrace_stream_pull(&stream, &byte, 1) == 1) {
+            UART->data = byte;
+        }
+        if (readings - announced >= READINGS_IN_LINE) {
+            announced += READINGS_IN_LINE;
+            for (const char *text = "100 more readings\n"; *text != '\0'; text++) {
+                uart_put(NULL, *text);
+            }
+        }
+    }
+}
+
 int main(void)
 {
     start_tracing();
@@ -96,6 +122,9 @@ int main(void)
     tasks_start(sensor_task);
     KTRACE(stage_end, "tasks");
 
+    if (STREAM) {
+        send_stream();
+    }
     while (readings < READINGS_IN_DUMP) {
     }
     ktrace_stop();

@@ -6,17 +6,21 @@ EVENTS = """
 #define EVENTS(GROUP, EVENT) KTRACE_STANDARD_EVENTS(EVENT)
 KTRACE_DECLARE_EVENTS(EVENTS);
 KTRACE_DEFINE_EVENTS(EVENTS);
+#ifndef CPUS
+#define CPUS 1
+#endif
 static uint64_t now;
-static uint64_t memory[KTRACE_MEMORY_SIZE(1, RING, 4096) / 8];
+static uint32_t cpu;
+static uint64_t memory[KTRACE_MEMORY_SIZE(CPUS, RING, 4096) / 8];
 static struct ktrace_reader reader;
 uintptr_t ktrace_port_mask_interrupts(void) { return 0; }
 void ktrace_port_restore_interrupts(uintptr_t saved) { (void)saved; }
-uint32_t ktrace_port_cpu(void) { return 0; }
+uint32_t ktrace_port_cpu(void) { return cpu; }
 uint64_t ktrace_port_clock(void) { return now += 10; }
 static void marks(int count) { for (int i = 0; i < count; i++) KTRACE(mark, "n", i); }
 static void start(void) {
     static const struct ktrace_config config = {.events = &ktrace_events, .memory = memory,
-        .size = sizeof memory, .metadata_size = 4096, .cpus = 1, .groups = KTRACE_GRP_ALL,
+        .size = sizeof memory, .metadata_size = 4096, .cpus = CPUS, .groups = KTRACE_GRP_ALL,
         .mode = KTRACE_CIRCULAR, .clock_hz = 1000000000};
     ktrace_init(&config);
 }

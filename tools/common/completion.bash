@@ -32,7 +32,7 @@ _ktrace_ctl() {
     local command=("$1")
     if [[ $1 != *tracebox ]]; then
         if ((COMP_CWORD == 1)); then
-            _ktrace_offer "boot bootconfig list pipe poweroff read record recover rewind run set \
+            _ktrace_offer "boot bootconfig list listen pipe poweroff read record recover rewind run set \
 start status stop --help --version"
             return
         fi

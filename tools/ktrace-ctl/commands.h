@@ -17,6 +17,7 @@ enum trace_status command_record(const struct options *options);
 enum trace_status command_read(const struct options *options);
 enum trace_status command_recover(const struct options *options);
 enum trace_status command_pipe(const struct options *options);
+enum trace_status command_listen(const struct options *options);
 enum trace_status command_rewind(const struct options *options);
 enum trace_status command_status(const struct options *options);
 enum trace_status command_list(const struct options *options);

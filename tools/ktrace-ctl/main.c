@@ -49,6 +49,9 @@ static const struct command commands[] = {
     {"pipe", command_pipe, " target instance duration ", 0,
      "pipe [--instance NAME] [--duration SECONDS]\n"
      "    Print events as they come, taking them out of the rings.\n"},
+    {"listen", command_listen, " target baud duration quiet output ", 1,
+     "listen [--baud N] [--duration SECONDS] [-q] [-o FILE] DEVICE | HOST:PORT | FILE | -\n"
+     "    Show and record the one-way stream of a target that calls ktrace_stream_pull().\n"},
     {"rewind", command_rewind, " target instance ", 0,
      "rewind [--instance NAME]\n"
      "    Discard what the rings hold.\n"},

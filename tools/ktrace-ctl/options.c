@@ -66,6 +66,8 @@ static const struct flag flags[] = {
     {"previous", 0, SWITCH, FIELD(previous)},
     {"consume", 0, SWITCH, FIELD(consume)},
     {"counts", 0, SWITCH, FIELD(counts)},
+    {"baud", 0, NUMBER, FIELD(baud), 50, 4000000},
+    {"quiet", 'q', SWITCH, FIELD(quiet)},
     {"qmp", 0, TEXT, FIELD(qmp)},
     {"file", 'f', TEXT, FIELD(file)},
     {"lenient", 0, SWITCH, FIELD(lenient)},

@@ -48,6 +48,7 @@ struct options {
     struct word_list graph_roots;
     uint64_t depth;
 
+    uint64_t baud;
     const char *qmp;
     const char *file;
     const char *attach;
@@ -55,6 +56,7 @@ struct options {
     bool has_command; /* all the operands follow `--` */
     bool help;
     bool verbose;
+    bool quiet;
     bool deterministic;
     bool background;
     bool previous;

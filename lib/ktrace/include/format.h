@@ -91,6 +91,7 @@ struct ktrace_buffer_info {
 enum ktrace_ring_flag {
     KTRACE_RING_END = 1U << 0,          /* follows the ring's blocks; otherwise it precedes them */
     KTRACE_RING_HALF_WRITTEN = 1U << 1, /* the target died while writing a record here */
+    KTRACE_RING_AFTER_DAMAGE = 1U << 2, /* what is missing before this was lost on the way */
 };
 
 struct ktrace_ring_info {

@@ -38,8 +38,8 @@
  *    The arguments are evaluated only while the event is on. KTRACE_LOG() takes a literal format
  *    and up to 10 arguments, which the host formats. It is the standard event log/message.
  *
- * 4. Get the trace out with ktrace_dump_to_console(), ktrace_read() or ktrace_link_serve(), or let
- *    the host take it from RAM.
+ * 4. Get the trace out with ktrace_dump_to_console(), ktrace_read(), ktrace_stream_pull() or
+ *    ktrace_link_serve(), or let the host take it from RAM.
  *
  * Contexts. KTRACE() and the calls marked "any context" may run anywhere, on all CPUs at once, and
  * never wait. The other calls, reads included, are *control calls*: make them one at a time, and
@@ -255,6 +255,7 @@ void ktrace_thread_running(struct ktrace_wakeup *wakeup);
 
 #include "functions.h"
 #include "link.h"
+#include "stream.h"
 
 #include "internal/disabled.h"
 #include "internal/types_end.h"

@@ -26,11 +26,11 @@ void swap_fields(void *structure, const char *layout)
 {
     for (uint8_t *field = structure; *layout != '\0'; layout++) {
         const size_t size = *layout == 'n' ? KTRACE_INSTANCE_NAME_SIZE : (size_t)(*layout - '0');
+        uint8_t former[KTRACE_INSTANCE_NAME_SIZE];
 
-        for (size_t i = 0; *layout != 'n' && i < size / 2; i++) {
-            const uint8_t byte = field[i];
-            field[i] = field[size - 1 - i];
-            field[size - 1 - i] = byte;
+        memcpy(former, field, size);
+        for (size_t i = 0; *layout != 'n' && i < size; i++) {
+            field[i] = former[size - 1 - i];
         }
         field += size;
     }

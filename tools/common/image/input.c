@@ -9,6 +9,7 @@
 #include "common/base/report.h"
 #include "common/base/spool.h"
 #include "memory.h"
+#include "receiver.h"
 
 #define PIECE (64U << 10)
 
@@ -54,8 +55,9 @@ static void explain_refusal(const char *name, struct window *window)
         {"# tracer", "it is text output, and only the .ktrace format can be read back"},
         {"{\"ts\"", "it is jsonl output, and only the .ktrace format can be read back"},
     };
-    const char *what = "it is no .ktrace image, no console log with a dump, and no RAM image or "
-                       "ELF core with a trace";
+    const char *what =
+        "it is no .ktrace image, no console log with a dump or a stream, and no RAM image or "
+        "ELF core with a trace";
 
     for (size_t i = 0; i < COUNT_OF(lookalikes); i++) {
         const size_t size = strlen(lookalikes[i].start);
@@ -86,6 +88,21 @@ static int image_of_ram(int input, struct notes *notes)
     return image;
 }
 
+static int image_of_stream(struct window *window, struct notes *notes)
+{
+    int image = -1;
+    struct receiver *const receiver =
+        receiver_create(&(struct receiver_client){.sink = {add_to_image, &image}, .notes = notes});
+
+    for (uint64_t at = 0; at < window->limit; at += PIECE) {
+        const size_t size = MIN(PIECE, window->limit - at);
+
+        receiver_add(receiver, window_get(window, at, size), size);
+    }
+    receiver_finish(receiver);
+    return image;
+}
+
 /* RAM is tried first, because it may hold stray chunks and console lines too. */
 int image_of_input(int input, const char *name, struct notes *notes)
 {
@@ -101,6 +118,7 @@ int image_of_input(int input, const char *name, struct notes *notes)
     if (window.limit == 0 || !starts_like_image(&window)) {
         image = image_of_ram(fd, notes);
         image = image >= 0 ? image : image_of_console_log(fd, notes);
+        image = image >= 0 ? image : image_of_stream(&window, notes);
         image = image < 0 && chunk_search(&window, 0, &chunk) ? fd : image;
     }
     if (image < 0) {

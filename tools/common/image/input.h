@@ -1,6 +1,6 @@
 /*
- * Gets the image out of any input: an image, a console log, or a copy of RAM. Each function
- * returns the descriptor of a seekable file that holds the image, or -1.
+ * Gets the image out of any input: an image, a console log, a saved stream, or a copy of RAM. Each
+ * function returns the descriptor of a seekable file that holds the image, or -1.
  */
 #ifndef TOOLS_IMAGE_INPUT_H
 #define TOOLS_IMAGE_INPUT_H

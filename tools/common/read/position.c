@@ -52,9 +52,13 @@ bool position_reach(struct ring_position *position, const struct chunk *chunk,
         .nested = LOAD_MEMBER(counts, struct ktrace_counts, nested, chunk->big_endian),
     };
     const bool opens = chunk_opens_ring(chunk);
-    const enum loss_cause missing = position->after_damage ? LOSS_DAMAGED
-                                    : opens                ? LOSS_CONSUMED
-                                                           : LOSS_OVERWRITTEN;
+    const bool after_damage =
+        position->after_damage ||
+        (opens && LOAD_MEMBER(chunk->payload, struct ktrace_ring_info, flags, chunk->big_endian) &
+                      KTRACE_RING_AFTER_DAMAGE);
+    const enum loss_cause missing = after_damage ? LOSS_DAMAGED
+                                    : opens      ? LOSS_CONSUMED
+                                                 : LOSS_OVERWRITTEN;
     const bool taken = missing == LOSS_CONSUMED;
     struct ktrace_counts *const expected = &position->expected;
 

@@ -2,12 +2,16 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <netdb.h>
 #include <poll.h>
 #include <stdlib.h>
+#include <sys/file.h>
 #include <sys/socket.h>
+#include <termios.h>
 #include <unistd.h>
 
 #include "common/base/alloc.h"
+#include "common/base/report.h"
 
 bool unix_address(const char *path, struct sockaddr_un *address)
 {
@@ -32,6 +36,62 @@ int unix_connect(const char *path)
         close(fd);
         errno = error;
         return -1;
+    }
+    return fd;
+}
+
+int tcp_connect(const char *host_and_port)
+{
+    const char *const colon = strrchr(host_and_port, ':');
+    const char *const port = colon != NULL ? colon + 1 : host_and_port;
+    const char *const start = host_and_port + (*host_and_port == '[');
+    char *const host = alloc_text(start, strcspn(start, start != host_and_port ? "]" : ":"));
+    struct addrinfo *found = NULL;
+    const int error = getaddrinfo(colon != NULL && *host != '\0' ? host : NULL, port,
+                                  &(struct addrinfo){.ai_socktype = SOCK_STREAM}, &found);
+    int fd = -1;
+    int why = 0;
+
+    for (const struct addrinfo *at = found; fd < 0 && at != NULL; at = at->ai_next) {
+        fd = socket(at->ai_family, at->ai_socktype | SOCK_CLOEXEC, at->ai_protocol);
+        if (connect(fd, at->ai_addr, at->ai_addrlen) != 0) {
+            why = errno;
+            close(fd);
+            fd = -1;
+        }
+    }
+    if (fd < 0) {
+        report("cannot reach %s: %s", host_and_port,
+               error != 0 ? gai_strerror(error) : strerror(why));
+    }
+    if (found != NULL) {
+        freeaddrinfo(found);
+    }
+    free(host);
+    return fd;
+}
+
+int serial_open(const char *path, int access_mode, uint64_t baud)
+{
+    struct termios mode;
+    const int fd = open(path, access_mode | O_NOCTTY | O_NONBLOCK | O_CLOEXEC);
+    if (fd < 0) {
+        return -1;
+    }
+    if (flock(fd, LOCK_EX | LOCK_NB) != 0 || tcgetattr(fd, &mode) != 0 ||
+        (baud != 0 && cfsetspeed(&mode, (speed_t)baud) != 0)) {
+        const int error = errno == EWOULDBLOCK ? EBUSY : errno;
+        close(fd);
+        errno = error;
+        return -1;
+    }
+    cfmakeraw(&mode);
+    mode.c_cflag |= CLOCAL | CREAD;
+    mode.c_iflag &= ~(tcflag_t)IXOFF;
+    tcsetattr(fd, TCSANOW, &mode);
+    /* Old replies would confuse a client of the link, but a listener wants every byte. */
+    if (access_mode == O_RDWR) {
+        tcflush(fd, TCIFLUSH);
     }
     return fd;
 }

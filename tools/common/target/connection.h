@@ -41,6 +41,13 @@ struct connection {
 bool unix_address(const char *path, struct sockaddr_un *address);
 int unix_connect(const char *path);
 
+/* Takes HOST:PORT, [IPV6]:PORT, or :PORT for this machine. A failure is reported. */
+int tcp_connect(const char *host_and_port);
+
+/* Locks the device, as a line has one reader. A `baud` of 0 keeps its speed. Sets errno on failure.
+ */
+int serial_open(const char *path, int access_mode, uint64_t baud);
+
 /* Takes over `fd`. Longer payloads than `capacity` arrive as NULL. */
 void connection_open(struct connection *connection, int fd, size_t capacity);
 void connection_close(struct connection *connection);

@@ -6,10 +6,8 @@
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/file.h>
 #include <sys/param.h>
 #include <sys/stat.h>
-#include <termios.h>
 #include <unistd.h>
 
 #include "common/base/user_input.h"
@@ -246,33 +244,12 @@ void target_attach(struct target *target, int fd, int64_t timeout_ms)
     connection_open(&target->connection, fd, TARGET_LONGEST_REPLY);
 }
 
-/* A serial line has one reader, so its users take turns. It keeps the speed that stty gave it. */
-static int open_serial(const char *path)
-{
-    struct termios mode;
-    const int fd = open(path, O_RDWR | O_NOCTTY | O_NONBLOCK | O_CLOEXEC);
-    if (fd < 0) {
-        return -1;
-    }
-    if (flock(fd, LOCK_EX | LOCK_NB) != 0 || tcgetattr(fd, &mode) != 0) {
-        const int error = errno == EWOULDBLOCK ? EBUSY : errno;
-        close(fd);
-        errno = error;
-        return -1;
-    }
-    cfmakeraw(&mode);
-    mode.c_cflag |= CLOCAL | CREAD;
-    mode.c_iflag &= ~(tcflag_t)IXOFF;
-    tcsetattr(fd, TCSANOW, &mode);
-    tcflush(fd, TCIFLUSH);
-    return fd;
-}
-
 bool target_connect(struct target *target, const char *path, int64_t timeout_ms)
 {
     struct stat status;
     const bool exists = stat(path, &status) == 0;
-    const int fd = exists && S_ISCHR(status.st_mode) ? open_serial(path) : unix_connect(path);
+    const int fd =
+        exists && S_ISCHR(status.st_mode) ? serial_open(path, O_RDWR, 0) : unix_connect(path);
 
     *target = (struct target){.connection.fd = -1};
     if (fd < 0) {

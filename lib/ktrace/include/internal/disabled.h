@@ -62,6 +62,7 @@
 #define ktrace_call_stack_init(...) KTRACE_INSTEAD((void)0, ktrace_call_stack_init(__VA_ARGS__))
 #define ktrace_set_call_stack(...) KTRACE_INSTEAD((void)0, ktrace_set_call_stack(__VA_ARGS__))
 #define ktrace_unhook_backtrace(...) KTRACE_INSTEAD((void)0, ktrace_unhook_backtrace(__VA_ARGS__))
+#define ktrace_stream_pull(...) KTRACE_INSTEAD(0U, ktrace_stream_pull(__VA_ARGS__))
 #define ktrace_link_serve(...) KTRACE_INSTEAD((void)0, ktrace_link_serve(__VA_ARGS__))
 
 #endif
