@@ -105,3 +105,37 @@ def test_that_switch_covers_every_call_in_the_manual():
 def test_both_files_carry_the_licence():
     for name in ("ktrace.c", "ktrace.h"):
         assert "Permission is hereby granted" in (DIST / name).read_text()[:1000]
+
+
+MARK = "ftrace.event.user.mark"
+DEEP_SETTINGS = f"""ftrace.rewind
+ftrace.instance.a.events=syscalls:*,nothing
+ftrace.instance.a.events=syscalls:*
+ftrace.instance.a.zero
+ftrace.instance.a.remove
+ftrace.tracr=function
+ftrace.tracer=function_graph
+ftrace.ftrace.filters=laef
+ftrace.ftrace.filters=leaf:enable_event:syscalls:sys_exit_read
+ftrace.ftrace.graph_threshold=3
+ftrace.event.kprobes.p.probes=leaf a=+0(+0(+0(+0(+0(+0(+0(@nothing))))))):u8[4]
+ftrace.event.kprobes.p.probes=leaf a=+0($arg1):u8[4]
+ftrace.event.synthetic.s.fields=u64 v
+{MARK}.filter={"(" * 16}value == 99999999999999999999{")" * 16}
+{MARK}.actions=hist:keys=name:v=value if value == nothing
+{MARK}.actions=hist:keys=name:v=value
+{MARK}.actions+=hist:key=name:v=value:clear
+ftrace.event.user.end.actions=hist:keys=name:onmatch(user.mark).s(user.nothing.$v)
+ftrace.event.user.end.actions=hist:keys=name:onmatch(user.mark).s(syscalls.sys_enter_read.$v)
+ftrace.event.user.end.hist.onmax.save=$nothing
+ftrace.event.user.end.hist.var.x=value+user.mark.$nothing
+"""
+
+
+@pytest.mark.parametrize("level", ["-O2", "-Os"])
+def test_settings_take_under_1_kb_of_stack(tmp_path, level):
+    run("gcc", level, "-mgeneral-regs-only", "-DKTRACE_FUNCTIONS=1", f"-I{DIST}", "-Wl,-z,now",
+        DIST / "ktrace.c", ROOT / "tests/portable/stack.c", "-o", tmp_path / "stack")
+    used = run(tmp_path / "stack", input=DEEP_SETTINGS).stdout.splitlines()
+    assert len(used) == DEEP_SETTINGS.count("\n")
+    assert [line for line in used if int(line.split()[0]) >= 1000] == []

@@ -35,7 +35,8 @@ def test_the_tracing_code_is_under_100_lines():
 
 def test_the_command_line_gives_the_schedule_a_graph_and_a_probe(kernel, tmp_path):
     append = ("ktrace.bufsize=2 trace_event=sched ftrace=function_graph "
-              "ftrace_graph_filter=count_primes kprobe_event=r:counted,count_primes,n=$retval:u8")
+              "ftrace_graph_filter=count_primes kprobe_event=r:counted,count_primes,n=$retval:u8"
+              ";p:entered,count_primes,cpu=%tp")
     log = boot(kernel, tmp_path, append)
     found = events(log)
     assert "warning" not in log.read_text() and info(log)["cmdline"] == append
@@ -45,6 +46,7 @@ def test_the_command_line_gives_the_schedule_a_graph_and_a_probe(kernel, tmp_pat
         calls = Counter(e["fields"]["func"] for e in named(found, f"ftrace/funcgraph_{kind}"))
         assert (calls["count_primes"], calls["is_prime"]) == (6, 3 * (8 + 98))
     assert Counter(e["fields"]["n"] for e in named(found, "kprobes/counted")) == {4: 3, 25: 3}
+    assert Counter(e["fields"]["cpu"] for e in named(found, "kprobes/entered")) == {0: 2, 1: 4}
 
 
 def test_the_boot_after_a_panic_prints_the_trace_that_was_left(kernel, tmp_path):

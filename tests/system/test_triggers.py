@@ -47,6 +47,17 @@ def test_probes_fetch_arguments_memory_and_results_and_never_fault(target):
     assert [e["fields"]["arg1"] for e in named(found, "kprobes/plain")] == [2]
 
 
+def test_a_probe_reads_the_registers_that_hold_no_argument(target):
+    # The saved frame pointer is followed by the caller's return address, on both architectures.
+    frame, other = {"x86_64": ("%bp", "%flags"), "arm64": ("%fp", "%lr")}[target.arch]
+    target.ctl("set", f"ftrace.event.mine.p.probes=handle_mm_fault above=+8({frame}):symbol "
+               f"other={other}", "ftrace.events=mine")
+    target.ctl("run", "faults 3")
+    fields = named(target.events(), "mine/p")[-1]["fields"]
+    assert fields["above"] == "entry_page_fault" and fields["faults"] == 0
+    assert fields["other"] & 0x202 == 0x202 if target.arch == "x86_64" else fields["other"] != 0
+
+
 def test_triggers_switch_tracing_and_events_by_condition_and_count(target):
     target.ctl("set", "ftrace.tracing_on=0", "ftrace.events=user:mark", "ftrace.cpumask=1",
                f"{MARK}.actions=traceon:1 if value >= 5 && cpu == 0",

@@ -11,6 +11,7 @@ enum ktrace_type_kind {
     KTRACE_KIND_ADDRESS,
     KTRACE_KIND_NAME,
     KTRACE_KIND_STRING,
+    KTRACE_KIND_FRAMES, /* a stack in a synthetic event */
     KTRACE_KIND_OPAQUE, /* only the host can read it */
 };
 

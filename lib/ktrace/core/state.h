@@ -48,6 +48,18 @@ struct ktrace_cpu {
 
 #define KTRACE_MAX_PIDS 8U
 
+/* Ids of threads or processes. */
+struct ktrace_pids {
+    uint64_t count;
+    uint64_t ids[KTRACE_MAX_PIDS];
+};
+
+/* Each list of those to trace is followed by a list of those to leave out. */
+enum ktrace_pid_list {
+    KTRACE_PIDS_OF_CALLS = 0,
+    KTRACE_PIDS_OF_EVENTS = 2,
+};
+
 /* No bit is set by default. */
 enum ktrace_option {
     KTRACE_OPTION_STACKTRACE = 1U << 0,
@@ -56,6 +68,7 @@ enum ktrace_option {
     KTRACE_OPTION_GRAPH_RESULT = 1U << 3,
     KTRACE_OPTION_NO_GRAPH_INTERRUPTS = 1U << 4,
     KTRACE_OPTION_GRAPH_UNION = 1U << 5,
+    KTRACE_OPTION_FUNCTION_STACK = 1U << 6,
 };
 
 /* An instance's plain settings. The action `reset` zeroes `tracer` and all that follows it. */
@@ -65,8 +78,7 @@ struct ktrace_instance_settings {
 #if KTRACE_SETTINGS
     uint64_t skipped_cpus;
     uint64_t threshold; /* nanoseconds */
-    uint64_t pids[KTRACE_MAX_PIDS];
-    uint32_t pid_count;
+    struct ktrace_pids pids[4];
     uint32_t options;
     uint32_t max_depth;
     uint16_t lists_in_use; /* a bit for each function list that is not empty */

@@ -81,12 +81,7 @@ static ktrace_instances calls_wanted(const struct ktrace_cpu *cpu)
 
     KTRACE_EACH_BIT (index, wanted & ktrace_functions.narrowed) {
         const struct ktrace_instance_settings *settings = calls_settings(index);
-        bool chosen = settings->pid_count == 0;
-        for (uint32_t i = 0; i < settings->pid_count; i++) {
-            chosen = chosen || settings->pids[i] == ktrace_running(cpu)->id ||
-                     settings->pids[i] == ktrace_running(cpu)->process;
-        }
-        if (!chosen || (settings->tracer == KTRACE_TRACER_GRAPH &&
+        if (!ktrace_pids_choose(settings->pids + KTRACE_PIDS_OF_CALLS, ktrace_running(cpu)->id, ktrace_running(cpu)->process) || (settings->tracer == KTRACE_TRACER_GRAPH &&
                         settings->options & KTRACE_OPTION_NO_GRAPH_INTERRUPTS &&
                         ktrace_state.inspector.context != NULL &&
                         ktrace_state.inspector.context(0) & KTRACE_IN_INTERRUPT)) {
@@ -103,6 +98,7 @@ static __attribute__((noinline)) void calls_trace_function(struct ktrace_cpu *cp
 {
     uint64_t payload[2 + KTRACE_ARGUMENTS + 2];
     ktrace_instances detailed = 0;
+    ktrace_instances stacked = 0;
 
     ktrace_unhook_backtrace(&parent, 1);
     payload[0] = function;
@@ -110,6 +106,7 @@ static __attribute__((noinline)) void calls_trace_function(struct ktrace_cpu *cp
     KTRACE_EACH_BIT (index, instances) {
         detailed |=
             calls_settings(index)->options & KTRACE_OPTION_FUNCTION_ARGUMENTS ? 1U << index : 0;
+        stacked |= calls_settings(index)->options & KTRACE_OPTION_FUNCTION_STACK ? 1U << index : 0;
     }
     calls_write(cpu, instances & ~detailed, KTRACE_ID_FUNCTION, payload, 16);
     if (detailed != 0) {
@@ -121,6 +118,11 @@ static __attribute__((noinline)) void calls_trace_function(struct ktrace_cpu *cp
                 ? (uint16_t)ktrace_state.inspector.context(cpu->saved_interrupts)
                 : 0;
         calls_write(cpu, detailed, KTRACE_ID_FUNCTION_ARGUMENTS, payload, KTRACE_ARGUMENTS_SIZE);
+    }
+    if (stacked != 0) {
+        struct ktrace_hit hit;
+        ktrace_hit_init(&hit, cpu, KTRACE_ID_FUNCTION, payload, 16);
+        ktrace_write_stack(stacked, &hit);
     }
 }
 

@@ -20,6 +20,14 @@ static bool probe_value(const struct probe_fetch *fetch, const struct ktrace_pro
              : fetch->source == PROBE_STACK
                  ? (uintptr_t)(context->registers + patcher->stack_offset)
                  : fetch->constant;
+    if (fetch->source == PROBE_MORE_REGISTER) {
+        /* A call may have passed the site just before it became a full one. */
+        const bool saved = context->registers[-1] == (uintptr_t)context->registers;
+        *value = saved ? *(context->registers - 2 - fetch->constant) : 0;
+        if (!saved) {
+            return false;
+        }
+    }
     for (uint32_t i = fetch->reads; i-- > 0;) {
         const uintptr_t address = *value + (uint64_t)fetch->offsets[i];
         const size_t size = i > 0 ? 8 : fetch->size;
@@ -28,6 +36,36 @@ static bool probe_value(const struct probe_fetch *fetch, const struct ktrace_pro
             *value = 0;
             return false;
         }
+    }
+    if (fetch->bits != 0) {
+        *value = *value << (64 - fetch->first_bit - fetch->bits) >> (64 - fetch->bits);
+    }
+    return true;
+}
+
+/* Prints an array as Linux shows it. One that is too long for a string ends in "...". */
+static bool probe_array(char *characters, const struct probe_fetch *fetch, uintptr_t address)
+{
+    const struct ktrace_type *type = &ktrace_types[fetch->type];
+    const uint32_t unused = 64 - 8U * type->size;
+    struct ktrace_text text;
+
+    text.data = characters, text.size = 0, text.capacity = PROBE_STRING_SIZE;
+    for (size_t i = 0; i < fetch->elements; i++) {
+        uint64_t value = 0;
+        if (!ktrace_functions.patcher->read(&value, address + i * type->size, type->size)) {
+            return false;
+        }
+        ktrace_put(&text, i == 0 ? '{' : ',');
+        if (type->kind == KTRACE_KIND_SIGNED) {
+            ktrace_print(&text, "%lld", (long long)(value << unused) >> unused);
+        } else {
+            ktrace_print(&text, type->name[0] == 'u' ? "%llu" : "0x%llx", (unsigned long long)value);
+        }
+    }
+    ktrace_print(&text, "}");
+    if (!ktrace_text_fits(&text)) {
+        ktrace_copy(characters + PROBE_STRING_SIZE - 4, "...", 4);
     }
     return true;
 }
@@ -66,10 +104,12 @@ static void probe_fetch_all(const struct probe *probe, const struct ktrace_probe
         if (fetch->size != 0) {
             ktrace_store_number(payload + hit->size, fetch->size, value);
             hit->size = (uint16_t)(hit->size + fetch->size);
+        } else if (fetch->source == PROBE_TEXT) {
+            string = (const char *)(uintptr_t)value;
         } else if (fetch->source != PROBE_THREAD_NAME) {
             /* Past a payload's size, the writer would cut it to nothing anyway. */
             const bool wanted = used < KTRACE_MAX_PAYLOAD;
-            read = read && (!wanted || probe_string(texts + used, value));
+            read = read && (!wanted || (fetch->elements > 0 ? probe_array(texts + used, fetch, value) : probe_string(texts + used, value)));
             string = !read ? "(fault)" : wanted ? texts + used : "...";
             while (read && wanted && ((const volatile char *)texts)[used++] != '\0') {
             }
@@ -97,6 +137,13 @@ ktrace_instances ktrace_fire_probes(const struct ktrace_rule *rule,
 
     for (; rule != NULL && !KTRACE_LOAD(ktrace_state.frozen); rule = KTRACE_ACQUIRE(rule->next)) {
         const struct probe *probe = (const struct probe *)rule;
+        if (rule->fire != NULL) {
+            ktrace_hit_init(&hit, context->cpu, KTRACE_ID_FUNCTION, payload, 0);
+            if (!returning) {
+                rule->fire((struct ktrace_rule *)(uintptr_t)rule, &hit);
+            }
+            continue;
+        }
         if (probe->on_return != returning) {
             /* The top bit is no instance's: an unrecorded probe may still have triggers. */
             waiting |= KTRACE_LOAD(ktrace_state.events[rule->event].recorded) | 1U << 31;

@@ -3,6 +3,7 @@
 
 #include "../base/bytes.h"
 #include "../base/heap.h"
+#include "probe.h"
 
 #if KTRACE_FUNCTIONS
 
@@ -66,9 +67,16 @@ static void sites_describe_late_entries(void)
     }
 }
 
-int32_t ktrace_use_patcher(const struct ktrace_patcher *patcher)
+const struct ktrace_symbol *ktrace_site_symbol(size_t site)
 {
     static const struct ktrace_symbol unnamed = {0, 0, "?", "?"};
+    const struct ktrace_symbol *symbol = ktrace_symbol_at(ktrace_functions.sites[site].function);
+
+    return symbol != NULL && symbol->source != NULL ? symbol : &unnamed;
+}
+
+int32_t ktrace_use_patcher(const struct ktrace_patcher *patcher)
+{
     const size_t count = patcher->site_count;
     size_t entries = 4;
 
@@ -78,7 +86,7 @@ int32_t ktrace_use_patcher(const struct ktrace_patcher *patcher)
     while (entries < 8 * count) {
         entries *= 2;
     }
-    const size_t size = count * (sizeof(struct ktrace_function_site) + sizeof(void *) +
+    const size_t size = count * (sizeof(struct ktrace_function_site) +
                                  sizeof(struct ktrace_memberships) + 1) +
                         entries * sizeof(uint16_t);
     ktrace_functions.sites = ktrace_allocate(size);
@@ -86,14 +94,12 @@ int32_t ktrace_use_patcher(const struct ktrace_patcher *patcher)
         return KTRACE_ERR_NO_MEMORY;
     }
     ktrace_functions.count = count;
-    ktrace_functions.symbols = (const struct ktrace_symbol **)(ktrace_functions.sites + count);
-    ktrace_functions.lists = (struct ktrace_memberships *)(ktrace_functions.symbols + count);
+    ktrace_functions.lists = (struct ktrace_memberships *)(ktrace_functions.sites + count);
     ktrace_functions.index = (uint16_t *)(ktrace_functions.lists + count);
     ktrace_functions.index_mask = entries - 1;
     sites.kinds = (uint8_t *)(ktrace_functions.index + entries);
 
     for (size_t i = 0; i < count; i++) {
-        const struct ktrace_symbol *symbol = ktrace_symbol_at(patcher->sites[i]);
         size_t place = ktrace_site_hash(patcher->sites[i]);
         while (ktrace_functions.index[place & ktrace_functions.index_mask] != 0) {
             place++;
@@ -103,7 +109,6 @@ int32_t ktrace_use_patcher(const struct ktrace_patcher *patcher)
         if (i == 0 || patcher->sites[i] < ktrace_state.codebook->text) {
             ktrace_state.codebook->text = patcher->sites[i];
         }
-        ktrace_functions.symbols[i] = symbol != NULL && symbol->source != NULL ? symbol : &unnamed;
     }
     ktrace_functions.patcher = patcher;
     ktrace_functions.graph_gate = 1;
@@ -153,7 +158,7 @@ static void sites_plan_instance(struct sites_plan *plan, uint32_t index)
     const ktrace_instances bit = 1U << index;
     const bool graph = settings->tracer == KTRACE_TRACER_GRAPH;
     const bool narrowed =
-        settings->pid_count > 0 || (graph && settings->options & KTRACE_OPTION_NO_GRAPH_INTERRUPTS);
+        settings->pids[KTRACE_PIDS_OF_CALLS].count + settings->pids[KTRACE_PIDS_OF_CALLS + 1].count > 0 || (graph && settings->options & KTRACE_OPTION_NO_GRAPH_INTERRUPTS);
     const bool plain = !narrowed && !(ktrace_state.general & bit);
 
     KTRACE_EACH_BIT (list, settings->lists_in_use) {
@@ -163,7 +168,7 @@ static void sites_plan_instance(struct sites_plan *plan, uint32_t index)
     plan->narrowed |= narrowed ? bit : 0;
     if (settings->tracer == KTRACE_TRACER_FUNCTION) {
         plan->function |= bit;
-        plan->plain_function = plain ? bit : plan->plain_function;
+        plan->plain_function = plain && !(settings->options & KTRACE_OPTION_FUNCTION_STACK) ? bit : plan->plain_function;
         plan->arguments |= settings->options & KTRACE_OPTION_FUNCTION_ARGUMENTS ? bit : 0;
     } else if (graph) {
         plan->graph |= bit;
@@ -197,6 +202,9 @@ static enum ktrace_site_kind sites_choose_handler(const struct sites_plan *plan,
                !(rooted && site->graphed != 0) && ktrace_fits_short_record(site->function)) {
         shortcut = site->roots != 0 ? KTRACE_SHORTCUT_ROOT : shortcut;
         kind = site->roots != 0 ? kind : KTRACE_SITE_GRAPH;
+    }
+    for (const struct ktrace_rule *rule = site->probes; rule != NULL; rule = rule->next) {
+        kind = ((const struct probe *)rule)->full ? KTRACE_SITE_FULL : kind;
     }
     KTRACE_STORE(site->shortcut, (uint8_t)shortcut);
     return kind;

@@ -74,9 +74,8 @@ struct ktrace_functions {
     struct ktrace_function_site *sites;
     uint16_t *index; /* open-addressed: a site's number plus one */
     size_t index_mask;
-    /* For each site. Events never read these. */
+    /* Events never read these. */
     size_t count;
-    const struct ktrace_symbol **symbols;
     struct ktrace_memberships *lists;
 };
 
@@ -103,6 +102,9 @@ static inline struct ktrace_function_site *ktrace_find_site(uintptr_t function)
         }
     }
 }
+
+/* The function of a site, or one named "?". */
+const struct ktrace_symbol *ktrace_site_symbol(size_t site);
 
 /*
  * A change of settings has two steps. The first, before the new settings are stored, suspends the

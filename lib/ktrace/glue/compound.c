@@ -107,7 +107,7 @@ static bool compound_read_probe(struct ktrace_span *text, struct compound_probe 
     probe->at_return = typed_return || suffixed;
     return (typed_return ? type.size == 0 || ktrace_to_number(&type, 10, &max_active)
                          : ktrace_is(&type, "p")) &&
-           probe->function.size > 0 && (!suffixed || ktrace_is(&place, "return")) &&
+           probe->function.size > 0 && ktrace_is_key_word(&probe->group) && (!suffixed || ktrace_is(&place, "return")) &&
            (probe->name.size == 0 || ktrace_is_key_word(&probe->name));
 }
 
@@ -116,7 +116,7 @@ static void compound_print_key(struct ktrace_text *text, const char *key,
 {
     struct ktrace_span letter;
 
-    ktrace_print(text, "%s.kprobes.%.*s", key, KTRACE_SHOW(&probe->name));
+    ktrace_print(text, "%s.%.*s.%.*s", key, KTRACE_SHOW(&probe->group), KTRACE_SHOW(&probe->name));
     if (probe->name.size == 0) {
         ktrace_print(text, probe->at_return ? "r_" : "p_");
         for (size_t i = 0; i < probe->function.size; i++) {
@@ -139,9 +139,6 @@ const char *ktrace_option_probes(struct ktrace_options *options, const struct kt
         if (!compound_read_probe(&definition, &probe)) {
             problem = "a probe is p or r, then [:NAME],FUNCTION[,ARG]...; one is ignored";
             continue;
-        }
-        if (!ktrace_is(&probe.group, "kprobes")) {
-            problem = "a probe's group is always kprobes";
         }
         compound_print_key(text, key, &probe);
         ktrace_print(text, ".probes+=%.*s%s%.*s%s", KTRACE_SHOW(&probe.function),

@@ -13,7 +13,7 @@ extern const uintptr_t patch_entries[] __asm__("__start___patchable_function_ent
 extern const uintptr_t patch_entries_end[] __asm__("__stop___patchable_function_entries")
     __attribute__((weak));
 extern const char ktrace_function_trampoline[], ktrace_graph_trampoline[],
-    ktrace_general_trampoline[], ktrace_return_trampoline[];
+    ktrace_general_trampoline[], ktrace_full_trampoline[], ktrace_return_trampoline[];
 
 static struct ktrace_patcher patch_patcher;
 
@@ -34,7 +34,7 @@ static inline uint64_t patch_load(uintptr_t address)
 static void patch_write_sites(const void *argument)
 {
     static const char *const trampolines[] = {NULL, ktrace_function_trampoline,
-                                              ktrace_graph_trampoline, ktrace_general_trampoline};
+                                              ktrace_graph_trampoline, ktrace_general_trampoline, ktrace_full_trampoline};
     uint8_t *(*const alias_text)(uintptr_t) = ktrace_glue.kernel->alias_text;
     const uint8_t *kinds = argument;
     uint8_t *written = (uint8_t *)(uintptr_t)(patch_patcher.sites + patch_patcher.site_count);
@@ -86,6 +86,7 @@ static int32_t patch_refuse(const char *reason)
 int32_t ktrace_use_sites(void)
 {
     static const char *const registers[] = {KTRACE_ARCH_REGISTERS};
+    static const char *const more_registers[] = {KTRACE_ARCH_MORE_REGISTERS, NULL};
     struct ktrace_patcher *patcher = &patch_patcher;
     const size_t entries = (size_t)(patch_entries_end - patch_entries);
     const struct ktrace_symbol *own = ktrace_symbol_at((uintptr_t)ktrace_use_sites);
@@ -125,6 +126,7 @@ int32_t ktrace_use_sites(void)
     patcher->return_trampoline = (uintptr_t)ktrace_return_trampoline;
     patcher->registers = registers;
     patcher->register_count = sizeof(registers) / sizeof(registers[0]);
+    patcher->more_registers = more_registers;
     patcher->result_register = KTRACE_ARCH_RESULT_REGISTER;
     patcher->stack_offset = KTRACE_ARCH_STACK_OFFSET;
     patch_sites(NULL);

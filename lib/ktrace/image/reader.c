@@ -133,6 +133,9 @@ static void reader_stage_ring(struct ktrace_reader *reader, const struct ktrace_
     info->consumed = ktrace_counts_total(&ring->tail.at) - ring->rewound;
     ktrace_copy(&info->at, at, sizeof(info->at));
     ktrace_copy(&info->info, &buffer->info, sizeof(info->info));
+#if KTRACE_SETTINGS
+    info->info.flags ^= (info->info.flags ^ reader->ring.info.flags) & KTRACE_BUFFER_SNAPSHOT;
+#endif
     reader_seal(reader, KTRACE_CHUNK_RING, info, sizeof(*info));
 }
 
@@ -142,6 +145,25 @@ static struct ktrace_buffer_ends *reader_ends(struct ktrace_reader *reader)
 }
 
 #if KTRACE_SETTINGS
+/* An instance's two buffers may swap during a pass, so the one that is read first decides for both. */
+static void reader_note_snapshot(struct ktrace_reader *reader, const struct ktrace_buffer *buffer)
+{
+    bool snapshot = reader->ring.info.flags & KTRACE_BUFFER_SNAPSHOT;
+    size_t own = 0;
+
+    for (size_t i = 0; i < KTRACE_MAX_EXTENTS; i++) {
+        const struct ktrace_root_entry *entry = &reader->root->entries[i];
+        const struct ktrace_buffer *other = (const void *)((uintptr_t)reader->root + (uintptr_t)entry->offset);
+        own = entry->serial == reader->serial ? i : own;
+        if (entry->serial - 1 < reader->serial - 1 && entry->kind == KTRACE_EXTENT_BUFFER && ktrace_same_text(other->info.instance, buffer->info.instance)) {
+            snapshot = !reader->snapshots[i];
+        }
+    }
+    reader->snapshots[own] = snapshot;
+    reader->ring.info.flags &= ~(uint32_t)KTRACE_BUFFER_SNAPSHOT;
+    reader->ring.info.flags |= snapshot ? KTRACE_BUFFER_SNAPSHOT : 0;
+}
+
 static void reader_note_starts(struct ktrace_reader *reader, const struct ktrace_buffer *buffer)
 {
     const struct ktrace_ring *first = ktrace_buffer_ring(buffer, 0);
@@ -150,6 +172,7 @@ static void reader_note_starts(struct ktrace_reader *reader, const struct ktrace
     reader->ring.buffer = reader->serial;
     reader->ring.bytes = buffer->cpus > 0 ? (size_t)first->slots * first->block_size : 0;
     ktrace_copy(&reader->ring.info, &buffer->info, sizeof(buffer->info));
+    reader_note_snapshot(reader, buffer);
     for (uint32_t cpu = 0; cpu < buffer->cpus; cpu++) {
         ktrace_copy(&reader->starts[cpu], &ktrace_buffer_ring(buffer, cpu)->tail.at,
                     sizeof(reader->starts[cpu]));
@@ -325,6 +348,16 @@ static void reader_stage_rows(struct ktrace_reader *reader, const struct ktrace_
     }
 }
 
+static void reader_stage_cut_table(struct ktrace_reader *reader)
+{
+    struct ktrace_rows_info *info = reader_payload(reader);
+
+    info->histogram = reader->serial;
+    info->first_row = KTRACE_ROWS_CUT;
+    reader_seal(reader, KTRACE_CHUNK_ROWS, info, sizeof(*info));
+    reader->step = READER_NEXT_EXTENT;
+}
+
 static void reader_next_extent(struct ktrace_reader *reader)
 {
     const struct ktrace_extent *extent = reader_find(reader, reader->serial + 1);
@@ -369,7 +402,9 @@ static void reader_step(struct ktrace_reader *reader)
     const struct ktrace_extent *extent =
         reader->step == READER_NEXT_EXTENT ? NULL : reader_find(reader, reader->serial);
     if (extent == NULL || extent->serial != reader->serial) {
-        if (!reader_stage_freed_ring(reader)) {
+        if (KTRACE_MAX_HISTOGRAMS > 0 && reader->step == READER_ROWS) {
+            reader_stage_cut_table(reader);
+        } else if (!reader_stage_freed_ring(reader)) {
             reader->step = READER_NEXT_EXTENT;
             reader_next_extent(reader);
         }

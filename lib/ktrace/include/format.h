@@ -208,6 +208,9 @@ struct ktrace_histogram_info {
     uint64_t dropped; /* hits on new keys that found the table full */
 };
 
+/* As a first_row: the table was cleared or removed before all its rows were read. */
+#define KTRACE_ROWS_CUT 0xffffffffU
+
 struct ktrace_rows_info {
     uint32_t histogram;
     uint32_t first_row;

@@ -25,6 +25,7 @@ enum ktrace_site_kind {
     KTRACE_SITE_FUNCTION, /* calls ktrace_on_function() */
     KTRACE_SITE_GRAPH,    /* calls ktrace_on_graph() */
     KTRACE_SITE_GENERAL,  /* calls ktrace_on_entry() */
+    KTRACE_SITE_FULL, /* the same, with `more_registers` saved. Only for a patcher that has them */
 };
 
 struct ktrace_patcher {
@@ -40,6 +41,11 @@ struct ktrace_patcher {
     size_t register_count;
     const char *result_register;
     size_t stack_offset; /* words from the saved registers to the function's stack pointer */
+    /*
+     * Optional, and ended by NULL: the registers that a full site saves too. They go downwards from
+     * registers[-2], and registers[-1] is then `registers` itself.
+     */
+    const char *const *more_registers;
 };
 
 /* Needs a heap and symbols. The patcher is kept. */

@@ -13,6 +13,7 @@ enum ktrace_field_source {
     KTRACE_FIELD_TIME,
     KTRACE_FIELD_FLAGS,
     KTRACE_FIELD_LOCKS,
+    KTRACE_FIELD_FRAMES,
     /* The rest are text. */
     KTRACE_FIELD_NAME,
     KTRACE_FIELD_STRING,

@@ -137,6 +137,24 @@ static uint64_t histogram_number(const struct ktrace_operand *operand, struct hi
     return value;
 }
 
+/* A string that is too long keeps both its ends, and a hash that tells it from others. */
+static void histogram_store_text(char *to, size_t size, const struct ktrace_span *text)
+{
+    const size_t end = (size - sizeof("...#0123456789abcdef")) / 2;
+    uint64_t hash = 0xcbf29ce484222325U; /* FNV-1a */
+
+    if (text->size < size) {
+        ktrace_copy(to, text->at, text->size);
+        return;
+    }
+    for (size_t i = 0; i < text->size; i++) {
+        hash = ktrace_multiply(hash ^ (uint8_t)text->at[i], 0x100000001b3U);
+    }
+    struct ktrace_text shown;
+    shown.data = to, shown.size = 0, shown.capacity = size;
+    ktrace_print(&shown, "%.*s...%s#%llx", (int)end, text->at, text->at + text->size - end, (unsigned long long)hash);
+}
+
 /* Stores an operand as a row holds it. Returns the word after it. */
 static uint64_t *histogram_store(uint64_t *to, const struct ktrace_operand *operand,
                                  struct histogram_hit *state)
@@ -145,7 +163,11 @@ static uint64_t *histogram_store(uint64_t *to, const struct ktrace_operand *oper
 
     ktrace_zero(to + 1, 8 * (size_t)(operand->words - 1));
     *to = 0;
-    if (operand->kind == KTRACE_OPERAND_STACK) {
+    if (operand->kind == KTRACE_OPERAND_LOCAL && operand->words > 1) {
+        ktrace_copy(to, (const void *)(uintptr_t)state->locals[operand->constant], 8 * (size_t)operand->words);
+    } else if (operand->kind == KTRACE_OPERAND_FIELD && operand->field.source == KTRACE_FIELD_FRAMES) {
+        ktrace_copy(to, (const uint8_t *)hit->payload + operand->field.offset, 8 * KTRACE_STACK_WORDS);
+    } else if (operand->kind == KTRACE_OPERAND_STACK) {
         uintptr_t addresses[KTRACE_STACK_WORDS];
         size_t depth =
             hit->replayed ? 0 : ktrace_state.inspector.backtrace(addresses, KTRACE_STACK_WORDS);
@@ -153,11 +175,11 @@ static uint64_t *histogram_store(uint64_t *to, const struct ktrace_operand *oper
             KTRACE_STORE(to[depth], addresses[depth]);
         }
     } else if (ktrace_field_is_text(&operand->field)) {
-        const size_t most = 8 * (size_t)operand->words - 1;
         struct ktrace_span text;
         ktrace_field_text(&operand->field, hit, &text);
-        ktrace_copy(to, text.at, text.size < most ? text.size : most);
-        ktrace_copy((char *)to + most - 3, "...", text.size > most ? 3 : 0);
+        /* A name's field has no room for more than its first 15 bytes. */
+        text.size = operand->words == 2 && text.size > 15 ? 15 : text.size;
+        histogram_store_text((char *)to, 8 * (size_t)operand->words, &text);
     } else {
         *to = histogram_number(operand, state);
         ktrace_copy(to + 1, &ktrace_running(hit->cpu)->name, 8 * (size_t)(operand->words - 1));
@@ -199,16 +221,16 @@ static bool histogram_resolve(const struct ktrace_histogram *histogram, const ui
         const struct ktrace_reference *reference = &histogram->references[i];
         rows[i] = histogram_find(reference->owner->store, key, histogram->key_words, &place);
         if (rows[i] == NULL ||
-            (reference->word != 0 && !KTRACE_LOAD(rows[i][reference->word + 1]))) {
+            (reference->word != 0 && !KTRACE_LOAD(rows[i][reference->word]))) {
             return false;
         }
     }
     for (uint32_t i = 0; i < histogram->reference_count; i++) {
         const uint32_t word = histogram->references[i].word;
-        if (word != 0 && !KTRACE_SWAP(rows[i][word + 1], 0)) {
+        if (word != 0 && !KTRACE_SWAP(rows[i][word], 0)) {
             return false;
         }
-        state->locals[KTRACE_MAX_VARIABLES + i] = KTRACE_LOAD(rows[i][word]);
+        state->locals[KTRACE_MAX_VARIABLES + i] = histogram->references[i].words > 1 ? (uintptr_t)&rows[i][word + 1] : KTRACE_LOAD(rows[i][word + 1]);
     }
     return true;
 }
@@ -219,7 +241,8 @@ static __attribute__((noinline)) void histogram_emit(const struct ktrace_histogr
 {
     const struct ktrace_operand *arguments = histogram->operands + action->arguments.first;
     struct ktrace_cpu *cpu = state->hit->cpu;
-    uint64_t payload[KTRACE_MAX_FIELDS];
+    uint64_t payload[KTRACE_MAX_FIELDS + KTRACE_STACK_WORDS];
+    uint64_t frames[KTRACE_STACK_WORDS];
     struct ktrace_part parts[KTRACE_MAX_FIELDS];
     struct ktrace_part *part = parts;
     struct ktrace_span text;
@@ -231,7 +254,12 @@ static __attribute__((noinline)) void histogram_emit(const struct ktrace_histogr
     }
     for (uint32_t i = 0; i < action->arguments.count; i++) {
         const struct ktrace_field *target = &arguments[i].target;
-        if (ktrace_field_is_text(target)) {
+        if (target->source == KTRACE_FIELD_FRAMES) {
+            histogram_store(frames, &arguments[i], state);
+            ktrace_copy((uint8_t *)payload + target->offset, frames, sizeof(frames));
+        } else if (ktrace_field_is_text(target) && arguments[i].kind == KTRACE_OPERAND_LOCAL) {
+            part = ktrace_add_part(part, KTRACE_PART_STRING, (const char *)(uintptr_t)state->locals[arguments[i].constant], 0);
+        } else if (ktrace_field_is_text(target)) {
             ktrace_field_text(&arguments[i].field, state->hit, &text);
             part = ktrace_add_part(part, KTRACE_PART_STRING, text.at, 0);
         } else {
@@ -249,12 +277,10 @@ static __attribute__((noinline)) void histogram_emit(const struct ktrace_histogr
     cpu->trigger_depth--;
 }
 
-/* Whether the value is a new maximum, or a change. */
-static bool histogram_track(const struct ktrace_histogram *histogram,
-                            const struct ktrace_hist_action *action, uint64_t *tracked,
-                            struct histogram_hit *state)
+/* Stores the value if it is a new maximum or a change, and says whether it was. */
+/* NOLINTNEXTLINE(readability-non-const-parameter): the atomic operation writes it */
+static bool histogram_replace(const struct ktrace_hist_action *action, uint64_t *tracked, uint64_t value)
 {
-    const uint64_t value = histogram_number(&histogram->operands[action->tracked], state);
     uint64_t former = KTRACE_LOAD(*tracked);
 
     do {
@@ -262,6 +288,19 @@ static bool histogram_track(const struct ktrace_histogram *histogram,
             return false;
         }
     } while (!KTRACE_REPLACE(*tracked, former, value));
+    return true;
+}
+
+static bool histogram_track(const struct ktrace_histogram *histogram,
+                            struct ktrace_hist_action *action, uint64_t *tracked,
+                            struct histogram_hit *state)
+{
+    const uint64_t value = histogram_number(&histogram->operands[action->tracked], state);
+
+    /* As in Linux, a snapshot is for the greatest or latest value of all rows. */
+    if (!histogram_replace(action, tracked, value) || (action->snapshots && !histogram_replace(action, &action->overall, value))) {
+        return false;
+    }
     if (action->synthetic != 0 || action->arguments.count == 0) {
         return true;
     }
@@ -278,11 +317,11 @@ static bool histogram_track(const struct ktrace_histogram *histogram,
     return true;
 }
 
-static void histogram_act(const struct ktrace_histogram *histogram, uint64_t *row,
+static void histogram_act(struct ktrace_histogram *histogram, uint64_t *row,
                           struct histogram_hit *state)
 {
     for (uint32_t i = 0; i < histogram->action_count; i++) {
-        const struct ktrace_hist_action *action = &histogram->actions[i];
+        struct ktrace_hist_action *action = &histogram->actions[i];
         if (action->handler != KTRACE_ON_MATCH &&
             !histogram_track(histogram, action, row + action->word, state)) {
             continue;
@@ -332,10 +371,16 @@ void ktrace_histogram_hit(struct ktrace_rule *rule, struct ktrace_hit *hit)
     }
     for (uint32_t i = 0; i < histogram->variable_count; i++) {
         const struct ktrace_variable *variable = &histogram->variables[i];
-        state.locals[i] = histogram_evaluate(histogram->operands + variable->terms.first,
-                                             variable->terms.count, &state);
-        KTRACE_STORE(row[variable->word], state.locals[i]);
-        KTRACE_SWAP(row[variable->word + 1], 1);
+        const struct ktrace_operand *first = histogram->operands + variable->terms.first;
+        uint64_t *value = row + variable->word + 1;
+        if (first->words > 1) {
+            histogram_store(value, first, &state);
+            state.locals[i] = (uintptr_t)value;
+        } else {
+            state.locals[i] = histogram_evaluate(first, variable->terms.count, &state);
+            KTRACE_STORE(*value, state.locals[i]);
+        }
+        KTRACE_SWAP(row[variable->word], 1);
     }
     for (uint32_t i = 0; i < histogram->sums.count; i++) {
         KTRACE_ADD(row[1 + histogram->key_words + i],

@@ -23,7 +23,8 @@
 enum ktrace_operand_kind {
     KTRACE_OPERAND_FIELD,
     KTRACE_OPERAND_CONSTANT,
-    KTRACE_OPERAND_LOCAL, /* one of the hit's own variables, or one that it read from elsewhere */
+    KTRACE_OPERAND_LOCAL, /* one of the hit's own variables, or one that it read from elsewhere.
+                             For a string or a stack, the local is its address in a row */
     KTRACE_OPERAND_STACK,
 };
 
@@ -54,13 +55,14 @@ struct ktrace_operands {
 struct ktrace_variable {
     struct ktrace_span name;
     struct ktrace_operands terms;
-    uint16_t word; /* the value, and then whether it is set */
+    uint16_t word; /* whether it is set, and then the value */
 };
 
 /* A variable of another histogram, under the same key. Word 0 only asks that the row be there. */
 struct ktrace_reference {
     struct ktrace_histogram *owner;
     uint16_t word;
+    uint16_t words;
 };
 
 /* In the order of KTRACE_HANDLER_NAMES. */
@@ -76,6 +78,7 @@ struct ktrace_hist_action {
     uint8_t handler;
     uint8_t tracked; /* an operand */
     bool snapshots;
+    uint64_t overall; /* the tracked value of the last snapshot, whichever row it was in */
     uint16_t synthetic; /* the event that takes the arguments; otherwise they are saved */
     uint16_t fixed_size;
     uint16_t word; /* the tracked value, a lock, and then what is saved */

@@ -16,8 +16,11 @@
 enum ktrace_rule_kind {
     KTRACE_RULE_FILTER,
     KTRACE_RULE_TRIGGER,
+    KTRACE_RULE_FUNCTION_TRIGGER,
+    /* The rest define events. */
     KTRACE_RULE_SYNTHETIC,
     KTRACE_RULE_PROBE,
+    KTRACE_RULE_SYSCALL,
 };
 
 struct ktrace_rule {
@@ -28,6 +31,8 @@ struct ktrace_rule {
     bool quick;                /* a filter that reads nothing but whole payload words */
     uint16_t event;
     uint16_t targets[KTRACE_RULE_TARGETS]; /* events that it switches or emits */
+    uint32_t command; /* of a trigger: enum ktrace_trigger_command */
+    uint32_t left;    /* times that it may still fire */
 
     /* Events never read the rest. */
     bool fresh;     /* a draft has added it */
@@ -60,11 +65,21 @@ enum ktrace_trigger_command {
 
 #define KTRACE_UNLIMITED UINT32_MAX
 
-struct ktrace_trigger {
+/* Passes on the hits of raw_syscalls/sys_enter or sys_exit that are of one syscall. */
+struct ktrace_syscall_rule {
     struct ktrace_rule rule;
-    uint32_t command;
-    uint32_t left; /* times to fire */
+    struct ktrace_field field;
+    uint64_t number;
 };
+
+/* An event of the scheduler, and the field with the thread that it acts on. */
+struct ktrace_other_thread {
+    uint32_t event;
+    struct ktrace_field field;
+};
+
+#define KTRACE_OTHER_THREADS 3U
+extern struct ktrace_other_thread ktrace_other_threads[KTRACE_OTHER_THREADS];
 
 /* With one CPU, masked interrupts make these atomic, and the CPU may have no instruction for it. */
 #if KTRACE_MAX_CPUS > 1
@@ -86,11 +101,14 @@ struct ktrace_trigger {
 #endif
 
 /* run.c. Call the first after linking or unlinking rules. The others need interrupts masked. */
-void ktrace_hook_rules(uint32_t event_limit, ktrace_instances stack_tracing);
+void ktrace_hook_rules(uint32_t event_limit, ktrace_instances stack_tracing, ktrace_instances by_thread);
+/* Whether a pair of lists from enum ktrace_pid_list chooses a thread. */
+bool ktrace_pids_choose(const struct ktrace_pids *pair, uint64_t id, uint64_t process);
 void ktrace_dispatch(struct ktrace_hit *hit);
 void ktrace_write_stack(ktrace_instances instances, const struct ktrace_hit *hit);
 
-/* trigger.c: a rule's `fire`. */
+/* trigger.c: each is a rule's `fire`. */
+void ktrace_syscall_hit(struct ktrace_rule *rule, struct ktrace_hit *hit);
 void ktrace_trigger_hit(struct ktrace_rule *rule, struct ktrace_hit *hit);
 
 /* replay.c */

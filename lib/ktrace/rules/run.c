@@ -7,6 +7,39 @@
 #define RUN_STACK_DEPTH 16U
 
 static ktrace_instances run_stack_tracing; /* those that record the stack after each event */
+static ktrace_instances run_by_thread;     /* those that choose events by their thread */
+static ktrace_instances run_particular;    /* both */
+
+struct ktrace_other_thread ktrace_other_threads[KTRACE_OTHER_THREADS];
+
+bool ktrace_pids_choose(const struct ktrace_pids *pair, uint64_t id, uint64_t process)
+{
+    bool listed[2];
+
+    for (size_t list = 0; list < 2; list++) {
+        listed[list] = false;
+        for (size_t i = 0; i < KTRACE_MAX_PIDS && i < pair[list].count; i++) {
+            listed[list] |= pair[list].ids[i] == id || (pair[list].ids[i] == process && process != 0);
+        }
+    }
+    return (listed[0] || pair[0].count == 0) && !listed[1];
+}
+
+/* As in Linux, a switch or a wake-up also belongs to the thread that it acts on. */
+static __attribute__((noinline)) ktrace_instances run_rejected_by_thread(ktrace_instances instances, struct ktrace_hit *hit)
+{
+    const struct ktrace_thread_record *running = ktrace_running(hit->cpu);
+
+    KTRACE_EACH_BIT (index, instances) {
+        const struct ktrace_pids *pair = ktrace_state.instances[index].settings.pids + KTRACE_PIDS_OF_EVENTS;
+        bool chosen = ktrace_pids_choose(pair, running->id, running->process);
+        for (const struct ktrace_other_thread *other = ktrace_other_threads; other < ktrace_other_threads + KTRACE_OTHER_THREADS; other++) {
+            chosen = chosen || (other->event == hit->id && ktrace_pids_choose(pair, ktrace_field_value(&other->field, hit), 0));
+        }
+        instances &= ~((uint32_t)chosen << index);
+    }
+    return instances;
+}
 
 static bool run_test(const struct ktrace_predicate *predicate, struct ktrace_hit *hit)
 {
@@ -57,6 +90,9 @@ run_from(struct ktrace_rule *rule, ktrace_instances rejected, struct ktrace_hit 
     struct ktrace_event_state *event = &ktrace_state.events[hit->id];
 
     rejected |= run_rules(rule, hit);
+    if (run_by_thread != 0) {
+        rejected |= run_rejected_by_thread(run_by_thread, hit);
+    }
     const ktrace_instances wanted = KTRACE_LOAD(event->recorded) & ~rejected;
     if (wanted != 0) {
         ktrace_write_to(wanted, hit);
@@ -106,7 +142,7 @@ static __attribute__((noinline)) void run_hook(size_t id, const uint64_t *payloa
         rejected |= run_passes_quickly(rule->filter, payload) ? 0 : rule->instance;
     }
     const ktrace_instances wanted = KTRACE_LOAD(event->recorded) & ~rejected;
-    if (rule == NULL && KTRACE_LOAD(event->after) == NULL && !(wanted & run_stack_tracing)) {
+    if (rule == NULL && KTRACE_LOAD(event->after) == NULL && !(wanted & run_particular)) {
         if (wanted != 0) {
             ktrace_write_carefully(id, payload, size, saved, wanted);
         } else {
@@ -138,16 +174,18 @@ static void run_any_rules(size_t id, const uint64_t *payload, size_t size, uintp
     run_rest(id, payload, size, saved, KTRACE_ACQUIRE(ktrace_state.events[id].before), 0);
 }
 
-void ktrace_hook_rules(uint32_t event_limit, ktrace_instances stack_tracing)
+void ktrace_hook_rules(uint32_t event_limit, ktrace_instances stack_tracing, ktrace_instances by_thread)
 {
+    run_by_thread = by_thread;
+    run_particular = stack_tracing | by_thread;
     run_stack_tracing = stack_tracing;
     ktrace_state.dispatch = ktrace_dispatch;
     for (uint32_t id = KTRACE_FIRST_EVENT; id < event_limit; id++) {
         struct ktrace_event_state *event = &ktrace_state.events[id];
-        const bool needed = event->before != NULL || event->after != NULL || stack_tracing != 0;
+        const bool needed = event->before != NULL || event->after != NULL || run_particular != 0;
         const bool quick = event->before != NULL && event->before->quick;
         const bool sole =
-            quick && event->before->next == NULL && event->after == NULL && stack_tracing == 0;
+            quick && event->before->next == NULL && event->after == NULL && run_particular == 0;
         KTRACE_RELEASE(event->sole_filter, sole ? event->before : NULL);
         KTRACE_RELEASE(event->run_rules, sole     ? run_one_filter
                                          : quick  ? run_hook

@@ -20,9 +20,12 @@ static bool commit_rule_orphaned(const struct ktrace_rule *rule)
 
 static void commit_check_rules(struct ktrace_parser *parser)
 {
+    if (KTRACE_TRIGGERS) {
+        ktrace_prune_syscall_events(parser->draft);
+    }
     /* A rule only needs older ones, so one pass in order follows every chain. */
     KTRACE_EACH_RULE (rule) {
-        if (ktrace_event_schema(rule->event) == NULL) {
+        if (rule->event != 0 && ktrace_event_schema(rule->event) == NULL) {
             rule->dying = true; /* it goes with its event */
         } else if (commit_rule_orphaned(rule)) {
             ktrace_refuse(parser, "'%s' needs an event or a histogram that is being removed",
@@ -210,6 +213,7 @@ static void commit_paths(void)
 {
     ktrace_instances general = 0;
     ktrace_instances stack_tracing = 0;
+    ktrace_instances by_thread = 0;
 
     for (uint32_t id = KTRACE_FIRST_EVENT; id < ktrace_event_limit(); id++) {
         ktrace_state.events[id].general = false;
@@ -227,13 +231,16 @@ static void commit_paths(void)
         if (settings->options & KTRACE_OPTION_STACKTRACE) {
             stack_tracing |= 1U << index;
         }
+        if (settings->pids[KTRACE_PIDS_OF_EVENTS].count + settings->pids[KTRACE_PIDS_OF_EVENTS + 1].count > 0) {
+            by_thread |= 1U << index;
+        }
         if (commit_wants_spare(settings, index) ||
             settings->lists_in_use & 1U << KTRACE_LIST_STOPS) {
             general |= 1U << index;
         }
     }
-    ktrace_hook_rules(ktrace_event_limit(), stack_tracing);
-    ktrace_state.general = general | stack_tracing;
+    ktrace_hook_rules(ktrace_event_limit(), stack_tracing, by_thread);
+    ktrace_state.general = general | stack_tracing | by_thread;
 }
 
 /* Turns off what the draft turns off, or turns on what it turns on. */
@@ -347,7 +354,7 @@ static void commit_apply(struct ktrace_parser *parser)
         ktrace_update_latency(restarted);
     }
     if (KTRACE_FUNCTIONS) {
-        ktrace_resume_functions(relinked & 1U << KTRACE_RULE_PROBE);
+        ktrace_resume_functions(relinked & (1U << KTRACE_RULE_PROBE | 1U << KTRACE_RULE_FUNCTION_TRIGGER));
     }
     if (relinked != 0) {
         ktrace_synchronize();

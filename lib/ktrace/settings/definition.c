@@ -35,15 +35,24 @@ static const char *definition_keep(struct definition *definition, const struct k
     return kept;
 }
 
-void *ktrace_begin_definition(struct ktrace_parser *parser, enum ktrace_rule_kind kind, size_t size)
+const char *ktrace_keep_text(struct ktrace_rule *rule, const struct ktrace_span *text)
 {
-    const struct ktrace_span *name = &parser->names.event;
+    return definition_keep((struct definition *)rule->schema, text);
+}
 
-    if (!ktrace_is_word(name) || name->size > 128) {
-        ktrace_refuse(parser, "an event's name has up to 128 letters, digits and '_'");
+void *ktrace_begin_definition(struct ktrace_parser *parser, enum ktrace_rule_kind kind, const struct ktrace_span *subsystem, const struct ktrace_span *name, size_t size)
+{
+    const uint32_t former = ktrace_find_event(subsystem, name);
+
+    if (!ktrace_is_word(name) || !ktrace_is_word(subsystem) || name->size + subsystem->size > 128) {
+        ktrace_refuse(parser, "an event's name and group have up to 128 letters, digits and '_'");
         return NULL;
     }
-    struct ktrace_rule *rule = ktrace_add_rule(parser, kind, 0, size, &parser->value);
+    if (former - KTRACE_FIRST_EVENT < ktrace_state.list->count || (kind == KTRACE_RULE_PROBE && ktrace_index_in(subsystem, "synthetic syscalls") >= 0)) {
+        ktrace_refuse(parser, "that name belongs to another kind of event");
+        return NULL;
+    }
+    struct ktrace_rule *rule = ktrace_add_rule(parser, kind, 0, size, kind == KTRACE_RULE_SYSCALL ? name : &parser->value);
     struct definition *definition =
         rule != NULL ? ktrace_allocate_or_refuse(parser, sizeof(*definition)) : NULL;
     if (definition == NULL) {
@@ -53,8 +62,8 @@ void *ktrace_begin_definition(struct ktrace_parser *parser, enum ktrace_rule_kin
     definition->names.data = definition->characters;
     definition->names.capacity = sizeof(definition->characters);
     schema->group = "dynamic";
-    schema->subsystem = kind == KTRACE_RULE_PROBE ? "kprobes" : "synthetic";
-    schema->path = definition->characters;
+    schema->subsystem = definition_keep(definition, subsystem);
+    schema->path = definition->characters + definition->names.size;
     ktrace_print(&definition->names, "%s/", schema->subsystem);
     schema->name = definition_keep(definition, name);
     schema->attributes = "";
@@ -118,18 +127,14 @@ static uint32_t definition_find_id(const struct ktrace_schema *schema)
     return undescribed + ktrace_description_size(schema) <= ktrace_metadata_room() ? unused : 0;
 }
 
-/* The id of the event that the rule would define, as it stands; or 0. */
-static uint32_t definition_former_id(const struct ktrace_parser *parser, const char *subsystem)
-{
-    struct ktrace_span span;
-
-    ktrace_span_of(&span, subsystem);
-    return ktrace_find_event(&span, &parser->names.event);
-}
-
 void ktrace_end_definition(struct ktrace_parser *parser, struct ktrace_rule *rule)
 {
-    const uint32_t former = definition_former_id(parser, rule->schema->subsystem);
+    struct ktrace_span subsystem;
+    struct ktrace_span name;
+
+    ktrace_span_of(&subsystem, rule->schema->subsystem);
+    ktrace_span_of(&name, rule->schema->name);
+    const uint32_t former = ktrace_find_event(&subsystem, &name);
     const bool removes = rule->schema->fields[0].name == NULL;
     const uint32_t id = removes ? 0 : definition_find_id(rule->schema);
 
@@ -149,40 +154,53 @@ void ktrace_end_definition(struct ktrace_parser *parser, struct ktrace_rule *rul
     ktrace_settings.defined_ids += id == ktrace_event_limit();
 }
 
-/* "TYPE NAME" with C's or Linux's types. Leaves the name in `field`; KTRACE_TYPE_COUNT if none. */
+/*
+ * "TYPE NAME" in C's or Linux's types, with the brackets of an array after either. Leaves the name
+ * in `field`. KTRACE_TYPE_COUNT if it is not that.
+ */
 static enum ktrace_type_code definition_field_type(struct ktrace_span *field)
 {
-    static const uint8_t types[] = {KTRACE_IS_u8, KTRACE_IS_u16, KTRACE_IS_u32, KTRACE_IS_u64,
-                                    KTRACE_IS_s8, KTRACE_IS_s16, KTRACE_IS_s32, KTRACE_IS_s64,
-                                    KTRACE_IS_s8, KTRACE_IS_s16, KTRACE_IS_s32, KTRACE_IS_s64,
-                                    KTRACE_IS_u8, KTRACE_IS_s32, KTRACE_IS_u32, KTRACE_IS_u64};
-    struct ktrace_span type;
-    struct ktrace_span name;
+    static const uint8_t types[] = {KTRACE_IS_u8, KTRACE_IS_u16, KTRACE_IS_u32, KTRACE_IS_u64, KTRACE_IS_s8, KTRACE_IS_s16, KTRACE_IS_s32, KTRACE_IS_s64,
+        KTRACE_IS_s8, KTRACE_IS_s16, KTRACE_IS_s32, KTRACE_IS_s64, KTRACE_IS_u8, KTRACE_IS_s32, KTRACE_IS_u32, KTRACE_IS_u64};
+    struct ktrace_span rest;
+    struct ktrace_span word;
+    int32_t index = -1;
+    bool is_unsigned = false;
+    bool array = false;
 
-    ktrace_next_item(field, KTRACE_BLANKS, &type);
-    const bool is_unsigned = ktrace_is(&type, "unsigned");
-    if (is_unsigned) {
-        ktrace_next_item(field, KTRACE_BLANKS, &type);
+    ktrace_span_copy(&rest, field);
+    field->size = 0;
+    for (; rest.size > 0; ktrace_trim(&rest)) {
+        if (ktrace_take(&rest, "[")) {
+            array = ktrace_split(&rest, "]", &word);
+            continue;
+        }
+        /* Each word but the last is part of the type. */
+        const int32_t each = ktrace_index_in(field, "u8 u16 u32 u64 s8 s16 s32 s64 char short int long bool pid_t gfp_t size_t unsigned signed");
+        if ((field->size > 0 && each < 0) || !ktrace_take_word(&rest, field)) {
+            return KTRACE_TYPE_COUNT;
+        }
+        is_unsigned = is_unsigned || each == 16;
+        index = each >= 0 && each < 16 && (index < 0 || each != 10) ? each : index;
     }
-    const int32_t index = ktrace_index_in(
-        &type, "u8 u16 u32 u64 s8 s16 s32 s64 char short int long bool pid_t gfp_t size_t");
-    const bool array = ktrace_split(field, "[", &name);
-    ktrace_trim(&name);
-    ktrace_span_copy(field, &name);
-    if (index < 0 || (array && index != 8) || (is_unsigned && index / 4 != 2)) {
+    index = index < 0 && is_unsigned ? 10 : index;
+    if (index < 0 || (array && index != 8 && index != 11) || (is_unsigned && index / 4 != 2)) {
         return KTRACE_TYPE_COUNT;
     }
-    return array ? KTRACE_IS_str : types[is_unsigned ? index - 8 : index];
+    return array ? (index == 8 ? KTRACE_IS_str : KTRACE_IS_frames) : types[is_unsigned ? index - 8 : index];
 }
 
 void ktrace_parse_synthetic(struct ktrace_parser *parser)
 {
     static char joined[KTRACE_MAX_VALUE + 2];
     KTRACE_TEXT_IN(all, joined);
-    const uint32_t former = parser->appends ? definition_former_id(parser, "synthetic") : 0;
+    struct ktrace_span subsystem;
     struct ktrace_span name;
     uint32_t count = 0;
+    uint32_t stacks = 0;
 
+    ktrace_span_of(&subsystem, "synthetic");
+    const uint32_t former = parser->appends ? ktrace_find_event(&subsystem, &parser->names.event) : 0;
     /* The fields of `+=` lines are joined, as those of a bootconfig array arrive. */
     KTRACE_EACH_RULE (rule) {
         if (rule->kind == KTRACE_RULE_SYNTHETIC && rule->event == former) {
@@ -194,7 +212,7 @@ void ktrace_parse_synthetic(struct ktrace_parser *parser)
     parser->appends = false;
 
     struct ktrace_rule *rule =
-        ktrace_begin_definition(parser, KTRACE_RULE_SYNTHETIC, sizeof(*rule));
+        ktrace_begin_definition(parser, KTRACE_RULE_SYNTHETIC, &subsystem, &parser->names.event, sizeof(*rule));
     if (rule == NULL) {
         return;
     }
@@ -207,6 +225,10 @@ void ktrace_parse_synthetic(struct ktrace_parser *parser)
                               ? "'%.*s' is not TYPE NAME, such as u64 lat or char comm[16]"
                               : "'%.*s' is past the limit of 16 fields",
                           KTRACE_SHOW(&field));
+            return;
+        }
+        if (type == KTRACE_IS_frames && stacks++ > 0) {
+            ktrace_refuse(parser, "a second stack in one event is not supported");
             return;
         }
         if (!ktrace_add_field(parser, rule, &name, type)) {

@@ -81,7 +81,7 @@ void *ktrace_add_rule(struct ktrace_parser *parser, enum ktrace_rule_kind kind, 
     rule->size = size + text->size + 1;
     rule->kind = (uint8_t)kind;
     rule->event = (uint16_t)event;
-    rule->instance = kind <= KTRACE_RULE_TRIGGER ? parser->bit : 0;
+    rule->instance = kind <= KTRACE_RULE_FUNCTION_TRIGGER ? parser->bit : 0;
     /* Until its parser has accepted it. */
     rule->fresh = rule->dying = true;
 

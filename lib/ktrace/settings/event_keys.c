@@ -128,8 +128,16 @@ static void events_refuse_missing(struct ktrace_parser *parser, bool either)
     }
 }
 
+static void events_define_named(struct ktrace_parser *parser)
+{
+    if (KTRACE_TRIGGERS) {
+        ktrace_define_syscall_events(parser, &parser->names.subsystem, &parser->names.event);
+    }
+}
+
 uint32_t ktrace_event_of_key(struct ktrace_parser *parser)
 {
+    events_define_named(parser);
     const uint32_t id = ktrace_find_event(&parser->names.subsystem, &parser->names.event);
 
     if (id == 0) {
@@ -142,6 +150,7 @@ static void events_enable(struct ktrace_parser *parser, bool either, bool enable
 {
     bool found = false;
 
+    events_define_named(parser);
     KTRACE_EACH_EVENT (id, schema) {
         if (events_match(&parser->names, either, schema)) {
             ktrace_draft_enable(parser, id, enable);
@@ -219,6 +228,7 @@ void ktrace_parse_filter(struct ktrace_parser *parser)
     uint32_t first = 0;
     bool applied = false;
 
+    events_define_named(parser);
     KTRACE_EACH_EVENT (id, schema) {
         if (events_match(&parser->names, false, schema)) {
             const enum ktrace_filter_result result = events_filter_one(parser, id, true);

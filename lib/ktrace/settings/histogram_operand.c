@@ -28,8 +28,9 @@ static const struct ktrace_variable *operand_variable_in(const struct ktrace_his
 
 /* Returns the index among the hit's locals, or -1. */
 static int32_t operand_refer(struct ktrace_parser *parser, struct ktrace_histogram *histogram,
-                             struct ktrace_histogram *owner, uint16_t word)
+                             struct ktrace_histogram *owner, const struct ktrace_variable *variable)
 {
+    const uint16_t word = variable != NULL ? variable->word : 0;
     uint32_t i = 0;
 
     while (i < histogram->reference_count &&
@@ -45,6 +46,7 @@ static int32_t operand_refer(struct ktrace_parser *parser, struct ktrace_histogr
     if (i == histogram->reference_count) {
         histogram->references[i].owner = owner;
         histogram->references[i].word = word;
+        histogram->references[i].words = variable != NULL ? owner->operands[variable->terms.first].words : 0;
         histogram->reference_count++;
     }
     return ktrace_need_rule(parser, &histogram->rule, &owner->rule)
@@ -73,8 +75,17 @@ bool ktrace_match_event(struct ktrace_parser *parser, struct ktrace_histogram *h
         }
     }
     return matched != NULL
-               ? operand_refer(parser, histogram, matched, 0) >= 0
+               ? operand_refer(parser, histogram, matched, NULL) >= 0
                : ktrace_refuse(parser, "'%.*s' has no histogram to match", KTRACE_SHOW(path));
+}
+
+/* A variable that holds a string or a stack has that one term. */
+static void operand_take_type(struct ktrace_operand *operand, const struct ktrace_histogram *owner, const struct ktrace_variable *variable)
+{
+    const struct ktrace_operand *term = &owner->operands[variable->terms.first];
+
+    operand->words = term->words;
+    operand->field.source = term->words > 1 ? term->field.source : KTRACE_FIELD_WORD;
 }
 
 /* `event` is 0, or the one that the variable must belong to. */
@@ -89,6 +100,7 @@ static bool operand_variable(struct ktrace_parser *parser, struct ktrace_histogr
     operand->kind = KTRACE_OPERAND_LOCAL;
     if (variable != NULL) {
         operand->constant = (uint64_t)(variable - histogram->variables);
+        operand_take_type(operand, histogram, variable);
         return true;
     }
     KTRACE_EACH_RULE (rule) {
@@ -109,7 +121,8 @@ static bool operand_variable(struct ktrace_parser *parser, struct ktrace_histogr
                              KTRACE_SHOW(name));
     }
     const int32_t local =
-        operand_refer(parser, histogram, owner, operand_variable_in(owner, name)->word);
+        operand_refer(parser, histogram, owner, operand_variable_in(owner, name));
+    operand_take_type(operand, owner, operand_variable_in(owner, name));
     operand->constant = (uint64_t)local;
     return local >= 0;
 }
@@ -121,7 +134,7 @@ static bool operand_modify(struct ktrace_parser *parser, struct ktrace_operand *
     struct ktrace_span size;
 
     ktrace_span_copy(&size, modifier);
-    if (modifier->size == 0 ||
+    if (modifier->size == 0 || (operand->field.source == KTRACE_FIELD_FRAMES && ktrace_is(modifier, "stacktrace")) ||
         (operand->words == 1 &&
          ktrace_index_in(modifier, use == KTRACE_USE_KEY ? "hex sym sym-offset syscall"
                                                          : "hex percent graph") >= 0)) {
@@ -142,8 +155,7 @@ static bool operand_modify(struct ktrace_parser *parser, struct ktrace_operand *
         }
     }
     return operand->transform != KTRACE_AS_IS ||
-           ktrace_refuse(parser, "the modifier '.%.*s' is unknown, or not for this",
-                         KTRACE_SHOW(modifier));
+           ktrace_refuse(parser, use == KTRACE_USE_KEY ? "the modifier '.%.*s' is unknown, or not for this key" : "the modifier '.%.*s' is not supported on a value, which takes .hex, .percent, .graph and .usecs", KTRACE_SHOW(modifier));
 }
 
 static bool operand_field(struct ktrace_parser *parser, const struct ktrace_histogram *histogram,
@@ -152,14 +164,16 @@ static bool operand_field(struct ktrace_parser *parser, const struct ktrace_hist
     if (ktrace_find_field(histogram->rule.event, name, &operand->field)) {
         if (ktrace_field_is_text(&operand->field)) {
             operand->words = operand->field.size != 0 ? 2 : KTRACE_STRING_WORDS;
+        } else if (operand->field.source == KTRACE_FIELD_FRAMES) {
+            operand->words = KTRACE_STACK_WORDS;
         }
         return true;
     }
-    if (ktrace_index_in(name, "common_stacktrace stacktrace") >= 0 &&
-        ktrace_state.inspector.backtrace != NULL) {
+    if (ktrace_index_in(name, "common_stacktrace stacktrace") >= 0) {
+        operand->field.source = KTRACE_FIELD_FRAMES;
         operand->kind = KTRACE_OPERAND_STACK;
         operand->words = KTRACE_STACK_WORDS;
-        return true;
+        return ktrace_state.inspector.backtrace != NULL || ktrace_refuse(parser, "this target cannot trace its stack");
     }
     operand->kind = KTRACE_OPERAND_CONSTANT;
     return ktrace_to_number(name, 10, &operand->constant) ||
@@ -196,7 +210,7 @@ struct ktrace_operand *ktrace_parse_operand(struct ktrace_parser *parser,
     struct ktrace_operand *operand = &histogram->operands[histogram->operand_count++];
     operand->words = 1;
     ktrace_span_copy(modifier, text);
-    const bool variable = ktrace_split(modifier, "$", &path);
+    bool variable = ktrace_split(modifier, "$", &path);
     if (!variable) {
         ktrace_span_copy(modifier, text);
     } else if (path.size > 0) {
@@ -206,6 +220,9 @@ struct ktrace_operand *ktrace_parse_operand(struct ktrace_parser *parser,
         }
     }
     ktrace_split(modifier, ".", name);
+    /* A key may name a variable without its `$`. */
+    variable = variable || (use == KTRACE_USE_KEY && operand_variable_in(histogram, name) != NULL &&
+                            !ktrace_find_field(histogram->rule.event, name, &operand->field));
     if (!(variable ? operand_variable(parser, histogram, event, name, operand)
                    : operand_field(parser, histogram, name, operand)) ||
         (use == KTRACE_USE_KEY && !operand_as_key(parser, histogram, operand)) ||
@@ -234,6 +251,11 @@ bool ktrace_parse_variable(struct ktrace_parser *parser, struct ktrace_histogram
                              "'%.*s' is not a new name, or is past the limit of %u variables",
                              KTRACE_SHOW(name), KTRACE_MAX_VARIABLES);
     }
+    if (ktrace_find(expression, '(') < expression->size) {
+        return ktrace_refuse(parser, "brackets are not supported in an expression; use a second variable");
+    }
+    ktrace_trim(expression);
+    operation = ktrace_take(expression, "-") ? '-' : '+';
     variable->terms.first = (uint8_t)histogram->operand_count;
     for (bool more = true; more; variable->terms.count++) {
         if (variable->terms.count == KTRACE_MAX_TERMS) {
@@ -242,7 +264,7 @@ bool ktrace_parse_variable(struct ktrace_parser *parser, struct ktrace_histogram
         more = ktrace_split(expression, "+-*/", &term);
         ktrace_trim(&term);
         struct ktrace_operand *operand = ktrace_parse_operand(
-            parser, histogram, &term, KTRACE_USE_NUMBER, &term_name, &modifier);
+            parser, histogram, &term, more || variable->terms.count > 0 || operation == '-' ? KTRACE_USE_NUMBER : KTRACE_USE_ARGUMENT, &term_name, &modifier);
         if (operand == NULL) {
             return false;
         }

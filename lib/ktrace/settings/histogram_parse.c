@@ -26,6 +26,7 @@ struct parse_state {
     struct ktrace_span parts[PARSE_PARTS];
     struct ktrace_span columns[1 + KTRACE_MAX_KEYS + KTRACE_MAX_SUMS]; /* that may be sorted by */
     uint32_t column_count;
+    bool hides_hitcount;
 };
 
 static void parse_column(struct parse_state *state, const char *kind,
@@ -33,7 +34,7 @@ static void parse_column(struct parse_state *state, const char *kind,
                          const struct ktrace_span *modifier)
 {
     const bool is_signed = operand->field.is_signed && operand->transform != KTRACE_AS_LOG2;
-    const char *type = operand->kind == KTRACE_OPERAND_STACK   ? "stack"
+    const char *type = operand->field.source == KTRACE_FIELD_FRAMES ? "stack"
                        : ktrace_field_is_text(&operand->field) ? "str"
                        : is_signed                             ? "s64"
                                                                : "u64";
@@ -84,19 +85,21 @@ static bool parse_columns(struct parse_state *state, enum parse_part part,
            ktrace_refuse(state->parser, "a histogram needs keys=");
 }
 
-/* The hit count is the first value, wherever it is named. */
-static void parse_hitcount(const struct parse_state *state)
+/* The hit count is the first value, wherever it is named. Each of its modifiers adds a column. */
+static bool parse_hitcount(const struct parse_state *state)
 {
     struct ktrace_span modifier;
-    struct ktrace_span shown;
+    bool others = false;
 
-    ktrace_span_of(&shown, "-");
+    ktrace_print(state->description, "column value 0 1 u64 - hitcount\n");
     KTRACE_EACH_ITEM (item, &state->parts[PARSE_VALUES], ",") {
-        if (parse_is_hitcount(&item, &modifier) && modifier.size > 0) {
-            ktrace_span_copy(&shown, &modifier);
+        const bool is_hitcount = parse_is_hitcount(&item, &modifier);
+        if (is_hitcount && modifier.size > 0) {
+            ktrace_print(state->description, "column value 0 1 u64 %.*s hitcount\n", KTRACE_SHOW(&modifier));
         }
+        others = others || !is_hitcount || modifier.size > 0;
     }
-    ktrace_print(state->description, "column value 0 1 u64 %.*s hitcount\n", KTRACE_SHOW(&shown));
+    return others || !state->hides_hitcount || ktrace_refuse(state->parser, "nohitcount needs another value to show");
 }
 
 static bool parse_sort(struct parse_state *state)
@@ -172,7 +175,7 @@ static bool parse_arguments(struct parse_state *state, struct ktrace_hist_action
         if (emitted->fields[index].name != NULL) {
             ktrace_locate_field(emitted, index, &operand->target);
         }
-        if (emitted->fields[index].name == NULL || operand->kind == KTRACE_OPERAND_STACK ||
+        if (emitted->fields[index].name == NULL || (operand->target.source == KTRACE_FIELD_FRAMES) != (operand->field.source == KTRACE_FIELD_FRAMES) ||
             ktrace_field_is_text(&operand->target) != ktrace_field_is_text(&operand->field)) {
             return ktrace_refuse(state->parser, "argument %u does not suit the synthetic event",
                                  (unsigned)index + 1);
@@ -269,6 +272,7 @@ static bool parse_parts(struct parse_state *state, const struct ktrace_span *com
         }
         if (ktrace_index_in(&item, "nohitcount nohc") >= 0) {
             ktrace_print(state->description, "nohitcount\n");
+            state->hides_hitcount = true;
             continue;
         }
         if (!ktrace_split(&item, "=", &name)) {
@@ -319,7 +323,7 @@ static void parse_describe_trigger(const struct parse_state *state,
         state->parts[PARSE_NAME].size > 0 ? "name=" : "", KTRACE_SHOW(&state->parts[PARSE_NAME]),
         state->parts[PARSE_NAME].size > 0 ? ":" : "", KTRACE_SHOW(&state->parts[PARSE_KEYS]));
     KTRACE_EACH_ITEM (item, &state->parts[PARSE_VALUES], ",") {
-        if (!parse_is_hitcount(&item, &name)) {
+        if (!parse_is_hitcount(&item, &name) || name.size > 0) {
             ktrace_print(description, ",%.*s", KTRACE_SHOW(&item));
         }
     }
@@ -359,13 +363,16 @@ bool ktrace_parse_histogram(struct ktrace_parser *parser, struct ktrace_histogra
         return false;
     }
     histogram->key_words = histogram->row_words - 1;
-    parse_hitcount(&state);
-    if (!parse_columns(&state, PARSE_VALUES, &histogram->sums) || !parse_sort(&state) ||
+    if (state.parts[PARSE_CLOCK].size > 0 && ktrace_index_in(&state.parts[PARSE_CLOCK], KTRACE_CLOCK_NAMES) < 0) {
+        return ktrace_refuse(parser, "that clock is not supported; there are: " KTRACE_CLOCK_NAMES);
+    }
+    if (!parse_hitcount(&state) || !parse_columns(&state, PARSE_VALUES, &histogram->sums) || !parse_sort(&state) ||
         !parse_size(&state) || !parse_actions(&state, command)) {
         return false;
     }
-    for (uint32_t i = 0; i < histogram->variable_count; i++, histogram->row_words += 2) {
+    for (uint32_t i = 0; i < histogram->variable_count; i++) {
         histogram->variables[i].word = (uint16_t)histogram->row_words;
+        histogram->row_words += 1U + histogram->operands[histogram->variables[i].terms.first].words;
     }
     for (uint32_t i = 0; i < histogram->reference_count; i++) {
         if (histogram->references[i].owner->key_words != histogram->key_words) {

@@ -29,10 +29,16 @@ static void setup_carry_out(struct ktrace_rule *rule)
     if (once->order == SETUP_CLEAR) {
         paused = KTRACE_SWAP(table->paused, 1);
         ktrace_synchronize();
+        /* Listed anew, so that a read that is under way sees the table go. */
+        ktrace_unlist_extent(&table->extent);
         ktrace_zero(store->rows, store->table_size - ((uintptr_t)store->rows - (uintptr_t)table));
         ktrace_zero(store->spare_rows, sizeof(store->spare_rows));
         store->entries = table->rows = 0;
         table->dropped = 0;
+        for (size_t i = 0; i < store->action_count; i++) {
+            store->actions[i].overall = 0;
+        }
+        ktrace_list_extent(&table->extent, KTRACE_EXTENT_HISTOGRAM, store->table_size);
     }
     KTRACE_RELEASE(table->paused, paused);
     rule->dying = true;
@@ -128,8 +134,45 @@ static bool setup_is_simple(const struct ktrace_histogram *histogram)
     return simple;
 }
 
+/* Whether two descriptions are the same but for their tables' sizes. */
+static bool setup_same_description(const char *one, const char *other, size_t other_size)
+{
+    struct ktrace_span first;
+    struct ktrace_span second;
+    uint64_t size = 0;
+
+    ktrace_span_of(&first, one);
+    ktrace_span_set(&second, other, other_size);
+    second.size = ktrace_find(&second, '\0');
+    while (first.size > 0 && second.size > 0 && first.at[0] == second.at[0]) {
+        if (ktrace_take(&first, ":size=")) {
+            ktrace_take(&second, ":size=");
+            ktrace_take_number(&first, 10, &size);
+            ktrace_take_number(&second, 10, &size);
+        } else {
+            ktrace_span_skip(&first, 1);
+            ktrace_span_skip(&second, 1);
+        }
+    }
+    return first.size + second.size == 0;
+}
+
+/* As in Linux, pause, continue and clear find their histogram however it was spelt. */
+static struct ktrace_rule *setup_find_same(const struct ktrace_text *description)
+{
+    for (struct ktrace_rule *rule = ktrace_settings.rules; rule != NULL; rule = rule->later) {
+        const struct ktrace_histogram *other = ktrace_as_histogram(rule);
+        if (other != NULL && other->store == other && !(rule->fresh && rule->dying) &&
+            setup_same_description(description->data, (const char *)(other->table + 1), other->table->text_size)) {
+            rule->dying = false;
+            return rule;
+        }
+    }
+    return NULL;
+}
+
 static struct ktrace_rule *setup_create(struct ktrace_parser *parser, uint32_t event,
-                                        const struct ktrace_span *text)
+                                        const struct ktrace_span *text, int32_t order)
 {
     static char characters[KTRACE_BLOCK_SIZE];
     KTRACE_TEXT_IN(description, characters);
@@ -148,9 +191,18 @@ static struct ktrace_rule *setup_create(struct ktrace_parser *parser, uint32_t e
                  ktrace_event_schema(event)->path);
     if (!ktrace_parse_histogram(parser, histogram, &command, &description) ||
         (condition != 0 &&
-         ktrace_compile_filter(parser, rule, condition, false) != KTRACE_FILTER_COMPILED) ||
-        !setup_find_table(parser, histogram, &description)) {
+         ktrace_compile_filter(parser, rule, condition, false) != KTRACE_FILTER_COMPILED)) {
         return NULL;
+    }
+    struct ktrace_rule *same = order != SETUP_NO_ORDER ? setup_find_same(&description) : NULL;
+    if (same == NULL && order > SETUP_PAUSE) {
+        ktrace_refuse(parser, "the event has no such histogram to continue or clear");
+    }
+    if (same != NULL || order > SETUP_PAUSE || !setup_find_table(parser, histogram, &description)) {
+        return same;
+    }
+    if (histogram->store == histogram) {
+        histogram->table->paused = order == SETUP_PAUSE;
     }
     for (uint32_t i = 0; i < histogram->action_count; i++) {
         rule->targets[i] = histogram->actions[i].synthetic;
@@ -192,7 +244,7 @@ bool ktrace_add_histogram(struct ktrace_parser *parser, uint32_t event,
     const int32_t order = setup_take_order(text, &plain);
     ktrace_span_of(&trigger, characters);
     struct ktrace_rule *rule = ktrace_revive_trigger(parser, event, &trigger);
-    rule = rule != NULL ? rule : setup_create(parser, event, &trigger);
+    rule = rule != NULL ? rule : setup_create(parser, event, &trigger, order);
     if (rule == NULL || order == SETUP_NO_ORDER) {
         return rule != NULL;
     }

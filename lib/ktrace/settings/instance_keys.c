@@ -7,7 +7,7 @@
 #define SETTINGS_MODES "oneshot circular streaming"
 /* In the order of enum ktrace_option. */
 #define SETTINGS_OPTIONS \
-    "stacktrace func-args funcgraph-args funcgraph-retval funcgraph-irqs funcgraph-union"
+    "stacktrace func-args funcgraph-args funcgraph-retval funcgraph-irqs funcgraph-union func_stack_trace"
 #define SETTINGS_INVERTED KTRACE_OPTION_NO_GRAPH_INTERRUPTS /* its name has no `no` */
 
 bool ktrace_value_as_switch(struct ktrace_parser *parser, bool *on)
@@ -231,16 +231,16 @@ static void settings_fixed_option(struct ktrace_parser *parser, const struct ktr
 /* What the target lacks for an option, or NULL. */
 static const char *settings_option_needs(uint32_t option)
 {
-    if (option & (KTRACE_OPTION_STACKTRACE) && ktrace_state.inspector.backtrace == NULL) {
+    if (option & (KTRACE_OPTION_STACKTRACE | KTRACE_OPTION_FUNCTION_STACK) && ktrace_state.inspector.backtrace == NULL) {
         return "cannot trace its stack";
     }
     if (option == KTRACE_OPTION_NO_GRAPH_INTERRUPTS && ktrace_state.inspector.context == NULL) {
         return "cannot tell when it is in an interrupt";
     }
     const uint32_t by_patching = KTRACE_OPTION_FUNCTION_ARGUMENTS | KTRACE_OPTION_GRAPH_ARGUMENTS |
-                                 KTRACE_OPTION_GRAPH_RESULT;
+                                 KTRACE_OPTION_GRAPH_RESULT | KTRACE_OPTION_FUNCTION_STACK;
     return option & by_patching && !(ktrace_state.tracers & 1U << KTRACE_TRACER_FUNCTION)
-               ? "has no patched function sites, which alone see arguments and results"
+               ? "has no patched function sites, which that option needs"
                : NULL;
 }
 
@@ -328,18 +328,39 @@ void ktrace_show_tracer(struct ktrace_printer *printer)
     ktrace_print_word(printer->answer, KTRACE_TRACER_NAMES, printer->settings->tracer);
 }
 
+static void settings_find_other_threads(void)
+{
+    static const char *const names[KTRACE_OTHER_THREADS][2] = {{"sched_switch", "next_pid"}, {"sched_waking", "pid"}, {"sched_wakeup", "pid"}};
+    struct ktrace_span subsystem;
+    struct ktrace_span name;
+
+    ktrace_span_of(&subsystem, "sched");
+    for (size_t i = 0; i < KTRACE_OTHER_THREADS; i++) {
+        struct ktrace_other_thread *other = &ktrace_other_threads[i];
+        ktrace_span_of(&name, names[i][0]);
+        const uint32_t id = ktrace_find_event(&subsystem, &name);
+        ktrace_span_of(&name, names[i][1]);
+        if (other->event == 0 && id - KTRACE_FIRST_EVENT < ktrace_state.list->count && ktrace_find_field(id, &name, &other->field) && !ktrace_field_is_text(&other->field)) {
+            KTRACE_RELEASE(other->event, id);
+        }
+    }
+}
+
 void ktrace_parse_pids(struct ktrace_parser *parser)
 {
-    struct ktrace_instance_settings *settings = parser->settings;
+    struct ktrace_pids *pids = &parser->settings->pids[parser->argument];
 
-    settings->pid_count = parser->appends ? settings->pid_count : 0;
+    if (parser->argument >= KTRACE_PIDS_OF_EVENTS) {
+        settings_find_other_threads();
+    }
+    pids->count = parser->appends ? pids->count : 0;
     KTRACE_EACH_ITEM (item, &parser->value, KTRACE_LIST_SEPARATORS) {
-        if (settings->pid_count == KTRACE_MAX_PIDS) {
+        if (pids->count == KTRACE_MAX_PIDS) {
             ktrace_refuse(parser, "it takes at most %u ids", KTRACE_MAX_PIDS);
             return;
         }
-        if (ktrace_to_number(&item, 10, &settings->pids[settings->pid_count])) {
-            settings->pid_count++;
+        if (ktrace_to_number(&item, 10, &pids->ids[pids->count])) {
+            pids->count++;
         } else {
             ktrace_refuse(parser, "'%.*s' is not a process or thread id", KTRACE_SHOW(&item));
         }
@@ -348,9 +369,11 @@ void ktrace_parse_pids(struct ktrace_parser *parser)
 
 void ktrace_show_pids(struct ktrace_printer *printer)
 {
-    for (uint32_t i = 0; i < printer->settings->pid_count; i++) {
+    const struct ktrace_pids *pids = &printer->settings->pids[printer->argument];
+
+    for (uint32_t i = 0; i < pids->count; i++) {
         ktrace_show(printer, "%s=%llu\n", i > 0 ? "+" : "",
-                    (unsigned long long)printer->settings->pids[i]);
+                    (unsigned long long)pids->ids[i]);
     }
 }
 

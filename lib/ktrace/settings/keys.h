@@ -46,9 +46,9 @@
         "A [trigger](triggers.md#triggers). `+=` adds another, and `!` before it removes it") \
     KEY("event.SUBSYSTEM.EVENT.hist.PART", TRIGGERS, TRIGGERS, JOINED, ktrace_parse_hist_part, \
         ktrace_show_nothing, 0, "A [histogram](triggers.md#histograms), key by key") \
-    KEY("event.kprobes.EVENT.probes", FUNCTIONS, DEFINITIONS, LIST, ktrace_parse_probe, \
+    KEY("event.SUBSYSTEM.EVENT.probes", FUNCTIONS, DEFINITIONS, LIST, ktrace_parse_probe, \
         ktrace_show_nothing, 0, \
-        "A [probe](triggers.md#probes). `+=` adds another; empty removes the event") \
+        "A [probe](triggers.md#probes), usually in `kprobes`. `+=` adds another; empty removes the event") \
     KEY("event.synthetic.EVENT.fields", TRIGGERS, DEFINITIONS, LIST, ktrace_parse_synthetic, \
         ktrace_show_nothing, 0, \
         "List of `TYPE NAME`, separated by `;` or `,`; empty removes the event") \
@@ -56,7 +56,8 @@
         "List of [options](#options); `no` before one clears it") \
     KEY("ftrace.filters", FUNCTIONS, FUNCTIONS, LIST, ktrace_parse_functions, \
         ktrace_show_functions, KTRACE_LIST_FILTERS, \
-        "Functions to trace. Empty means all, and `!*` none") \
+        "Functions to trace. Empty means all, and `!*` none. `GLOB:COMMAND` sets a " \
+        "[trigger](triggers.md#triggers) instead") \
     KEY("ftrace.notraces", FUNCTIONS, FUNCTIONS, LIST, ktrace_parse_functions, \
         ktrace_show_functions, KTRACE_LIST_NOTRACES, "Functions never to trace") \
     KEY("ftrace.stops", FUNCTIONS, FUNCTIONS, LIST, ktrace_parse_functions, \
@@ -66,8 +67,15 @@
         ktrace_show_functions, KTRACE_LIST_ROOTS, "Trace only these and what they call") \
     KEY("ftrace.graph_notraces", FUNCTIONS, FUNCTIONS, LIST, ktrace_parse_functions, \
         ktrace_show_functions, KTRACE_LIST_GRAPH_NOTRACES, "Leave out these and what they call") \
-    KEY("ftrace.pids", CALLS, FUNCTIONS, LIST, ktrace_parse_pids, ktrace_show_pids, 0, \
-        "List of up to 8 processes or threads to trace. Empty means all") \
+    KEY("ftrace.pids", CALLS, FUNCTIONS, LIST, ktrace_parse_pids, ktrace_show_pids, \
+        KTRACE_PIDS_OF_CALLS, "List of up to 8 processes or threads to trace. Empty means all") \
+    KEY("ftrace.notrace_pids", CALLS, FUNCTIONS, LIST, ktrace_parse_pids, ktrace_show_pids, \
+        KTRACE_PIDS_OF_CALLS + 1, "The same, of those never to trace") \
+    KEY("event_pid", SETTINGS, RINGS, LIST, ktrace_parse_pids, ktrace_show_pids, \
+        KTRACE_PIDS_OF_EVENTS, "List of up to 8 processes or threads whose events to record, " \
+        "with the switches to and wake-ups of those threads. Empty means all") \
+    KEY("event_notrace_pid", SETTINGS, RINGS, LIST, ktrace_parse_pids, ktrace_show_pids, \
+        KTRACE_PIDS_OF_EVENTS + 1, "The same, of those to leave out") \
     KEY("ftrace.graph_max_depth", CALLS, FUNCTIONS, SINGLE, ktrace_parse_max_depth, \
         ktrace_show_max_depth, 0, "Levels of calls to record; 0 for all") \
     KEY("ftrace.graph_threshold", CALLS, FUNCTIONS, SINGLE, ktrace_parse_threshold, \

@@ -62,18 +62,18 @@ bool ktrace_find_field(uint32_t id, const struct ktrace_span *name, struct ktrac
 }
 
 /* A port gives these names only as lines "name TABLE VALUE NAME", through ktrace_describe(). */
-static bool names_look_up(const struct ktrace_span *table, const struct ktrace_span *name,
-                          uint64_t *value)
+bool ktrace_next_name(struct ktrace_span *lines, const struct ktrace_span *table, uint64_t *value, struct ktrace_span *name)
 {
-    struct ktrace_span lines;
     struct ktrace_span word;
 
-    ktrace_span_set(&lines, (const char *)(ktrace_image.metadata + 1), ktrace_image.metadata->used);
-    KTRACE_EACH_ITEM (line, &lines, "\n") {
-        if (ktrace_split(&line, " ", &word) && ktrace_is(&word, "name") &&
-            ktrace_split(&line, " ", &word) && ktrace_same(&word, table) &&
-            ktrace_split(&line, " ", &word) && ktrace_same(&line, name)) {
-            return ktrace_to_number(&word, 10, value);
+    if (lines->at == NULL) {
+        ktrace_span_set(lines, (const char *)(ktrace_image.metadata + 1), ktrace_image.metadata->used);
+    }
+    while (ktrace_split(lines, "\n", name)) {
+        if (ktrace_split(name, " ", &word) && ktrace_is(&word, "name") &&
+            ktrace_split(name, " ", &word) && ktrace_same(&word, table) &&
+            ktrace_split(name, " ", &word) && ktrace_to_number(&word, 10, value)) {
+            return true;
         }
     }
     return false;
@@ -89,7 +89,11 @@ bool ktrace_find_named_value(uint32_t id, const struct ktrace_span *field,
     KTRACE_EACH_ITEM (table, &attributes, " ") {
         if (ktrace_take(&table, "names=") && ktrace_split(&table, ":", &named) &&
             ktrace_same(&named, field)) {
-            return names_look_up(&table, name, value);
+            for (attributes.at = NULL; ktrace_next_name(&attributes, &table, value, &named);) {
+                if (ktrace_same(&named, name)) {
+                    return true;
+                }
+            }
         }
     }
     return false;

@@ -136,15 +136,27 @@ size_t ktrace_split_condition(const struct ktrace_span *text, struct ktrace_span
 /* Finds "SUBSYSTEM.EVENT" or "SUBSYSTEM:EVENT", or refuses. */
 uint32_t ktrace_named_event(struct ktrace_parser *parser, const struct ktrace_span *path);
 
+/* Fills in a trigger's command, count and target from COMMAND[:COUNT], or refuses. */
+bool ktrace_parse_command(struct ktrace_parser *parser, struct ktrace_rule *rule, struct ktrace_span *text);
+/* Removes the instance's triggers that start with `start`, up to a count or a condition. */
+bool ktrace_remove_triggers(const struct ktrace_parser *parser, enum ktrace_rule_kind kind, uint32_t event, const struct ktrace_span *start);
+
+/* syscall_events.c. Defines the events of the subsystem `syscalls` that these globs ask for. */
+void ktrace_define_syscall_events(struct ktrace_parser *parser, const struct ktrace_span *subsystem, const struct ktrace_span *name);
+/* Removes those that the draft leaves unused, since each slows every syscall. */
+void ktrace_prune_syscall_events(const struct ktrace_draft *draft);
+
 /* histogram_setup.c */
 bool ktrace_add_histogram(struct ktrace_parser *parser, uint32_t event,
                           const struct ktrace_span *text);
 
-/* definition.c. Starts the rule that defines the key's event, with no fields yet; or gives NULL. */
-void *ktrace_begin_definition(struct ktrace_parser *parser, enum ktrace_rule_kind kind,
+/* definition.c. Starts the rule that defines an event, with no fields yet; or gives NULL. */
+void *ktrace_begin_definition(struct ktrace_parser *parser, enum ktrace_rule_kind kind, const struct ktrace_span *subsystem, const struct ktrace_span *name,
                               size_t size);
 bool ktrace_add_field(struct ktrace_parser *parser, struct ktrace_rule *rule,
                       const struct ktrace_span *name, enum ktrace_type_code type);
+/* A copy that lasts as long as the rule. The next ktrace_add_field() refuses if it did not fit. */
+const char *ktrace_keep_text(struct ktrace_rule *rule, const struct ktrace_span *text);
 /* Gives the event its id, and keeps the rule. With no fields it removes the event instead. */
 void ktrace_end_definition(struct ktrace_parser *parser, struct ktrace_rule *rule);
 

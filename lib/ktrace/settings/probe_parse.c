@@ -4,7 +4,7 @@
 
 #if KTRACE_FUNCTIONS
 
-static bool probe_register(struct ktrace_parser *parser, const struct probe *probe,
+static bool probe_register(struct ktrace_parser *parser, struct probe *probe,
                            const struct ktrace_span *name, uintptr_t function,
                            struct probe_fetch *fetch)
 {
@@ -20,10 +20,17 @@ static bool probe_register(struct ktrace_parser *parser, const struct probe *pro
             return true;
         }
     }
+    for (fetch->constant = 0; patcher->more_registers != NULL && patcher->more_registers[fetch->constant] != NULL; fetch->constant++) {
+        if (ktrace_index_in(name, patcher->more_registers[fetch->constant]) >= 0) {
+            fetch->source = PROBE_MORE_REGISTER;
+            probe->full = probe->may_fault = true;
+            return true;
+        }
+    }
     fetch->source = ktrace_index_in(name, "sp rsp") >= 0 ? PROBE_STACK : PROBE_CONSTANT;
     fetch->constant = function;
     return ktrace_index_in(name, "sp rsp ip rip pc") >= 0 ||
-           ktrace_refuse(parser, "a site saves no register '%%%.*s', only those of the arguments",
+           ktrace_refuse(parser, "a site saves no register '%%%.*s'",
                          KTRACE_SHOW(name));
 }
 
@@ -56,7 +63,7 @@ static bool probe_memory(struct ktrace_parser *parser, struct ktrace_span *text,
     return probe_add_read(parser, fetch, offset, moved && text->at[-1] == '-');
 }
 
-static bool probe_variable(struct ktrace_parser *parser, const struct probe *probe,
+static bool probe_variable(struct ktrace_parser *parser, struct probe *probe,
                            struct ktrace_span *text, struct probe_fetch *fetch)
 {
     const char *start = text->at;
@@ -70,6 +77,15 @@ static bool probe_variable(struct ktrace_parser *parser, const struct probe *pro
     if (ktrace_is(text, "$retval")) {
         fetch->source = PROBE_RESULT;
         return probe->on_return || ktrace_refuse(parser, "$retval needs a probe at %%return");
+    }
+    if (ktrace_is(text, "$arg*")) {
+        return ktrace_refuse(parser, "$arg* is not supported, since the target knows no prototypes; name $arg1 to $arg6");
+    }
+    if (ktrace_take(text, "\\\"") && text->size > 0 && text->at[text->size - 1] == '"' && fetch->reads == 0) {
+        text->size--;
+        fetch->source = PROBE_TEXT;
+        fetch->constant = (uintptr_t)ktrace_keep_text(&probe->rule, text);
+        return true;
     }
     if (ktrace_take(text, "$arg") && ktrace_to_number(text, 10, &number)) {
         fetch->constant = number - 1;
@@ -93,7 +109,7 @@ static bool probe_variable(struct ktrace_parser *parser, const struct probe *pro
 }
 
 /* Peels the reads off from the outside, and then parses what is inside them all. */
-static bool probe_parse_fetch(struct ktrace_parser *parser, const struct probe *probe,
+static bool probe_parse_fetch(struct ktrace_parser *parser, struct probe *probe,
                               struct ktrace_span *text, uintptr_t function,
                               struct probe_fetch *fetch)
 {
@@ -117,6 +133,51 @@ static bool probe_parse_fetch(struct ktrace_parser *parser, const struct probe *
                                   : probe_variable(parser, probe, text, fetch);
 }
 
+/* bWIDTH@OFFSET/SIZE, without the b. */
+static enum ktrace_type_code probe_parse_bits(struct ktrace_parser *parser, struct ktrace_span *text, struct probe_fetch *fetch)
+{
+    uint64_t bits = 0;
+    uint64_t first = 0;
+    const bool valid = ktrace_take_number(text, 0, &bits) && ktrace_take(text, "@") && ktrace_take_number(text, 0, &first) && ktrace_take(text, "/");
+    const int32_t size = ktrace_index_in(text, "8 16 32 64");
+
+    if (!valid || size < 0 || bits - 1 >= 64 || first >= 64 || bits + first > 8U << size) {
+        ktrace_refuse(parser, "a bit field is bWIDTH@OFFSET/SIZE, within a SIZE of 8, 16, 32 or 64");
+        return KTRACE_TYPE_COUNT;
+    }
+    fetch->bits = (uint8_t)bits;
+    fetch->first_bit = (uint8_t)first;
+    return (enum ktrace_type_code)(KTRACE_IS_u8 + size);
+}
+
+/* The field's type, or KTRACE_TYPE_COUNT with the refusal made. */
+static enum ktrace_type_code probe_parse_type(struct ktrace_parser *parser, struct ktrace_span *text, struct probe_fetch *fetch)
+{
+    struct ktrace_span name;
+    uint64_t elements = 0;
+
+    if (ktrace_take(text, "b")) {
+        return probe_parse_bits(parser, text, fetch);
+    }
+    const bool array = ktrace_split(text, "[", &name);
+    /* The first twelve are in the order of the types' codes. */
+    const int32_t type = ktrace_index_in(&name, "u8 u16 u32 u64 s8 s16 s32 s64 x8 x16 x32 x64 char symbol symstr string ustring");
+    fetch->type = (uint8_t)(type >= 15 ? KTRACE_IS_str : type >= 13 ? KTRACE_IS_sym : type == 12 ? KTRACE_IS_u8 : type);
+    if (type < 0) {
+        ktrace_refuse(parser, "'%.*s' is not a type; there are u8 to u64, s8 to s64, x8 to x64, char, symbol, string, bit fields and arrays", KTRACE_SHOW(&name));
+    } else if (!array) {
+        return fetch->type;
+    } else if (type >= 13) {
+        ktrace_refuse(parser, "arrays of strings and symbols are not supported");
+    } else if (fetch->reads == 0 || !ktrace_take_number(text, 0, &elements) || !ktrace_is(text, "]") || elements - 1 >= 64) {
+        ktrace_refuse(parser, "an array is TYPE[1] to TYPE[64], read from memory");
+    } else {
+        fetch->elements = (uint8_t)elements;
+        return KTRACE_IS_str;
+    }
+    return KTRACE_TYPE_COUNT;
+}
+
 /* [NAME=]FETCH[:TYPE] */
 static bool probe_parse_argument(struct ktrace_parser *parser, struct probe *probe,
                                  struct ktrace_span *argument, uintptr_t function)
@@ -136,27 +197,18 @@ static bool probe_parse_argument(struct ktrace_parser *parser, struct probe *pro
     if (!probe_parse_fetch(parser, probe, &text, function, fetch)) {
         return false;
     }
-    const bool is_name = fetch->source == PROBE_THREAD_NAME;
+    const bool is_name = fetch->source >= PROBE_THREAD_NAME;
     if (!typed) {
         ktrace_span_of(argument, is_name ? "string" : "x64");
     }
-    const int32_t type = ktrace_index_in(
-        argument, "u8 u16 u32 u64 s8 s16 s32 s64 x8 x16 x32 x64 char symbol symstr string ustring");
-    if (type < 0 || (is_name && type < 15)) {
-        return ktrace_refuse(parser,
-                             "'%.*s' is not a type for that; there are u8 to u64, s8 to s64, x8 to "
-                             "x64, char, symbol and string",
-                             KTRACE_SHOW(argument));
+    const enum ktrace_type_code code = probe_parse_type(parser, argument, fetch);
+    if (code == KTRACE_TYPE_COUNT || (is_name && (code != KTRACE_IS_str || fetch->elements > 0))) {
+        return code != KTRACE_TYPE_COUNT && ktrace_refuse(parser, "'%.*s' is a string", KTRACE_SHOW(&name));
     }
-    /* The first twelve are in the order of the types' codes. */
-    const enum ktrace_type_code code = type >= 15   ? KTRACE_IS_str
-                                       : type >= 13 ? KTRACE_IS_sym
-                                       : type == 12 ? KTRACE_IS_u8
-                                                    : (enum ktrace_type_code)type;
     fetch->size = ktrace_types[code].size;
     probe->fixed_size += fetch->size;
     probe->plain =
-        probe->plain && fetch->source == PROBE_REGISTER && fetch->reads == 0 && fetch->size != 0;
+        probe->plain && fetch->bits == 0 && fetch->source == PROBE_REGISTER && fetch->reads == 0 && fetch->size != 0;
     probe->may_fault = probe->may_fault || fetch->reads > 0 || (fetch->size == 0 && !is_name);
     return ktrace_add_field(parser, &probe->rule, &name, code);
 }
@@ -183,7 +235,7 @@ static struct ktrace_function_site *probe_parse_place(struct ktrace_parser *pars
     struct ktrace_function_site *site = NULL;
     /* By symbol, since a site may follow a landing pad. */
     for (size_t i = 0; symbol != NULL && i < ktrace_functions.count; i++) {
-        site = ktrace_functions.symbols[i] == symbol ? &ktrace_functions.sites[i] : site;
+        site = ktrace_site_symbol(i) == symbol ? &ktrace_functions.sites[i] : site;
     }
     if (site == NULL) {
         ktrace_refuse_function(parser, &name);
@@ -234,7 +286,7 @@ static bool probe_parse_all(struct ktrace_parser *parser, struct probe *probe,
 
 void ktrace_parse_probe(struct ktrace_parser *parser)
 {
-    struct probe *probe = ktrace_begin_definition(parser, KTRACE_RULE_PROBE, sizeof(*probe));
+    struct probe *probe = ktrace_begin_definition(parser, KTRACE_RULE_PROBE, &parser->names.subsystem, &parser->names.event, sizeof(*probe));
     struct ktrace_span place;
 
     if (probe != NULL && (!ktrace_next_item(&parser->value, KTRACE_BLANKS, &place) ||

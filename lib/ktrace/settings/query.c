@@ -1,4 +1,5 @@
 /* ktrace_query(): the settings in force, the rings' counts, and what can be traced. */
+#include "../rules/histogram.h"
 #include "parser.h"
 
 #if KTRACE_SETTINGS
@@ -78,16 +79,31 @@ void ktrace_show_nothing(struct ktrace_printer *printer)
     (void)printer;
 }
 
+static void query_print_rule(struct ktrace_text *answer, struct ktrace_rule *rule)
+{
+    struct ktrace_span text;
+    struct ktrace_span command;
+    bool paused = false;
+
+    ktrace_span_of(&text, rule->text);
+    ktrace_span_copy(&command, &text);
+#if KTRACE_TRIGGERS
+    paused = ktrace_as_histogram(rule) != NULL && ktrace_as_histogram(rule)->store->table->paused;
+    ktrace_split_condition(&text, &command);
+#endif
+    ktrace_print(answer, "%.*s%s%s\n", KTRACE_SHOW(&command), paused ? ":pause" : "", rule->text + command.size);
+}
+
 /* Rules of all kinds are printed together, oldest first, since one may need those before it. */
 static void query_rules(struct ktrace_printer *printer, ktrace_instances instance)
 {
-    static const char keys[][8] = {"filter", "actions", "fields", "probes"};
+    static const char keys[][8] = {"filter", "actions", "", "fields", "probes"};
 
     printer->key = "event";
     KTRACE_EACH_RULE (rule) {
         const struct ktrace_schema *schema = ktrace_schema_of(rule->event);
         bool appends = false;
-        if (rule->instance != instance) {
+        if (rule->instance != instance || rule->kind == KTRACE_RULE_SYSCALL || rule->kind == KTRACE_RULE_FUNCTION_TRIGGER) {
             continue;
         }
         for (const struct ktrace_rule *older = ktrace_settings.rules; older != rule;
@@ -95,8 +111,9 @@ static void query_rules(struct ktrace_printer *printer, ktrace_instances instanc
             appends = appends || (older->event == rule->event && older->kind == rule->kind &&
                                   older->instance == instance);
         }
-        ktrace_show(printer, ".%s.%s.%s%s=%s\n", schema->subsystem, schema->name, keys[rule->kind],
-                    appends ? "+" : "", rule->text);
+        ktrace_show(printer, ".%s.%s.%s%s=", schema->subsystem, schema->name, keys[rule->kind],
+                    appends ? "+" : "");
+        query_print_rule(printer->answer, rule);
     }
 }
 

@@ -29,6 +29,7 @@ uint32_t ktrace_named_event(struct ktrace_parser *parser, const struct ktrace_sp
 
     ktrace_span_copy(&name, path);
     ktrace_split(&name, ".:", &subsystem);
+    ktrace_define_syscall_events(parser, &subsystem, &name);
     const uint32_t id = ktrace_find_event(&subsystem, &name);
     if (id == 0) {
         ktrace_refuse(parser, "no event '%.*s/%.*s'", KTRACE_SHOW(&subsystem), KTRACE_SHOW(&name));
@@ -36,20 +37,18 @@ uint32_t ktrace_named_event(struct ktrace_parser *parser, const struct ktrace_sp
     return id;
 }
 
-static bool trigger_parse(struct ktrace_parser *parser, struct ktrace_trigger *trigger,
-                          struct ktrace_span *rest)
+bool ktrace_parse_command(struct ktrace_parser *parser, struct ktrace_rule *rule, struct ktrace_span *text)
 {
-    struct ktrace_rule *rule = &trigger->rule;
     struct ktrace_span word;
     uint64_t count = KTRACE_UNLIMITED;
 
-    bool more = ktrace_split(rest, ":", &word);
+    bool more = ktrace_split(text, ":", &word);
     const int32_t command = ktrace_index_in(&word, KTRACE_TRIGGER_NAMES);
     if (command < 0) {
         return ktrace_refuse(parser, "no trigger '%.*s'; there are: hist " KTRACE_TRIGGER_NAMES,
                              KTRACE_SHOW(&word));
     }
-    trigger->command = (uint32_t)command;
+    rule->command = (uint32_t)command;
     rule->switches = command == KTRACE_TRACEON || command == KTRACE_TRACEOFF;
     rule->snapshots = command == KTRACE_SNAPSHOT;
     if (command == KTRACE_STACKTRACE && ktrace_state.inspector.backtrace == NULL) {
@@ -57,22 +56,20 @@ static bool trigger_parse(struct ktrace_parser *parser, struct ktrace_trigger *t
     }
     if (!rule->switches && command < KTRACE_STACKTRACE) {
         struct ktrace_span path;
-        ktrace_split(rest, ":", &path);
-        more = ktrace_split(rest, ":", &word);
+        ktrace_split(text, ":", &path);
+        more = ktrace_split(text, ":", &word);
         path.size = (size_t)(word.at - path.at) + word.size;
         rule->targets[0] = (uint16_t)ktrace_named_event(parser, &path);
         if (rule->targets[0] == 0) {
             return false;
         }
     }
-    if (more && !ktrace_is(rest, "unlimited") &&
-        (!ktrace_to_number(rest, 10, &count) || count >= KTRACE_UNLIMITED)) {
-        return ktrace_refuse(parser, "'%.*s' is not a count", KTRACE_SHOW(rest));
+    if (more && !ktrace_is(text, "unlimited") &&
+        (!ktrace_to_number(text, 10, &count) || count >= KTRACE_UNLIMITED)) {
+        return ktrace_refuse(parser, "'%.*s' is not a count", KTRACE_SHOW(text));
     }
-    trigger->left = (uint32_t)count;
+    rule->left = (uint32_t)count;
     rule->fire = ktrace_trigger_hit;
-    rule->list = command < KTRACE_TRACEOFF ? &ktrace_state.events[rule->event].before
-                                           : &ktrace_state.events[rule->event].after;
     return true;
 }
 
@@ -88,21 +85,21 @@ static bool trigger_add(struct ktrace_parser *parser, uint32_t event,
     if (ktrace_revive_trigger(parser, event, text) != NULL) {
         return true;
     }
-    struct ktrace_trigger *trigger =
+    struct ktrace_rule *trigger =
         ktrace_add_rule(parser, KTRACE_RULE_TRIGGER, event, sizeof(*trigger), text);
     if (trigger == NULL) {
         return false;
     }
     const size_t condition = ktrace_split_condition(text, &command);
-    trigger->rule.dying =
-        !trigger_parse(parser, trigger, &command) ||
+    trigger->dying =
+        !ktrace_parse_command(parser, trigger, &command) ||
         (condition != 0 &&
-         ktrace_compile_filter(parser, &trigger->rule, condition, false) != KTRACE_FILTER_COMPILED);
-    return !trigger->rule.dying;
+         ktrace_compile_filter(parser, trigger, condition, false) != KTRACE_FILTER_COMPILED);
+    trigger->list = trigger->command < KTRACE_TRACEOFF ? &ktrace_state.events[event].before : &ktrace_state.events[event].after;
+    return !trigger->dying;
 }
 
-/* Removes the triggers that start with `start` up to a count or a condition; all if it is empty. */
-static bool trigger_remove(struct ktrace_parser *parser, uint32_t event,
+bool ktrace_remove_triggers(const struct ktrace_parser *parser, enum ktrace_rule_kind kind, uint32_t event,
                            const struct ktrace_span *start)
 {
     bool found = false;
@@ -114,7 +111,7 @@ static bool trigger_remove(struct ktrace_parser *parser, uint32_t event,
             text.size == start->size ||
             (text.size > start->size && ktrace_is_one_of(text.at[start->size], ":" KTRACE_BLANKS));
         text.size = start->size;
-        rule->dying = rule->kind == KTRACE_RULE_TRIGGER && rule->event == event &&
+        rule->dying = rule->kind == kind && rule->event == event &&
                       rule->instance == parser->bit &&
                       (start->size == 0 || (ends && ktrace_same(&text, start)));
         found = found || rule->dying;
@@ -132,14 +129,14 @@ void ktrace_parse_actions(struct ktrace_parser *parser)
         return;
     }
     if (ktrace_take(text, "!")) {
-        if (!trigger_remove(parser, event, text)) {
+        if (!ktrace_remove_triggers(parser, KTRACE_RULE_TRIGGER, event, text)) {
             ktrace_refuse(parser, "the event has no trigger '%.*s'", KTRACE_SHOW(text));
         }
         return;
     }
     if (!parser->appends) {
         ktrace_span_of(&all, "");
-        trigger_remove(parser, event, &all);
+        ktrace_remove_triggers(parser, KTRACE_RULE_TRIGGER, event, &all);
     }
     if (text->size > 0) {
         trigger_add(parser, event, text);

@@ -150,6 +150,8 @@ void rig_start_early(void)
 
     assert_int_equal(ktrace_init(&config), KTRACE_OK);
     ktrace_describe("name call 7 open");
+    ktrace_name_syscall(0, "read");
+    ktrace_name_syscall(1, "write");
     run_thread(1, "init");
 }
 

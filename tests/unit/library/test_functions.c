@@ -35,6 +35,8 @@ TEST(lists_depth_and_threshold_choose_the_calls)
         {GRAPH "ftrace.ftrace.graph_max_depth=2", "outer inner inner outer"},
         {GRAPH "ftrace.ftrace.graph_threshold=2", "outer inner inner outer"},
         {GRAPH "ftrace.ftrace.pids=2", ""},
+{GRAPH "ftrace.ftrace.notrace_pids=1", ""},
+{GRAPH "ftrace.ftrace.filters=2", "inner inner"},
         {GRAPH "ftrace.ftrace.pids=2,1\nftrace.ftrace.filters=leaf", "leaf leaf"},
         {"ftrace.tracer=function\nftrace.ftrace.stops=inner", "outer inner"}};
 
@@ -44,6 +46,28 @@ TEST(lists_depth_and_threshold_choose_the_calls)
         call_outer();
         assert_string_equal(values("main", "func"), cases[i][1]);
     }
+}
+
+TEST(a_function_triggers_whatever_the_tracer)
+{
+    rig_boot("ftrace.events=mark\nftrace.ftrace.filters=inner:stacktrace:1,leaf:traceoff:2");
+    for (int round = 0; round < 3; round++) {
+        set("ftrace.tracing_on=1");
+        call_outer();
+        KTRACE(mark, "after", round);
+    }
+    assert_string_equal(values("main", "event"), "kernel_stack mark");
+    assert_refused("ftrace.ftrace.filters=leaf:dump", "no trigger 'dump'");
+    assert_refused("ftrace.ftrace.notraces=leaf:traceoff", "belongs in");
+    set("ftrace.ftrace.filters+=!inner:stacktrace,!leaf:traceoff");
+    assert_memory_equal(rig.site_kinds, "\0\0\0", 3);
+}
+
+TEST(the_function_tracer_may_record_each_stack)
+{
+    rig_boot("ftrace.tracer=function\nftrace.ftrace.filters=leaf\nftrace.options=func_stack_trace");
+    call_outer();
+    assert_string_equal(values("main", "event"), "function kernel_stack");
 }
 
 TEST(a_graph_may_leave_out_interrupts)
@@ -87,7 +111,7 @@ TEST(probes_fetch_registers_memory_and_results_and_never_fault)
                                            {"inner v=\\-5:s8", "-5"},
                                            {"inner v=%ip:symbol", "inner"},
                                            {"inner v=+0($arg3):string", "(fault)"},
-                                           {"inner v=$stack3", "0"}};
+                                           {"inner v=@data+8:x8[3]", "{0x68,0x65,0x6c}"}, {"inner v=@data:s16[2]", "{-32760,0}"}, {"inner v=@data+8:b4@3/32", "13"}, {"inner v=%dx:b64@0/64", "18446744073709551615"}, {"inner v=\\\"hi\"", "hi"}, {"inner v=$stack3", "0"}};
 
     rig_boot("");
     for (size_t i = 0; i < COUNT(cases); i++) {
@@ -105,7 +129,10 @@ TEST(a_probe_may_have_several_places_and_rules)
     call_outer();
     assert_string_equal(values("main", "__probe_ip"), "outer leaf");
     assert_refused(PROBE "+=leaf other=$arg1", "other fields");
-    set(PROBE "=");
+    assert_refused("ftrace.event.user.mark.probes=leaf", "another kind");
+    set("ftrace.event.mine.p.probes=leaf");
+    assert_has(query(KTRACE_QUERY_EVENTS), "mine/p ");
+    set("ftrace.event.mine.p.probes=\n" PROBE "=");
     assert_memory_equal(rig.site_kinds, "\0\0\0", 3);
 }
 
@@ -117,7 +144,7 @@ TEST(a_probe_that_cannot_work_is_refused_with_its_reason)
         {"leaf $retval", "%return"},    {"leaf $arg7", "$arg1 to"},
         {"leaf %zz", "register"},       {"leaf%return %di", "at a return"},
         {"leaf @nothing", "no symbol"}, {"leaf +0($comm)", "no address"},
-        {"leaf +0($arg1", "+OFFSET"},   {"leaf $arg1:float", "not a type"}};
+        {"leaf +0($arg1", "+OFFSET"},   {"leaf $arg1:float", "not a type"}, {"leaf $arg*", "not supported"}, {"leaf $arg1:u8[2]", "from memory"}, {"leaf $arg1:b9@0/8", "bit field"}};
     char settings[128];
 
     rig_boot("");
@@ -132,6 +159,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_function_tracer_names_each_call_and_its_caller),
         cmocka_unit_test(lists_depth_and_threshold_choose_the_calls),
+        cmocka_unit_test(a_function_triggers_whatever_the_tracer),
+        cmocka_unit_test(the_function_tracer_may_record_each_stack),
         cmocka_unit_test(a_graph_may_leave_out_interrupts),
         cmocka_unit_test(arguments_and_results_are_recorded),
         cmocka_unit_test(a_full_shadow_stack_counts_the_calls_it_misses),

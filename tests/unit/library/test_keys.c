@@ -48,9 +48,11 @@ TEST(status_restores_every_kind_of_setting)
         "alloc_snapshot\nftrace.tracer=function_graph\nktrace.shadow_depth=2\n"
         "ftrace.options=funcgraph-retval,nofuncgraph-irqs\nftrace.ftrace.graph_roots=*er\n"
         "ftrace.ftrace.graph_threshold=3ms\nftrace.ftrace.pids=7,9\nktrace.grpmask=0x14\n"
-        "ftrace.ftrace.graph_max_depth=4\nftrace.ftrace.filters=!*");
+        "ftrace.ftrace.graph_max_depth=4\nftrace.ftrace.filters=!*,*er:traceon:3\nftrace.event_pid=4\nftrace.ftrace.notrace_pids=5\nftrace.event.user.end.actions=hist:keys=name:pause if value > 1");
     char *saved = strdup(query(KTRACE_QUERY_SETTINGS));
     assert_has(saved, "ftrace.ftrace.graph_roots=outer,inner\n");
+    assert_has(saved, "filters+=inner:traceon:3\n");
+    assert_has(saved, "hist:keys=name:pause if value > 1\n");
     assert_has(saved, "ftrace.options+=nofuncgraph-irqs\n");
     set(A "remove\nftrace.reset\nftrace.event.kprobes.p.probes=\nktrace.shadow_depth=0");
     assert_string_not_equal(query(KTRACE_QUERY_SETTINGS), saved);
@@ -76,6 +78,36 @@ TEST(events_are_chosen_by_group_subsystem_name_and_cpu)
     assert_string_equal(values("b", "event"), "mark mark");
     assert_string_equal(values("a", "value"), "1");
     assert_string_equal(values("off", "event"), "");
+}
+
+TEST(each_syscall_has_its_events_while_a_setting_names_them)
+{
+    rig_boot("ftrace.events=*:*");
+    assert_null(strstr(query(KTRACE_QUERY_EVENTS), "sys_enter_"));
+    set("ftrace.events=syscalls:sys_enter_read,sys_exit_*\nftrace.event.syscalls.sys_exit_write.filter=ret < 0");
+    for (uint64_t call = 0; call < 4; call++, rig.clock++) {
+        KTRACE(sys_enter, call % 2);
+        KTRACE(sys_exit, call % 2, 2 - (int64_t)call);
+    }
+    assert_string_equal(values("main", "event"), "sys_enter_read sys_exit_read sys_enter_read sys_exit_read sys_exit_write");
+    assert_has(query(KTRACE_QUERY_SETTINGS), "events+=syscalls:sys_enter_read\n");
+    assert_refused("ftrace.events=syscalls:sys_enter_open", "no event");
+    set("ftrace.reset");
+    assert_null(strstr(query(KTRACE_QUERY_EVENTS), "sys_enter_"));
+}
+
+TEST(events_are_chosen_by_their_thread_and_by_the_one_that_they_wake)
+{
+    const union ktrace_name name = {"woken"};
+
+    rig_boot("ftrace.events=mark,sched_waking\nftrace.event_pid=2,3\nftrace.event_notrace_pid=3");
+    for (uint64_t id = 1; id <= 3; id++, rig.clock++) {
+        run_thread(id, "each");
+        KTRACE(mark, "m", (int64_t)id);
+        KTRACE(sched_waking, &name, id + 1, 0, 0);
+    }
+    assert_string_equal(values("main", "value"), "2");
+    assert_string_equal(values("main", "pid"), "2 3");
 }
 
 TEST(a_refusal_gives_its_reason_and_changes_nothing)
@@ -220,6 +252,8 @@ int main(void)
         cmocka_unit_test(settings_read_the_same_however_they_were_saved),
         cmocka_unit_test(status_restores_every_kind_of_setting),
         cmocka_unit_test(events_are_chosen_by_group_subsystem_name_and_cpu),
+        cmocka_unit_test(each_syscall_has_its_events_while_a_setting_names_them),
+        cmocka_unit_test(events_are_chosen_by_their_thread_and_by_the_one_that_they_wake),
         cmocka_unit_test(a_refusal_gives_its_reason_and_changes_nothing),
         cmocka_unit_test(at_boot_a_bad_setting_is_a_warning_and_early_events_meet_the_rest),
         cmocka_unit_test(with_no_heap_the_boot_keeps_its_early_ring),

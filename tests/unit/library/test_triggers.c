@@ -79,7 +79,9 @@ TEST(keys_take_modifiers_and_values_add_up)
         {"keys=value.buckets=4 if value > 0", "{ value: ~ 0-3 } hitcount: 3"},
         {"keys=common_pid.execname,cpu", "init [ 1], cpu: 0 } hitcount: 10"},
         {"keys=common_stacktrace", "inner+0x5"},
-        {"keys=name:vals=hitcount.percent", "50.00"},
+        {"keys=name:vals=hitcount.percent,hitcount.graph:nohitcount", "} hitcount (%): 50.00 hitcount: ####"},
+{"who=name:key=who", "{ who: odd } hitcount: 5"},
+{"keys=comm:x=-value+10:vals=$x", "x: 55"},
         {"keys=comm:x=value*4/2+2:vals=$x", "hitcount: 10 x: 110"},
         {"keys=name:v=value:onmax($v).save(common_comm,value)",
          "max: 9 common_comm: init value: 9"}};
@@ -108,7 +110,7 @@ TEST(a_histogram_pauses_continues_and_clears)
 
     rig_boot("");
     for (size_t i = 0; i < COUNT(steps); i++) {
-        set(MARK "actions+=hist:keys=name%s if value < 5", steps[i][0]);
+        set(MARK "actions+=hist:%s%s if value < 5", i % 2 ? "key=name:val=hitcount:size=256" : "keys=name", steps[i][0]);
         marks(1);
         assert_has(histograms(), steps[i][1]);
     }
@@ -143,6 +145,53 @@ TEST(variables_cross_events_and_drive_the_actions)
     assert_refused("ftrace.event.synthetic.took.fields=", "needs an event or a histogram");
 }
 
+TEST(variables_hold_strings_and_stacks)
+{
+    rig_boot("ftrace.event.synthetic.s.fields=char[] what; unsigned long[] stack; long long n; char who[16]\n"
+             "ftrace.events=s\n" BEGIN "actions=hist:keys=common_pid:w=name,st=common_stacktrace,c=comm\n" END
+             "actions=hist:keys=common_pid:mine=$st:onmatch(user.begin).s($w,$mine,value,$c)\n"
+             "ftrace.event.synthetic.s.actions=hist:keys=stack.stacktrace,what");
+    assert_string_equal(rig.messages, "");
+    KTRACE(begin, "began", 0);
+    KTRACE(end, "ended", -4);
+    assert_string_equal(values("main", "what"), "began");
+    assert_string_equal(values("main", "who"), "init");
+    assert_string_equal(values("main", "n"), "-4");
+    assert_has(values("main", "stack"), "inner\",\"outer");
+    assert_has(histograms(), "outer+0x5/0x40\n, what: began } hitcount: 1");
+}
+
+TEST(long_keys_that_differ_anywhere_stay_apart)
+{
+    char name[200] = "";
+
+    rig_boot(MARK "actions=hist:keys=name");
+    for (size_t i = 0; i < 2 * (sizeof(name) - 1); i++) {
+        memset(name, 'a', sizeof(name) - 1);
+        name[i / 2] = 'b';
+        KTRACE(mark, name, 0);
+    }
+    assert_has(histograms(), "Hits: 398\n Entries: 199\n");
+}
+
+TEST(a_snapshot_is_of_the_greatest_value_of_all_rows)
+{
+    rig_boot("ftrace.events=mark\n" MARK "actions=hist:keys=name:v=value:onmax($v).snapshot()");
+    KTRACE(mark, "a", 9);
+    KTRACE(mark, "b", 2);
+    assert_string_equal(values("main/snapshot", "value"), "9");
+}
+
+TEST(a_slice_is_cut_where_triggers_turned_its_events_off)
+{
+    rig_boot("ftrace.events=user:begin,user:end\n" MARK "actions=disable_event:user:end if value == 0\n" MARK "actions+=enable_event:user:end if value == 1");
+    KTRACE(begin, "job", 0);
+    marks(2);
+    rig.clock += 1000000;
+    KTRACE(end, "job", 0);
+    assert_has(shown("report", "json"), "\"cut\": 1");
+}
+
 TEST(a_histogram_may_be_given_key_by_key)
 {
     rig_boot(MARK "hist.1.keys=name\n" MARK "hist.1.var.v=value\n" MARK "hist.1.onmax.var=$v\n" MARK
@@ -175,6 +224,7 @@ TEST(what_cannot_work_is_refused_with_its_reason)
         {"enable_event:user:nothing", "no event"},
         {"traceon if nope > 1", "no such field"},
         {"hist:vals=value", "needs keys="},
+{"hist:keys=value:clear", "no such histogram"}, {"hist:keys=value:nohitcount", "another value"}, {"hist:keys=value:clock=tai", "not supported"}, {"hist:keys=value:x=(value+1)*2", "brackets are not supported"}, {"hist:keys=value:x=name+1", "not a number"},
         {"hist:keys=nope", "no field 'nope'"},
         {"hist:keys=name.log2", "modifier"},
         {"hist:keys=value:vals=name", "not a number"},
@@ -229,6 +279,10 @@ int main(void)
         cmocka_unit_test(a_histogram_pauses_continues_and_clears),
         cmocka_unit_test(histograms_of_one_name_share_a_table),
         cmocka_unit_test(variables_cross_events_and_drive_the_actions),
+        cmocka_unit_test(variables_hold_strings_and_stacks),
+        cmocka_unit_test(long_keys_that_differ_anywhere_stay_apart),
+        cmocka_unit_test(a_snapshot_is_of_the_greatest_value_of_all_rows),
+        cmocka_unit_test(a_slice_is_cut_where_triggers_turned_its_events_off),
         cmocka_unit_test(a_histogram_may_be_given_key_by_key),
         cmocka_unit_test(an_event_that_comes_back_keeps_its_id_and_its_memory),
         cmocka_unit_test(what_cannot_work_is_refused_with_its_reason),

@@ -42,6 +42,7 @@ struct hist_table {
     const char *event;
     const char *trigger;
     bool paused;
+    bool cut; /* it was cleared or removed while it was being read */
     bool hide_hitcount;
     bool big_endian;
     uint64_t dropped;

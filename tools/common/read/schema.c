@@ -64,7 +64,7 @@ static const struct {
     {"sym48", FIELD_SYMBOL, 6, STORED_PLAIN},     {"comm", FIELD_COMM, 16, STORED_PLAIN},
     {"str", FIELD_STRING, 0, STORED_PLAIN},       {"stack", FIELD_STACK, 0, STORED_PLAIN},
     {"bool", FIELD_BOOL, 1, STORED_PLAIN},        {"f32", FIELD_FLOAT, 4, STORED_PLAIN},
-    {"f64", FIELD_FLOAT, 8, STORED_PLAIN},
+    {"f64", FIELD_FLOAT, 8, STORED_PLAIN}, {"frames", FIELD_STACK, 128, STORED_PLAIN},
 };
 
 static struct field *find_field(const struct schema *schema, const char *name)
@@ -106,6 +106,10 @@ static void parse_fields(struct schema *schema, char **rest)
                                                       .stored = types[i].stored,
                                                       .size = types[i].size,
                                                       .offset = offset});
+            if (types[i].type == FIELD_STACK && types[i].size != 0) {
+                schema->stack_offset = offset;
+                schema->stack_size = types[i].size;
+            }
             schema->fixed_size += types[i].size;
             schema->ready_size |= types[i].stored != STORED_PLAIN ? SIZE_MAX : 0;
         }

@@ -132,6 +132,8 @@ struct schema {
     ARRAY(struct field) fields;
     ARRAY(const struct field *) shown; /* all but the two that place a late record */
     size_t fixed_size;
+    size_t stack_offset;
+    size_t stack_size; /* 0 where the stack is the whole payload */
     size_t ready_size; /* a record this long is a payload as it is; SIZE_MAX if none is */
     enum lead lead;
     enum role role;

@@ -55,6 +55,24 @@
     add sp, sp, #32
     finish ktrace_general_trampoline
 
+    begin ktrace_full_trampoline
+    mov x2, sp
+    sub sp, sp, #176
+    str x2, [x2, #-8]
+    .irp n, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29
+    str x\n, [sp, #240 - 8 * \n]
+    .endr
+    sub x0, x30, #8
+    add x1, x2, #72
+    stp x29, x9, [sp, #-16]!
+    mov x29, sp
+    stp x29, x30, [sp, #-16]!
+    mov x29, sp
+    bl ktrace_on_entry
+    ldr x29, [sp, #16]
+    add sp, sp, #208
+    finish ktrace_full_trampoline
+
     .globl ktrace_return_trampoline
     .type ktrace_return_trampoline, %function
     .balign 16

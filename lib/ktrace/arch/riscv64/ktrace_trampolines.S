@@ -35,6 +35,7 @@ ktrace_trampoline_table:
     j ktrace_function_trampoline
     j ktrace_graph_trampoline
     j ktrace_general_trampoline
+    j ktrace_full_trampoline
     .endr
     .option pop
 
@@ -70,6 +71,28 @@ ktrace_trampoline_table:
     ld s0, 16(sp)
     addi sp, sp, 32
     finish ktrace_general_trampoline
+
+    begin ktrace_full_trampoline
+    mv a2, sp
+    addi sp, sp, -208
+    sd a2, -8(a2)
+    .set .Lplace, -16
+    .irp register, s0, s1, s2, s3, s4, s5, s6, s7, s8, s9, s10, s11, t1, t2, t3, t4, t5, t6, gp, tp
+    sd \register, .Lplace(a2)
+    .set .Lplace, .Lplace - 8
+    .endr
+    addi a0, t0, -8
+    addi a1, a2, 64
+    sd s0, 16(sp)
+    sd ra, 24(sp)
+    addi s0, sp, 32
+    sd s0, 0(sp)
+    sd t0, 8(sp)
+    addi s0, sp, 16
+    call ktrace_on_entry
+    ld s0, 16(sp)
+    addi sp, sp, 208
+    finish ktrace_full_trampoline
 
     .globl ktrace_return_trampoline
     .type ktrace_return_trampoline, @function

@@ -55,6 +55,27 @@
     addq $32, %rsp
     finish ktrace_general_trampoline
 
+    begin ktrace_full_trampoline
+    pushq %rsp
+    pushfq
+    .irp register, rax, rbx, rbp, r10, r11, r12, r13, r14, r15, r15
+    pushq %\register
+    .endr
+    leaq 96(%rsp), %rdx
+    movq 48(%rdx), %rdi
+    leaq 56(%rdx), %rsi
+    pushq (%rsi)
+    pushq %rbp
+    movq %rsp, %rbp
+    pushq %rdi
+    pushq %rbp
+    movq %rsp, %rbp
+    subq $5, %rdi
+    call ktrace_on_entry
+    movq 16(%rsp), %rbp
+    addq $128, %rsp
+    finish ktrace_full_trampoline
+
     .globl ktrace_return_trampoline
     .type ktrace_return_trampoline, @function
     .balign 16

@@ -16,7 +16,7 @@
     TYPE(x8, 1, UNSIGNED) TYPE(x16, 2, UNSIGNED) TYPE(x32, 4, UNSIGNED) TYPE(x64, 8, UNSIGNED) \
     TYPE(sym, 8, ADDRESS) TYPE(comm, 16, NAME) TYPE(str, 0, STRING) TYPE(literal, 0, STRING) \
     TYPE(bool, 1, UNSIGNED) TYPE(f32, 4, OPAQUE) TYPE(f64, 8, OPAQUE) TYPE(bytes, 0, OPAQUE) \
-    TYPE(format, 0, OPAQUE)
+    TYPE(format, 0, OPAQUE) TYPE(frames, 128, FRAMES)
 #define KTRACE_TYPE_CODE(type, size, kind) KTRACE_IS_##type,
 
 enum ktrace_type_code { KTRACE_FIELD_TYPES(KTRACE_TYPE_CODE) KTRACE_TYPE_COUNT };
