@@ -20,7 +20,8 @@ void ktrace_describe_events(void)
     /* The standard groups have the lowest bits, in order. */
     for (uint32_t mask = 1; *name != '\0'; mask <<= 1) {
         ktrace_add_line("group 0x", mask, name);
-        while (*name++ != '\0') {
+        /* Volatile, or the loop may become a call of strlen. */
+        while (*(const volatile char *)name++ != '\0') {
         }
     }
     for (const struct ktrace_group *group = list->groups; group->name != NULL; group++) {

@@ -22,15 +22,22 @@ void ktrace_print_fields(struct ktrace_text *text, const struct ktrace_schema *s
     }
 }
 
+static size_t schema_length(const char *text)
+{
+    struct ktrace_span span;
+
+    ktrace_span_of(&span, text);
+    return span.size + 1;
+}
+
 size_t ktrace_description_size(const struct ktrace_schema *schema)
 {
-    struct ktrace_text counted;
+    size_t size = sizeof("event 4096 ") + schema_length(schema->group) + schema_length(schema->path) + schema_length(schema->attributes);
 
-    counted.size = counted.capacity = 0;
-    ktrace_print(&counted, "event 4096 %s %s %s\n", schema->group, schema->path,
-                 schema->attributes);
-    ktrace_print_fields(&counted, schema);
-    return counted.size + 1;
+    for (const struct ktrace_field_schema *field = schema->fields; field->name != NULL; field++) {
+        size += schema_length(field->name) + schema_length(ktrace_types[field->type].name);
+    }
+    return size;
 }
 
 void ktrace_add_schema(uint32_t id, const struct ktrace_schema *schema)

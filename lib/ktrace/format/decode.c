@@ -66,7 +66,7 @@ bool ktrace_decode_thread(const struct ktrace_decoder *decoder, uint32_t handle,
     at = decode_name(at, end, &record->name);
     thread->priority = (int32_t)priority;
     thread->key = thread->handle = 0;
-    record->process = record->process_name.words[0] = record->process_name.words[1] = 0;
+    ktrace_zero(&record->process, sizeof(record->process) + sizeof(record->process_name));
     if (at != NULL && at != end) {
         at = decode_number(at, end, &record->process);
         record->process ^= record->id;

@@ -130,6 +130,7 @@ static uint64_t histogram_number(const struct ktrace_operand *operand, struct hi
     }
     if (operand->transform == KTRACE_AS_LOG2) {
         for (value -= value > 0; value != 0; value >>= 1) {
+            __asm__("" : "+r"(rest)); /* or clang counts the bits by a call of libgcc */
             rest++;
         }
         return rest;

@@ -18,7 +18,7 @@ static bool commit_rule_orphaned(const struct ktrace_rule *rule)
     return false;
 }
 
-static void commit_check_rules(struct ktrace_parser *parser)
+KTRACE_STEP void commit_check_rules(struct ktrace_parser *parser)
 {
     if (KTRACE_TRIGGERS) {
         ktrace_prune_syscall_events(parser->draft);
@@ -94,7 +94,7 @@ static bool commit_fit(struct ktrace_parser *parser, uint32_t index, bool spare)
     return true;
 }
 
-static void commit_allocate(struct ktrace_parser *parser, uint32_t index)
+KTRACE_STEP void commit_allocate(struct ktrace_parser *parser, uint32_t index)
 {
     struct ktrace_draft *draft = parser->draft;
     const struct ktrace_instance *instance = &ktrace_state.instances[index];
@@ -121,7 +121,7 @@ static void commit_allocate(struct ktrace_parser *parser, uint32_t index)
     }
 }
 
-static void commit_note_discarded(struct ktrace_parser *parser, uint32_t index)
+KTRACE_STEP void commit_note_discarded(struct ktrace_parser *parser, uint32_t index)
 {
     uint64_t kept = 0;
     uint64_t from_boot = 0;

@@ -106,7 +106,7 @@ static bool definition_same(const struct ktrace_schema *one, const struct ktrace
 }
 
 /* The id that has had this schema, or else the first that has had none; 0 if there is no room. */
-static uint32_t definition_find_id(const struct ktrace_schema *schema)
+KTRACE_STEP uint32_t definition_find_id(const struct ktrace_schema *schema)
 {
     size_t undescribed = 0;
     uint32_t unused = 0;
@@ -129,8 +129,8 @@ static uint32_t definition_find_id(const struct ktrace_schema *schema)
 
 void ktrace_end_definition(struct ktrace_parser *parser, struct ktrace_rule *rule)
 {
-    struct ktrace_span subsystem;
-    struct ktrace_span name;
+    static struct ktrace_span subsystem;
+    static struct ktrace_span name;
 
     ktrace_span_of(&subsystem, rule->schema->subsystem);
     ktrace_span_of(&name, rule->schema->name);

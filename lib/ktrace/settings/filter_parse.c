@@ -354,7 +354,7 @@ enum ktrace_filter_result ktrace_compile_filter(struct ktrace_parser *context,
                                                 struct ktrace_rule *rule, size_t offset,
                                                 bool optional)
 {
-    struct filter_parser parser;
+    static struct filter_parser parser;
 
     ktrace_zero(&parser, sizeof(parser));
     parser.context = context;

@@ -43,7 +43,7 @@ static bool lists_match(const struct ktrace_span *glob, size_t site)
     return ktrace_glob(glob, &text);
 }
 
-static bool lists_set(const struct ktrace_parser *parser, const struct ktrace_span *glob, bool member)
+KTRACE_STEP bool lists_set(const struct ktrace_parser *parser, const struct ktrace_span *glob, bool member)
 {
     bool found = false;
 
@@ -61,9 +61,9 @@ static bool lists_set(const struct ktrace_parser *parser, const struct ktrace_sp
 static bool lists_set_trigger(struct ktrace_parser *parser, size_t site, const struct ktrace_span *command, bool add)
 {
     static char characters[256];
-    KTRACE_TEXT_IN(text, characters);
-    struct ktrace_span span;
-    struct ktrace_span word;
+    static KTRACE_TEXT_IN(text, characters);
+    static struct ktrace_span span;
+    static struct ktrace_span word;
 
     ktrace_print(&text, "%s:%.*s", ktrace_site_symbol(site)->name, KTRACE_SHOW(command));
     ktrace_span_of(&span, characters);
@@ -85,7 +85,7 @@ static bool lists_set_trigger(struct ktrace_parser *parser, size_t site, const s
 /* GLOB:COMMAND[:COUNT]. As in Linux, it works whatever the tracer, and leaves the list alone. */
 static void lists_set_triggers(struct ktrace_parser *parser, struct ktrace_span *command, bool add)
 {
-    struct ktrace_span glob;
+    static struct ktrace_span glob;
     bool found = false;
 
     ktrace_split(command, ":", &glob);
@@ -108,7 +108,7 @@ void ktrace_parse_functions(struct ktrace_parser *parser)
     const size_t size = ktrace_functions.count * sizeof(struct ktrace_memberships);
     const uint32_t list = parser->argument;
     uint16_t *in_use = &parser->settings->lists_in_use;
-    struct ktrace_span glob;
+    static struct ktrace_span glob;
 
     if (parser->draft->lists == NULL && size > 0) {
         if ((parser->draft->lists = ktrace_allocate_or_refuse(parser, size)) == NULL) {

@@ -91,9 +91,9 @@ static bool keys_join_handler(struct ktrace_parser *parser, const struct keys_li
     return true;
 }
 
-void ktrace_parse_hist_part(struct ktrace_parser *parser)
+/* False if this line is not the first of its histogram, or is refused. */
+KTRACE_STEP bool keys_join(struct ktrace_parser *parser)
 {
-    const uint32_t event = ktrace_event_of_key(parser);
     static char characters[KTRACE_MAX_VALUE + 2];
     KTRACE_TEXT_IN(trigger, characters);
     struct keys_lines lines;
@@ -101,8 +101,8 @@ void ktrace_parse_hist_part(struct ktrace_parser *parser)
     struct ktrace_span word;
 
     keys_begin(parser, &lines, parser->key.at, &parser->names.part);
-    if (event == 0 || !keys_first_is(parser, &lines, parser->key.at)) {
-        return;
+    if (!keys_first_is(parser, &lines, parser->key.at)) {
+        return false;
     }
     ktrace_span_of(&filter, "");
     ktrace_print(&trigger, "hist");
@@ -119,14 +119,23 @@ void ktrace_parse_hist_part(struct ktrace_parser *parser)
             ktrace_span_copy(&filter, &lines.value);
         } else if (ktrace_index_in(&word, KTRACE_HANDLER_NAMES) < 0) {
             ktrace_refuse(parser, "a histogram has no key '%.*s'", KTRACE_SHOW(&word));
-            return;
+            return false;
         } else if (!keys_join_handler(parser, &lines, &word, &trigger)) {
-            return;
+            return false;
         }
     }
     ktrace_print(&trigger, filter.size > 0 ? " if %.*s" : "%.*s", KTRACE_SHOW(&filter));
-    ktrace_span_of(&word, characters);
-    ktrace_add_histogram(parser, event, &word);
+    ktrace_span_of(&parser->value, characters);
+    return true;
+}
+
+void ktrace_parse_hist_part(struct ktrace_parser *parser)
+{
+    const uint32_t event = ktrace_event_of_key(parser);
+
+    if (event != 0 && keys_join(parser)) {
+        ktrace_add_histogram(parser, event);
+    }
 }
 
 #endif

@@ -200,7 +200,7 @@ struct ktrace_operand *ktrace_parse_operand(struct ktrace_parser *parser,
                                             enum ktrace_operand_use use, struct ktrace_span *name,
                                             struct ktrace_span *modifier)
 {
-    struct ktrace_span path;
+    static struct ktrace_span path;
     uint32_t event = 0;
 
     if (histogram->operand_count == KTRACE_MAX_OPERANDS) {
@@ -240,9 +240,9 @@ bool ktrace_parse_variable(struct ktrace_parser *parser, struct ktrace_histogram
                            const struct ktrace_span *name, struct ktrace_span *expression)
 {
     struct ktrace_variable *variable = &histogram->variables[histogram->variable_count];
-    struct ktrace_span term;
-    struct ktrace_span term_name;
-    struct ktrace_span modifier;
+    static struct ktrace_span term;
+    static struct ktrace_span term_name;
+    static struct ktrace_span modifier;
     char operation = '+';
 
     if (histogram->variable_count == KTRACE_MAX_VARIABLES || !ktrace_is_word(name) ||

@@ -57,11 +57,11 @@ static bool parse_is_hitcount(const struct ktrace_span *item, struct ktrace_span
 }
 
 /* The keys, or the values. */
-static bool parse_columns(struct parse_state *state, enum parse_part part,
+KTRACE_STEP bool parse_columns(struct parse_state *state, enum parse_part part,
                           struct ktrace_operands *operands)
 {
     const uint32_t most = part == PARSE_KEYS ? KTRACE_MAX_KEYS : KTRACE_MAX_SUMS;
-    struct ktrace_span modifier;
+    static struct ktrace_span modifier;
 
     operands->first = (uint8_t)state->histogram->operand_count;
     KTRACE_EACH_ITEM (item, &state->parts[part], ",") {
@@ -86,7 +86,7 @@ static bool parse_columns(struct parse_state *state, enum parse_part part,
 }
 
 /* The hit count is the first value, wherever it is named. Each of its modifiers adds a column. */
-static bool parse_hitcount(const struct parse_state *state)
+KTRACE_STEP bool parse_hitcount(const struct parse_state *state)
 {
     struct ktrace_span modifier;
     bool others = false;
@@ -102,7 +102,7 @@ static bool parse_hitcount(const struct parse_state *state)
     return others || !state->hides_hitcount || ktrace_refuse(state->parser, "nohitcount needs another value to show");
 }
 
-static bool parse_sort(struct parse_state *state)
+KTRACE_STEP bool parse_sort(struct parse_state *state)
 {
     uint32_t count = 0;
     struct ktrace_span name;
@@ -127,7 +127,7 @@ static bool parse_sort(struct parse_state *state)
     return true;
 }
 
-static bool parse_size(struct parse_state *state)
+KTRACE_STEP bool parse_size(struct parse_state *state)
 {
     uint64_t size = PARSE_DEFAULT_SIZE;
 
@@ -157,8 +157,8 @@ static bool parse_arguments(struct parse_state *state, struct ktrace_hist_action
                             const struct ktrace_span *arguments)
 {
     const struct ktrace_schema *emitted = ktrace_event_schema(action->synthetic);
-    struct ktrace_span name;
-    struct ktrace_span modifier;
+    static struct ktrace_span name;
+    static struct ktrace_span modifier;
 
     action->arguments.first = (uint8_t)state->histogram->operand_count;
     KTRACE_EACH_ITEM (item, arguments, ",") {
@@ -194,8 +194,8 @@ static bool parse_tracked(struct parse_state *state, struct ktrace_hist_action *
                           const struct ktrace_span *text)
 {
     struct ktrace_histogram *histogram = state->histogram;
-    struct ktrace_span name;
-    struct ktrace_span modifier;
+    static struct ktrace_span name;
+    static struct ktrace_span modifier;
 
     action->tracked = (uint8_t)histogram->operand_count;
     action->word = (uint16_t)histogram->row_words;
@@ -214,10 +214,10 @@ static bool parse_action(struct parse_state *state, struct ktrace_span *rest)
 {
     struct ktrace_histogram *histogram = state->histogram;
     struct ktrace_hist_action *action = &histogram->actions[histogram->action_count];
-    struct ktrace_span handler;
-    struct ktrace_span what;
-    struct ktrace_span name;
-    struct ktrace_span arguments;
+    static struct ktrace_span handler;
+    static struct ktrace_span what;
+    static struct ktrace_span name;
+    static struct ktrace_span arguments;
 
     if (!parse_call(rest, &handler, &what) || !ktrace_take(rest, ".") ||
         !parse_call(rest, &name, &arguments) || rest->size > 0 ||
@@ -262,9 +262,9 @@ static bool parse_is_action(const struct ktrace_span *item)
 }
 
 /* The variables come first, since any other part may name them. */
-static bool parse_parts(struct parse_state *state, const struct ktrace_span *command)
+KTRACE_STEP bool parse_parts(struct parse_state *state, const struct ktrace_span *command)
 {
-    struct ktrace_span name;
+    static struct ktrace_span name;
 
     KTRACE_EACH_ITEM (item, command, ":") {
         if (parse_is_action(&item)) {
@@ -301,7 +301,7 @@ static bool parse_parts(struct parse_state *state, const struct ktrace_span *com
     return true;
 }
 
-static bool parse_actions(struct parse_state *state, const struct ktrace_span *command)
+KTRACE_STEP bool parse_actions(struct parse_state *state, const struct ktrace_span *command)
 {
     KTRACE_EACH_ITEM (item, command, ":") {
         if (parse_is_action(&item) && !parse_action(state, &item)) {
@@ -312,7 +312,7 @@ static bool parse_actions(struct parse_state *state, const struct ktrace_span *c
 }
 
 /* The trigger as Linux shows it: with the defaults spelled out. */
-static void parse_describe_trigger(const struct parse_state *state,
+KTRACE_STEP void parse_describe_trigger(const struct parse_state *state,
                                    const struct ktrace_span *command)
 {
     struct ktrace_text *description = state->description;

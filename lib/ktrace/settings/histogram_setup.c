@@ -103,7 +103,7 @@ static bool setup_make_table(struct ktrace_parser *parser, struct ktrace_histogr
 }
 
 /* Histograms of one name fill the first one's table. */
-static bool setup_find_table(struct ktrace_parser *parser, struct ktrace_histogram *histogram,
+KTRACE_STEP bool setup_find_table(struct ktrace_parser *parser, struct ktrace_histogram *histogram,
                              const struct ktrace_text *description)
 {
     KTRACE_EACH_RULE (rule) {
@@ -158,7 +158,7 @@ static bool setup_same_description(const char *one, const char *other, size_t ot
 }
 
 /* As in Linux, pause, continue and clear find their histogram however it was spelt. */
-static struct ktrace_rule *setup_find_same(const struct ktrace_text *description)
+KTRACE_STEP struct ktrace_rule *setup_find_same(const struct ktrace_text *description)
 {
     for (struct ktrace_rule *rule = ktrace_settings.rules; rule != NULL; rule = rule->later) {
         const struct ktrace_histogram *other = ktrace_as_histogram(rule);
@@ -171,93 +171,109 @@ static struct ktrace_rule *setup_find_same(const struct ktrace_text *description
     return NULL;
 }
 
-static struct ktrace_rule *setup_create(struct ktrace_parser *parser, uint32_t event,
-                                        const struct ktrace_span *text, int32_t order)
-{
-    static char characters[KTRACE_BLOCK_SIZE];
-    KTRACE_TEXT_IN(description, characters);
-    struct ktrace_histogram *histogram =
-        ktrace_add_rule(parser, KTRACE_RULE_TRIGGER, event, sizeof(*histogram), text);
+/* The histogram that is being added. */
+static struct {
+    struct ktrace_histogram *histogram;
+    struct ktrace_text description;
     struct ktrace_span command;
+    size_t condition;
+    int32_t order;
+} setup;
 
-    if (histogram == NULL) {
-        return NULL;
-    }
-    struct ktrace_rule *rule = &histogram->rule;
-    const size_t condition = ktrace_split_condition(text, &command);
-    command.at = rule->text; /* the histogram keeps pointers into it */
-    ktrace_take(&command, "hist:");
-    ktrace_print(&description, "instance %s\nevent %s\n", parser->draft->names[parser->index],
-                 ktrace_event_schema(event)->path);
-    if (!ktrace_parse_histogram(parser, histogram, &command, &description) ||
-        (condition != 0 &&
-         ktrace_compile_filter(parser, rule, condition, false) != KTRACE_FILTER_COMPILED)) {
-        return NULL;
-    }
-    struct ktrace_rule *same = order != SETUP_NO_ORDER ? setup_find_same(&description) : NULL;
-    if (same == NULL && order > SETUP_PAUSE) {
-        ktrace_refuse(parser, "the event has no such histogram to continue or clear");
-    }
-    if (same != NULL || order > SETUP_PAUSE || !setup_find_table(parser, histogram, &description)) {
-        return same;
-    }
-    if (histogram->store == histogram) {
-        histogram->table->paused = order == SETUP_PAUSE;
-    }
-    for (uint32_t i = 0; i < histogram->action_count; i++) {
-        rule->targets[i] = histogram->actions[i].synthetic;
-    }
-    rule->fire = setup_is_simple(histogram) ? ktrace_simple_histogram_hit : ktrace_histogram_hit;
-    rule->list = &ktrace_state.events[event].after;
-    rule->dying = false;
-    return rule;
-}
-
-/* Copies the trigger without pause, continue or clear, and returns which of them it had. */
-static int32_t setup_take_order(const struct ktrace_span *text, struct ktrace_text *plain)
-{
-    struct ktrace_span command;
-    int32_t order = SETUP_NO_ORDER;
-
-    ktrace_split_condition(text, &command);
-    KTRACE_EACH_ITEM (item, &command, ":") {
-        if (ktrace_index_in(&item, SETUP_ORDER_NAMES) >= 0) {
-            order = ktrace_index_in(&item, SETUP_ORDER_NAMES);
-        } else {
-            ktrace_print(plain, "%s%.*s", plain->size > 0 ? ":" : "", KTRACE_SHOW(&item));
-        }
-    }
-    ktrace_print(plain, "%.*s", (int)(text->size - command.size), text->at + command.size);
-    return order;
-}
-
-bool ktrace_add_histogram(struct ktrace_parser *parser, uint32_t event,
-                          const struct ktrace_span *text)
+/* Copies the trigger without pause, continue or clear, and notes which of them it had. */
+KTRACE_STEP void setup_take_order(const struct ktrace_span *text, struct ktrace_span *trigger)
 {
     static char characters[KTRACE_MAX_VALUE + 2];
     KTRACE_TEXT_IN(plain, characters);
-    struct ktrace_span trigger;
 
-    if (text->size > KTRACE_MAX_VALUE) {
-        return ktrace_refuse(parser, "the value is longer than %u characters", KTRACE_MAX_VALUE);
+    setup.order = SETUP_NO_ORDER;
+    ktrace_split_condition(text, &setup.command);
+    KTRACE_EACH_ITEM (item, &setup.command, ":") {
+        if (ktrace_index_in(&item, SETUP_ORDER_NAMES) >= 0) {
+            setup.order = ktrace_index_in(&item, SETUP_ORDER_NAMES);
+        } else {
+            ktrace_print(&plain, "%s%.*s", plain.size > 0 ? ":" : "", KTRACE_SHOW(&item));
+        }
     }
-    const int32_t order = setup_take_order(text, &plain);
-    ktrace_span_of(&trigger, characters);
-    struct ktrace_rule *rule = ktrace_revive_trigger(parser, event, &trigger);
-    rule = rule != NULL ? rule : setup_create(parser, event, &trigger, order);
-    if (rule == NULL || order == SETUP_NO_ORDER) {
-        return rule != NULL;
-    }
-    struct setup_once *once =
-        ktrace_add_rule(parser, KTRACE_RULE_TRIGGER, event, sizeof(*once), text);
+    ktrace_print(&plain, "%.*s", (int)(text->size - setup.command.size), text->at + setup.command.size);
+    ktrace_span_of(trigger, characters);
+}
+
+static void setup_give_order(struct ktrace_parser *parser, struct ktrace_rule *rule)
+{
+    struct setup_once *once = setup.order == SETUP_NO_ORDER ? NULL :
+        ktrace_add_rule(parser, KTRACE_RULE_TRIGGER, rule->event, sizeof(*once), &parser->value);
+
     if (once != NULL) {
         once->store = ktrace_as_histogram(rule)->store;
-        once->order = order;
+        once->order = setup.order;
         once->rule.needs[0] = rule;
         once->rule.start = setup_carry_out;
         once->rule.dying = false;
     }
-    return once != NULL;
+}
+
+/* True if there is a new histogram to parse. */
+KTRACE_STEP bool setup_begin(struct ktrace_parser *parser, uint32_t event)
+{
+    static char characters[KTRACE_BLOCK_SIZE];
+    struct ktrace_span text;
+
+    if (parser->value.size > KTRACE_MAX_VALUE) {
+        return ktrace_refuse(parser, "the value is longer than %u characters", KTRACE_MAX_VALUE);
+    }
+    setup_take_order(&parser->value, &text);
+    struct ktrace_rule *old = ktrace_revive_trigger(parser, event, &text);
+    if (old != NULL) {
+        setup_give_order(parser, old);
+        return false;
+    }
+    setup.histogram = ktrace_add_rule(parser, KTRACE_RULE_TRIGGER, event, sizeof(*setup.histogram), &text);
+    if (setup.histogram == NULL) {
+        return false;
+    }
+    /* The histogram keeps pointers into the rule's own copy. */
+    text.at = setup.histogram->rule.text;
+    setup.condition = ktrace_split_condition(&text, &setup.command);
+    ktrace_take(&setup.command, "hist:");
+    setup.description.data = characters;
+    setup.description.size = 0;
+    setup.description.capacity = sizeof(characters);
+    ktrace_print(&setup.description, "instance %s\nevent %s\n", parser->draft->names[parser->index], ktrace_event_schema(event)->path);
+    return true;
+}
+
+KTRACE_STEP void setup_finish(struct ktrace_parser *parser)
+{
+    struct ktrace_histogram *histogram = setup.histogram;
+    struct ktrace_rule *rule = &histogram->rule;
+    struct ktrace_rule *same = setup.order != SETUP_NO_ORDER ? setup_find_same(&setup.description) : NULL;
+
+    if (same != NULL) {
+        setup_give_order(parser, same);
+    } else if (setup.order > SETUP_PAUSE) {
+        ktrace_refuse(parser, "the event has no such histogram to continue or clear");
+    } else if (setup_find_table(parser, histogram, &setup.description)) {
+        if (histogram->store == histogram) {
+            histogram->table->paused = setup.order == SETUP_PAUSE;
+        }
+        for (uint32_t i = 0; i < histogram->action_count; i++) {
+            rule->targets[i] = histogram->actions[i].synthetic;
+        }
+        rule->fire = setup_is_simple(histogram) ? ktrace_simple_histogram_hit : ktrace_histogram_hit;
+        rule->list = &ktrace_state.events[rule->event].after;
+        rule->dying = false;
+        setup_give_order(parser, rule);
+    }
+}
+
+void ktrace_add_histogram(struct ktrace_parser *parser, uint32_t event)
+{
+    if (setup_begin(parser, event) &&
+        ktrace_parse_histogram(parser, setup.histogram, &setup.command, &setup.description) &&
+        (setup.condition == 0 || ktrace_compile_filter(parser, &setup.histogram->rule, setup.condition, false) == KTRACE_FILTER_COMPILED)) {
+        setup_finish(parser);
+    }
 }
 
 #endif

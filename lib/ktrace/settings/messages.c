@@ -4,14 +4,24 @@
 #if KTRACE_SETTINGS
 
 /* Callers print the rest themselves, since gcc on arm64 passes a va_list on by memcpy(). */
-static void messages_begin(const struct ktrace_parser *parser, const char *kind)
+KTRACE_STEP void messages_begin(const struct ktrace_parser *parser, const char *kind)
 {
-    struct ktrace_text *messages = parser->messages;
-    const struct ktrace_span *key = &parser->key;
+    struct ktrace_span part;
 
-    ktrace_print(messages, "%s: ", kind);
-    if (key->size > 0) {
-        ktrace_print(messages, "%.*s: ", key->size < 256 ? (int)key->size : 256, key->at);
+    ktrace_span_of(&part, kind);
+    for (size_t i = 0; i < 2 && part.size > 0; i++) {
+        ktrace_put_span(parser->messages, &part);
+        ktrace_put(parser->messages, ':');
+        ktrace_put(parser->messages, ' ');
+        ktrace_span_set(&part, parser->key.at, parser->key.size < 256 ? parser->key.size : 256);
+    }
+}
+
+static void messages_end_line(struct ktrace_text *messages)
+{
+    ktrace_put(messages, '\n');
+    if (messages->capacity > 0) {
+        messages->data[ktrace_text_fits(messages) ? messages->size : messages->capacity - 1] = '\0';
     }
 }
 
@@ -23,7 +33,7 @@ void ktrace_tell(struct ktrace_parser *parser, const char *kind, const char *for
     va_start(arguments, format);
     ktrace_vprint(parser->messages, format, arguments);
     va_end(arguments);
-    ktrace_print(parser->messages, "\n");
+    messages_end_line(parser->messages);
 }
 
 bool ktrace_refuse(struct ktrace_parser *parser, const char *format, ...)
@@ -34,7 +44,7 @@ bool ktrace_refuse(struct ktrace_parser *parser, const char *format, ...)
     va_start(arguments, format);
     ktrace_vprint(parser->messages, format, arguments);
     va_end(arguments);
-    ktrace_print(parser->messages, "\n");
+    messages_end_line(parser->messages);
     if (!parser->lenient && parser->status == KTRACE_OK) {
         parser->status = KTRACE_ERR_INVALID_ARGS;
     }

@@ -6,6 +6,12 @@
 #include "draft.h"
 #include "keys.h"
 
+/*
+ * ktrace_set() takes under 1 KB of stack. This keeps one step's variables off it during the next.
+ * Where calls nest deepest, variables are static too: control calls come one at a time.
+ */
+#define KTRACE_STEP static __attribute__((noinline))
+
 #define KTRACE_MAX_RULES 512U
 #define KTRACE_MAX_VALUE 1023U /* the longest filter, trigger or probe */
 #define KTRACE_TRACER_NAMES "nop function function_graph irqsoff wakeup"
@@ -146,9 +152,8 @@ void ktrace_define_syscall_events(struct ktrace_parser *parser, const struct ktr
 /* Removes those that the draft leaves unused, since each slows every syscall. */
 void ktrace_prune_syscall_events(const struct ktrace_draft *draft);
 
-/* histogram_setup.c */
-bool ktrace_add_histogram(struct ktrace_parser *parser, uint32_t event,
-                          const struct ktrace_span *text);
+/* histogram_setup.c. Adds the histogram of the line's value. */
+void ktrace_add_histogram(struct ktrace_parser *parser, uint32_t event);
 
 /* definition.c. Starts the rule that defines an event, with no fields yet; or gives NULL. */
 void *ktrace_begin_definition(struct ktrace_parser *parser, enum ktrace_rule_kind kind, const struct ktrace_span *subsystem, const struct ktrace_span *name,

@@ -118,7 +118,7 @@ static int32_t settings_apply(const char *text, size_t size, uint32_t flags, boo
     static struct ktrace_draft draft;
     static struct ktrace_parser parser;
     static struct ktrace_text discarded;
-    struct ktrace_span rest;
+    static struct ktrace_span rest;
 
     ktrace_zero(&draft, sizeof(draft));
     ktrace_zero(&parser, sizeof(parser));

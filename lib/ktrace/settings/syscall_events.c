@@ -6,7 +6,7 @@
 static void syscalls_define(struct ktrace_parser *parser, const struct ktrace_span *name, uint32_t raw, uint64_t number)
 {
     const struct ktrace_schema *schema = ktrace_schema_of(raw);
-    struct ktrace_span word;
+    static struct ktrace_span word;
 
     ktrace_span_of(&word, "syscalls");
     struct ktrace_syscall_rule *syscall = ktrace_find_event(&word, name) == 0
@@ -31,10 +31,10 @@ static void syscalls_define(struct ktrace_parser *parser, const struct ktrace_sp
 static void syscalls_define_all(struct ktrace_parser *parser, const char *raw_name, const struct ktrace_span *glob)
 {
     static char characters[96];
-    struct ktrace_span table;
-    struct ktrace_span lines;
-    struct ktrace_span name;
-    uint64_t number = 0;
+    static struct ktrace_span table;
+    static struct ktrace_span lines;
+    static struct ktrace_span name;
+    static uint64_t number;
 
     ktrace_span_of(&table, "raw_syscalls");
     ktrace_span_of(&name, raw_name);
@@ -45,7 +45,7 @@ static void syscalls_define_all(struct ktrace_parser *parser, const char *raw_na
     }
     ktrace_span_of(&table, "syscall");
     for (lines.at = NULL; parser->status == KTRACE_OK && ktrace_next_name(&lines, &table, &number, &name);) {
-        KTRACE_TEXT_IN(text, characters);
+        static KTRACE_TEXT_IN(text, characters);
         ktrace_take(&name, "sys_");
         ktrace_print(&text, "%s_%.*s", raw_name, KTRACE_SHOW(&name));
         ktrace_span_of(&name, characters);

@@ -24,12 +24,11 @@ size_t ktrace_split_condition(const struct ktrace_span *text, struct ktrace_span
 
 uint32_t ktrace_named_event(struct ktrace_parser *parser, const struct ktrace_span *path)
 {
-    struct ktrace_span name;
-    struct ktrace_span subsystem;
+    static struct ktrace_span name;
+    static struct ktrace_span subsystem;
 
     ktrace_span_copy(&name, path);
     ktrace_split(&name, ".:", &subsystem);
-    ktrace_define_syscall_events(parser, &subsystem, &name);
     const uint32_t id = ktrace_find_event(&subsystem, &name);
     if (id == 0) {
         ktrace_refuse(parser, "no event '%.*s/%.*s'", KTRACE_SHOW(&subsystem), KTRACE_SHOW(&name));
@@ -39,7 +38,7 @@ uint32_t ktrace_named_event(struct ktrace_parser *parser, const struct ktrace_sp
 
 bool ktrace_parse_command(struct ktrace_parser *parser, struct ktrace_rule *rule, struct ktrace_span *text)
 {
-    struct ktrace_span word;
+    static struct ktrace_span word;
     uint64_t count = KTRACE_UNLIMITED;
 
     bool more = ktrace_split(text, ":", &word);
@@ -58,6 +57,7 @@ bool ktrace_parse_command(struct ktrace_parser *parser, struct ktrace_rule *rule
         struct ktrace_span path;
         ktrace_split(text, ":", &path);
         more = ktrace_split(text, ":", &word);
+        ktrace_define_syscall_events(parser, &path, &word);
         path.size = (size_t)(word.at - path.at) + word.size;
         rule->targets[0] = (uint16_t)ktrace_named_event(parser, &path);
         if (rule->targets[0] == 0) {
@@ -73,30 +73,20 @@ bool ktrace_parse_command(struct ktrace_parser *parser, struct ktrace_rule *rule
     return true;
 }
 
-static bool trigger_add(struct ktrace_parser *parser, uint32_t event,
-                        const struct ktrace_span *text)
+KTRACE_STEP void trigger_add(struct ktrace_parser *parser, uint32_t event)
 {
-    struct ktrace_span command;
+    static struct ktrace_span command;
 
-    ktrace_span_copy(&command, text);
-    if (ktrace_take(&command, "hist:")) {
-        return ktrace_add_histogram(parser, event, text);
+    if (ktrace_revive_trigger(parser, event, &parser->value) != NULL) {
+        return;
     }
-    if (ktrace_revive_trigger(parser, event, text) != NULL) {
-        return true;
+    struct ktrace_rule *rule = ktrace_add_rule(parser, KTRACE_RULE_TRIGGER, event, sizeof(*rule), &parser->value);
+    const size_t condition = ktrace_split_condition(&parser->value, &command);
+    if (rule != NULL && ktrace_parse_command(parser, rule, &command) &&
+        (condition == 0 || ktrace_compile_filter(parser, rule, condition, false) == KTRACE_FILTER_COMPILED)) {
+        rule->list = rule->command < KTRACE_TRACEOFF ? &ktrace_state.events[event].before : &ktrace_state.events[event].after;
+        rule->dying = false;
     }
-    struct ktrace_rule *trigger =
-        ktrace_add_rule(parser, KTRACE_RULE_TRIGGER, event, sizeof(*trigger), text);
-    if (trigger == NULL) {
-        return false;
-    }
-    const size_t condition = ktrace_split_condition(text, &command);
-    trigger->dying =
-        !ktrace_parse_command(parser, trigger, &command) ||
-        (condition != 0 &&
-         ktrace_compile_filter(parser, trigger, condition, false) != KTRACE_FILTER_COMPILED);
-    trigger->list = trigger->command < KTRACE_TRACEOFF ? &ktrace_state.events[event].before : &ktrace_state.events[event].after;
-    return !trigger->dying;
 }
 
 bool ktrace_remove_triggers(const struct ktrace_parser *parser, enum ktrace_rule_kind kind, uint32_t event,
@@ -123,7 +113,7 @@ void ktrace_parse_actions(struct ktrace_parser *parser)
 {
     const uint32_t event = ktrace_event_of_key(parser);
     struct ktrace_span *text = &parser->value;
-    struct ktrace_span all;
+    static struct ktrace_span start;
 
     if (event == 0) {
         return;
@@ -135,11 +125,14 @@ void ktrace_parse_actions(struct ktrace_parser *parser)
         return;
     }
     if (!parser->appends) {
-        ktrace_span_of(&all, "");
-        ktrace_remove_triggers(parser, KTRACE_RULE_TRIGGER, event, &all);
+        start.size = 0;
+        ktrace_remove_triggers(parser, KTRACE_RULE_TRIGGER, event, &start);
     }
-    if (text->size > 0) {
-        trigger_add(parser, event, text);
+    ktrace_span_copy(&start, text);
+    if (ktrace_take(&start, "hist:")) {
+        ktrace_add_histogram(parser, event);
+    } else if (text->size > 0) {
+        trigger_add(parser, event);
     }
 }
 
