@@ -10,6 +10,7 @@ INSTALLED_DATA := \
 	$(BUILD)/arm64/kernel.img:lib/ktrace/arm64/kernel.img \
 	$(DIST)/ktrace.h:include/ktrace/ktrace.h \
 	$(DIST)/ktrace.c:share/ktrace/ktrace.c \
+	$(foreach file,$(DIST)/ktrace.h $(DIST_PACKS),$(file):$(file:$(DIST)/%=share/ktrace/%)) \
 	$(BUILD)/libktrace.a:lib/libktrace.a \
 	$(foreach page,$(wildcard docs/man/*.[1-8]),\
 		$(page):share/man/man$(subst .,,$(suffix $(page)))/$(notdir $(page))) \
@@ -41,5 +42,6 @@ install: $(foreach file,$(INSTALLED),$(call source_of,$(file))) ## Install under
 
 uninstall: ## Remove what install put there
 	$(Q)rm -f '$(INSTALL_ROOT)/bin/tracebox' $(foreach file,$(INSTALLED),$(call destination_of,$(file)))
-	$(Q)for folder in $(ARCHES:%=lib/ktrace/%) lib/ktrace include/ktrace share/ktrace; do \
+	$(Q)for folder in $(ARCHES:%=lib/ktrace/%) lib/ktrace include/ktrace \
+		$(sort $(dir $(DIST_PACKS:$(DIST)/%=share/ktrace/%))) share/ktrace/arch share/ktrace; do \
 		! [ -d '$(INSTALL_ROOT)'/$$folder ] || rmdir --ignore-fail-on-non-empty '$(INSTALL_ROOT)'/$$folder; done

@@ -17,8 +17,8 @@ static void backtrace_begin(struct backtrace_walk *walk, uintptr_t frame)
     const struct ktrace_kernel *kernel = ktrace_glue.kernel;
 
     walk->frame = frame;
-    walk->floor = (uintptr_t)walk;
-    walk->top = kernel != NULL && kernel->stack_top != NULL ? kernel->stack_top(walk->floor) : 0;
+    walk->floor = (uintptr_t)__builtin_frame_address(0) - 2 * sizeof(uintptr_t);
+    walk->top = kernel != NULL && kernel->stack_top != NULL ? kernel->stack_top((uintptr_t)walk) : 0;
 }
 
 /* The next return address, or 0 at the end. */

@@ -83,6 +83,14 @@ static int32_t patch_refuse(const char *reason)
     return KTRACE_ERR_NOT_SUPPORTED;
 }
 
+/* The handlers call these hooks, so tracing one would never end. */
+static bool patch_is_hook(uintptr_t site)
+{
+    const struct ktrace_kernel *kernel = ktrace_glue.kernel;
+
+    return site - (uintptr_t)kernel->context <= 4 || site - (uintptr_t)kernel->stack_top <= 4 || site - (uintptr_t)kernel->read <= 4;
+}
+
 int32_t ktrace_use_sites(void)
 {
     static const char *const registers[] = {KTRACE_ARCH_REGISTERS};
@@ -93,8 +101,8 @@ int32_t ktrace_use_sites(void)
     /* The sites, and then the kind that each was last made. */
     uintptr_t *sites = ktrace_allocate(entries * (sizeof(uintptr_t) + 1) + 1);
 
-    if (sites == NULL) {
-        return patch_refuse("there is not enough memory");
+    if (sites == NULL || ktrace_glue.kernel == NULL) {
+        return patch_refuse(sites == NULL ? "there is no heap, or not enough in it" : "ktrace_start_kernel() must come first");
     }
     if (own == NULL || own->address != (uintptr_t)ktrace_use_sites) {
         ktrace_say(
@@ -115,7 +123,8 @@ int32_t ktrace_use_sites(void)
         if (site - (uintptr_t)ktrace_use_sites <= 4) {
             return patch_refuse("ktrace.c must be built without -fpatchable-function-entry");
         }
-        sites[patcher->site_count++] = site;
+        sites[patcher->site_count] = site;
+        patcher->site_count += !patch_is_hook(site);
     }
     if (patcher->site_count == 0) {
         return patch_refuse("nothing was built with -fpatchable-function-entry");
