@@ -26,3 +26,9 @@ $(TARBALL):
 	$(Q)tar -czf $@ --sort=name --owner=0 --group=0 \
 		--exclude=__pycache__ --exclude=build --exclude=*.elf --exclude=*.o --exclude=primes --exclude=symbols.s --transform='s,^,ktrace-$(VERSION)/,S' \
 		$(TARBALL_CONTENTS)
+
+.PHONY: test-compilers
+test-compilers: library ## Check ktrace.c with conda-forge's newest gcc and clang (needs micromamba)
+	$(Q)[ -d $(BUILD)/newest ] || \
+		micromamba create -y -q -p $(abspath $(BUILD))/newest -c conda-forge gcc_linux-64 clang
+	KTRACE_BUILD=$(abspath $(BUILD)) pytest-3 -q tests/system/test_library_builds.py -k newest

@@ -1,6 +1,6 @@
 /*
  * Stands for a user's kernel in tests/system/test_library_builds.py. It is linked, never run, and
- * is C++ as well as C. Its clock is the one printed in docs/porting.md.
+ * is C++ as well as C. Its port is a pack, or else its own.
  */
 #include "ktrace.h"
 
@@ -19,6 +19,12 @@ KTRACE_EXTERN void kernel_entry(void);
 
 static volatile uint32_t device;
 
+#ifndef KTRACE_ARCH
+uint64_t ktrace_port_clock(void)
+{
+    return device;
+}
+
 uintptr_t ktrace_port_mask_interrupts(void)
 {
     return device;
@@ -33,6 +39,7 @@ uint32_t ktrace_port_cpu(void)
 {
     return device % KTRACE_MAX_CPUS;
 }
+#endif
 
 static void put(void *context, char byte)
 {

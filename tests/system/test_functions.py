@@ -158,6 +158,20 @@ def test_a_site_in_the_tracer_fails_the_build(tmp_path, arch):
     assert not (tmp_path / arch / "kernel.elf").exists()
 
 
+def test_probes_and_the_graph_work_behind_x86s_landing_pads(tmp_path):
+    """docs/porting.md does the same on arm64."""
+    run("cp", "-a", BUILD / "x86_64", tmp_path)
+    (tmp_path / "x86_64/kernel/vm.o").unlink()
+    run("make", f"BUILD={tmp_path}", tmp_path / "x86_64/kernel.elf",
+        "TRACED_CFLAGS_x86_64=-fpatchable-function-entry=5 -fcf-protection=full", cwd=ROOT)
+    found = traced(tmp_path, "x86_64", "ftrace=function_graph ftrace_graph_filter=handle_mm_fault "
+                   "kprobe_event=p:in,handle_mm_fault,code=@handle_mm_fault:x32", "faults 5",
+                   extra=["--kernel", tmp_path / "x86_64/kernel.elf"])
+    pads = [e["fields"]["code"] for e in named(found, "kprobes/in")]
+    assert len(pads) >= 5 and set(pads) == {0xfa1e0ff3}
+    assert call_paths(found).count(("handle_mm_fault",)) == len(pads)
+
+
 def test_a_panic_under_the_graph_names_its_true_callers(tmp_path, arch):
     boot(tmp_path / "t.ktrace", arch, "ftrace=function_graph", "crash panic", status=1)
     tail = tool("ktrace-dump", tmp_path / "t.ktrace").stdout.split("asked for one")[-1]

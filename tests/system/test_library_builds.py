@@ -30,8 +30,12 @@ TARGETS = {
     "cortex-m3": ("arm-none-eabi-gcc", "thumbv7m-none-eabi",
                   "-mcpu=cortex-m3 -mthumb -DKTRACE_CLOCK_BITS=32 -DKTRACE_MAX_CPUS=1"),
 }
+PACKS = {"x86_64": "x86_64", "arm64": "arm64", "rv32": "riscv64", "rv64": "riscv64",
+         "cortex-m0": "cortex-m", "cortex-m3": "cortex-m"}
+# The folder in which `make test-compilers` puts the newest gcc and clang.
+NEWEST = BUILD / "newest/bin"
 MATRIX = [(target, compiler, level) for target in TARGETS for compiler in ("gcc", "clang")
-          for level in ("-O0", "-Os", "-Os -flto")]
+          for level in ("-O0 pack", "-Os", "-Os -flto")]
 
 SWITCHES = ["-DKTRACE_SETTINGS=0 -DKTRACE_CONSOLE=0 -DKTRACE_MAX_CPUS=1 -DKTRACE_BLOCK_SIZE=256",
             "-DKTRACE_SETTINGS=0 -DKTRACE_INSTRUMENT=1 -DKTRACE_FAST_PATH=0",
@@ -43,23 +47,17 @@ def symbols(path, *options):
     return {line.split()[0] for line in run("nm", "-P", *options, path).stdout.splitlines()}
 
 
-def clock_source(folder):
-    code = re.search(r"```c\n(uint64_t ktrace_port_clock.*?)```",
-                     (ROOT / "docs/porting.md").read_text(), re.S)[1]
-    (folder / "clock.c").write_text(f'#include "ktrace.h"\n{code}')
-    return folder / "clock.c"
-
-
 def link(folder, target, compiler, options):
     """Links a kernel with no libc and no libgcc."""
     gcc, triple, flags = TARGETS[target]
     command = [gcc] if compiler == "gcc" else ["clang", f"--target={triple}"]
-    command += [*flags.split(), *options.split(), *FREESTANDING, *C]
-    run(*command, "-c", DIST / "ktrace.c", KERNEL, clock_source(folder), cwd=folder)
+    pack = options.replace("pack", f'-DKTRACE_CONFIG="arch/{PACKS[target]}/ktrace_arch.h"')
+    command += [*flags.split(), *pack.split(), *FREESTANDING, *C]
+    run(*command, "-c", DIST / "ktrace.c", KERNEL, cwd=folder)
     if "-flto" not in options:
-        assert symbols(folder / "ktrace.o", "-u") == PORT
+        assert symbols(folder / "ktrace.o", "-u") == (PORT if pack == options else set())
     linker = ["-fuse-ld=lld", "-Qunused-arguments"] if compiler == "clang" else []
-    run(*command, *linker, *LINK, "ktrace.o", "kernel.o", "clock.o", "-o", "kernel", cwd=folder)
+    run(*command, *linker, *LINK, "ktrace.o", "kernel.o", "-o", "kernel", cwd=folder)
     assert symbols(folder / "kernel", "-u") == set()
     assert "kernel_entry" in symbols(folder / "kernel")
 
@@ -75,6 +73,18 @@ def test_the_library_links_with_only_the_port(matrix, case):
     matrix[case].result()
 
 
+@pytest.mark.skipif(not NEWEST.exists(), reason="`make test-compilers` installs them")
+@pytest.mark.parametrize("level", ["-O2", "-Os"])
+@pytest.mark.parametrize("target", ["gcc", *TARGETS])
+def test_the_newest_compilers_need_only_the_port(tmp_path, target, level):
+    """With no -ffreestanding, which leaves them free to turn any loop into a call."""
+    command = [NEWEST / "x86_64-conda-linux-gnu-gcc"] if target == "gcc" else \
+        [NEWEST / "clang", f"--target={TARGETS[target][1]}", *TARGETS[target][2].split()]
+    run(*command, level, "-fno-pic", "-fno-stack-protector", *C, "-c", DIST / "ktrace.c",
+        cwd=tmp_path)
+    assert symbols(tmp_path / "ktrace.o", "-u") == PORT
+
+
 @pytest.mark.parametrize("switches", SWITCHES)
 def test_optional_parts_can_be_left_out(tmp_path, switches):
     link(tmp_path, "x86_64", "gcc", switches)
@@ -83,9 +93,9 @@ def test_optional_parts_can_be_left_out(tmp_path, switches):
 
 @pytest.mark.parametrize("compiler", ["g++", "clang++"])
 def test_the_header_is_also_cpp(tmp_path, compiler):
-    run("gcc", *FREESTANDING, "-c", DIST / "ktrace.c", clock_source(tmp_path), cwd=tmp_path)
+    run("gcc", *FREESTANDING, "-c", DIST / "ktrace.c", cwd=tmp_path)
     run(compiler, "-std=c++11", *WARNINGS, *FREESTANDING, *LINK, "-fno-exceptions", "ktrace.o",
-        "clock.o", "-x", "c++", KERNEL, cwd=tmp_path)
+        "-x", "c++", KERNEL, cwd=tmp_path)
 
 
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])

@@ -30,8 +30,8 @@
            "ftrace.instance", "Create an instance with these events") \
     OPTION("trace_trigger", "", "=EVENT.TRIGGER[,...]", ktrace_option_triggers, "ftrace.event", \
            "Set [triggers](triggers.md#triggers)") \
-    OPTION("kprobe_event", "", "=p[:NAME],FUNCTION[,ARG]...[;...]", ktrace_option_probes, \
-           "ftrace.event", \
+    OPTION("kprobe_event", "", "=p[:[GROUP/]NAME],FUNCTION[,ARG]...[;...]", \
+           ktrace_option_probes, "ftrace.event", \
            "Define and enable [probes](triggers.md#probes), with commas for blanks; `r` for a " \
            "return") \
     OPTION("ftrace", "", "=TRACER", options_key, "ftrace.tracer", \

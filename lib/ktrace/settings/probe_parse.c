@@ -237,7 +237,9 @@ static struct ktrace_function_site *probe_parse_place(struct ktrace_parser *pars
     for (size_t i = 0; symbol != NULL && i < ktrace_functions.count; i++) {
         site = ktrace_site_symbol(i) == symbol ? &ktrace_functions.sites[i] : site;
     }
-    if (site == NULL) {
+    if (site == NULL && address != 0) {
+        ktrace_refuse(parser, "that address is in no function with a site, and probes elsewhere are not supported");
+    } else if (site == NULL) {
         ktrace_refuse_function(parser, &name);
     } else if (offset != 0 ||
                (address != 0 && address != symbol->address && address != site->function)) {
