@@ -23,8 +23,10 @@ INLINE size_t next_page(size_t page, size_t end, bool free)
             page += (size_t)__builtin_ctzll(bits);
             break;
         }
-        if (!free && whole_words[page / 4096] == UINT64_MAX) {
-            page |= 4095;
+        if (!free) {
+            /* Skips the words after this one that are wholly free. */
+            const uint64_t later = ~whole_words[page / 4096] >> page / 64 % 64 >> 1;
+            page = later != 0 ? page + 64 * (size_t)__builtin_ctzll(later) : page | 4095;
         }
     }
     return page < end ? page : end;

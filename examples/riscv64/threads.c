@@ -35,9 +35,7 @@ static void schedule(enum ktrace_thread_state state)
     }
     struct thread *to = &cpu->threads[next];
     if (to != from) {
-        const struct ktrace_thread_record *old = &from->traced.record, *new = &to->traced.record;
-        KTRACE(sched_switch, &old->name, old->id, 0, state, &new->name, new->id, 0);
-        tracing_run_thread(&to->traced);
+        tracing_switch(&to->traced, state);
         cpu->current = next;
         switch_stack(&from->stack, to->stack);
     }
@@ -57,7 +55,7 @@ void on_tick(void)
     for (uint32_t i = 1; i < THREADS; i++) {
         struct thread *thread = &cpus[this_cpu()].threads[i];
         if (thread->asleep != 0 && thread->asleep != FOR_EVER && --thread->asleep == 0) {
-            KTRACE(sched_waking, &thread->traced.record.name, thread->traced.record.id, 0,
+            KTRACE(sched_waking, &thread->traced.thread.record.name, thread->traced.thread.record.id, 0,
                    this_cpu());
         }
     }
@@ -87,5 +85,5 @@ void thread_create(uint32_t cpu, const char *name, void (*body)(void))
 __attribute__((patchable_function_entry(0))) void thread_adopt_idle(void)
 {
     tracing_new_thread(&cpus[this_cpu()].threads[0].traced, 0, "idle");
-    tracing_run_thread(&cpus[this_cpu()].threads[0].traced);
+    tracing_switch(&cpus[this_cpu()].threads[0].traced, KTRACE_RUNNABLE);
 }

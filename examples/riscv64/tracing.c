@@ -29,13 +29,14 @@ void tracing_start(const char *command_line)
 
 void tracing_new_thread(struct traced_thread *thread, uint64_t id, const char *name)
 {
-    thread->record.id = id;
-    ktrace_make_name(&thread->record.name, name);
+    thread->thread.record.id = id;
+    ktrace_make_name(&thread->thread.record.name, name);
     ktrace_call_stack_init(&thread->stack, thread->calls, 16);
 }
 
-void tracing_run_thread(struct traced_thread *thread)
+void tracing_switch(struct traced_thread *next, enum ktrace_thread_state state)
 {
-    ktrace_set_thread(&thread->record);
-    ktrace_set_call_stack(&thread->stack);
+    ktrace_switch(&next->thread, state);
+    ktrace_set_call_stack(&next->stack);
 }
+

@@ -1,11 +1,6 @@
 /* What the core tells the metadata: events, groups, the clock's rate and a panic. */
 #include "state.h"
 
-void ktrace_describe_builtin(enum ktrace_builtin_event id, const char *schema)
-{
-    ktrace_describe("event %u function ftrace/%s", (unsigned)id, schema);
-}
-
 #define DESCRIBE_GROUP_NAME(name, mask) #name "\0"
 
 void ktrace_describe_events(void)

@@ -232,6 +232,6 @@ KTRACE_PRIVATE void ktrace_start_clock(uint64_t reading);
 KTRACE_PRIVATE void ktrace_share_thread_cache(void);
 
 /* describe.c */
-KTRACE_PRIVATE void ktrace_describe_builtin(enum ktrace_builtin_event id, const char *schema);
+#define ktrace_describe_builtin(id, schema) ktrace_add_line("event 0x", id, "function ftrace/" schema)
 
 #endif

@@ -61,11 +61,17 @@ void ktrace_describe(const char *format, ...)
     metadata_close_as_one_line(&line);
 }
 
+/* With its own variables, since a store of a character makes the compiler read `line` again. */
 static void metadata_put(struct ktrace_text *line, const char *text)
 {
-    while (*text != '\0') {
-        ktrace_put(line, *text++);
+    char *const data = line->data;
+    const size_t capacity = line->capacity;
+    size_t size = line->size;
+
+    for (char each = 0; size < capacity && (each = *text++) != '\0';) {
+        data[size++] = each;
     }
+    line->size = size;
 }
 
 void ktrace_add_line(const char *start, uint64_t number, const char *text)

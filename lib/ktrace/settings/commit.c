@@ -257,7 +257,10 @@ static void commit_switches(const struct ktrace_draft *draft, bool on)
     }
     ktrace_mark_gap(resumed);
     ktrace_set_on(draft->on_named & (on ? draft->on : ~draft->on), on);
-    ktrace_reroute();
+    /* At boot the early ring stays in use until the new ones are ready. */
+    if (on || !draft->at_boot) {
+        ktrace_reroute();
+    }
 }
 
 static void commit_drop_spares(void)
@@ -275,16 +278,18 @@ static void commit_drop_spares(void)
     }
 }
 
+typedef uint32_t __attribute__((may_alias)) commit_word;
+
 /* The instances whose plain settings, but for the mode, differ in the draft. */
 static ktrace_instances commit_changed(const struct ktrace_draft *draft)
 {
     ktrace_instances changed = 0;
 
     KTRACE_EACH_BIT (index, draft->named) {
-        const uint8_t *drafted = (const uint8_t *)&draft->instances[index];
-        const uint8_t *live = (const uint8_t *)&ktrace_state.instances[index].settings;
-        for (size_t i = offsetof(struct ktrace_instance_settings, tracer);
-             i < sizeof(draft->instances[0]); i++) {
+        const commit_word *drafted = (const commit_word *)&draft->instances[index];
+        const commit_word *live = (const commit_word *)&ktrace_state.instances[index].settings;
+        for (size_t i = offsetof(struct ktrace_instance_settings, tracer) / sizeof(*live);
+             i < sizeof(draft->instances[0]) / sizeof(*live); i++) {
             changed |= (uint32_t)(drafted[i] != live[i]) << index;
         }
     }

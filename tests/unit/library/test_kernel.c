@@ -140,4 +140,14 @@ TEST(the_control_syscall_takes_options_and_refuses_bad_pointers)
     assert_int_equal(ktrace_sys_control(&session, 4, 0, 0), KTRACE_ERR_INVALID_ARGS);
 }
 
-@MAIN
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_whole_command_line_applies_and_the_report_knows_the_boot),
+        cmocka_unit_test(the_default_size_fits_a_small_heap_without_a_warning),
+        cmocka_unit_test(too_little_memory_is_a_warning_and_the_boot_goes_on),
+        cmocka_unit_test(the_next_boot_reads_what_a_panic_left),
+        cmocka_unit_test(the_control_syscall_takes_options_and_refuses_bad_pointers),
+    };
+    return rig_run(tests, COUNT(tests));
+}
