@@ -55,8 +55,8 @@ void on_tick(void)
     for (uint32_t i = 1; i < THREADS; i++) {
         struct thread *thread = &cpus[this_cpu()].threads[i];
         if (thread->asleep != 0 && thread->asleep != FOR_EVER && --thread->asleep == 0) {
-            KTRACE(sched_waking, &thread->traced.thread.record.name, thread->traced.thread.record.id, 0,
-                   this_cpu());
+            KTRACE(sched_waking, &thread->traced.thread.record.name,
+                   thread->traced.thread.record.id, 0, this_cpu());
         }
     }
     KTRACE(irq_handler_exit, 5, 1);

@@ -39,4 +39,3 @@ void tracing_switch(struct traced_thread *next, enum ktrace_thread_state state)
     ktrace_switch(&next->thread, state);
     ktrace_set_call_stack(&next->stack);
 }
-

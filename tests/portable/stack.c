@@ -56,8 +56,14 @@ int main(void)
     static uint8_t stack[1 << 16];
     static const uintptr_t sites[] = {0x1000};
     static const struct ktrace_symbol symbols[] = {{0x1000, 64, "leaf", "a.c"}};
-    static const struct ktrace_patcher patcher = {.sites = sites, .site_count = 1, .patch = patch, .result_register = "ax"};
-    static const struct ktrace_config config = {.events = &ktrace_events, .memory = memory, .size = sizeof(memory), .metadata_size = 65536, .cpus = 1, .groups = KTRACE_GRP_ALL};
+    static const struct ktrace_patcher patcher = {
+        .sites = sites, .site_count = 1, .patch = patch, .result_register = "ax"};
+    static const struct ktrace_config config = {.events = &ktrace_events,
+                                                .memory = memory,
+                                                .size = sizeof(memory),
+                                                .metadata_size = 65536,
+                                                .cpus = 1,
+                                                .groups = KTRACE_GRP_ALL};
     ucontext_t here;
     ucontext_t there;
 

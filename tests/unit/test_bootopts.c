@@ -143,7 +143,8 @@ static void linux_options_become_settings(void **state)
          "ftrace.event.kprobes.p_f_0.probes+=f $arg1 $arg2\n"
          "ftrace.event.kprobes.out.probes+=g%return $retval\n"
          "ftrace.event.kprobes.p_f_0.enable\nftrace.event.kprobes.out.enable\n"},
-        {"kprobe_event=\"p:mine/in f a=%di\"", "ftrace.event.mine.in.probes+=f a=%di\nftrace.event.mine.in.enable\n"},
+        {"kprobe_event=\"p:mine/in f a=%di\"",
+         "ftrace.event.mine.in.probes+=f a=%di\nftrace.event.mine.in.enable\n"},
         {"ftrace.events=a ftrace.event.a.b.enable=0 ktrace.unknown=1",
          "ktrace.unknown=1\nftrace.events+=a\nftrace.event.a.b.enable=0\n"},
     };

@@ -8,6 +8,7 @@ uint64_t ktrace_multiply(uint64_t first, uint64_t second)
     uint64_t product = 0;
 
     for (; second != 0; first <<= 1, second >>= 1) {
+        __asm__("" : "+r"(second)); /* or clang may see the product, and call libgcc for it */
         product += second & 1 ? first : 0;
     }
     return product;

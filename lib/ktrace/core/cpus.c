@@ -16,14 +16,14 @@ static struct {
         uint32_t joined;
         bool started;
     } each[KTRACE_MAX_CPUS];
-} cpus;
+} cpus_state;
 
 unsigned ktrace_look_up_cpu(void)
 {
     const uintptr_t id = ktrace_arch_cpu_id();
 
     for (uint32_t cpu = 0; cpu < KTRACE_MAX_CPUS; cpu++) {
-        if (cpus.each[cpu].id == id && cpus.each[cpu].started) {
+        if (cpus_state.each[cpu].id == id && cpus_state.each[cpu].started) {
             return cpu;
         }
     }
@@ -36,8 +36,8 @@ void ktrace_start_cpu(unsigned cpu)
         return;
     }
     ktrace_arch_start_cpu(cpu);
-    cpus.each[cpu].id = ktrace_arch_cpu_id();
-    KTRACE_RELEASE(cpus.each[cpu].started, true);
+    cpus_state.each[cpu].id = ktrace_arch_cpu_id();
+    KTRACE_RELEASE(cpus_state.each[cpu].started, true);
     if (KTRACE_MAX_CPUS > 1) {
         /* Either a meeting that is being called sees this CPU, or this CPU sees the meeting. */
         KTRACE_FENCE(__ATOMIC_SEQ_CST);
@@ -47,12 +47,12 @@ void ktrace_start_cpu(unsigned cpu)
 
 void ktrace_on_interrupt(void)
 {
-    const uint32_t meeting = KTRACE_ACQUIRE(cpus.called);
-    uint32_t *joined = &cpus.each[ktrace_port_cpu()].joined;
+    const uint32_t meeting = KTRACE_ACQUIRE(cpus_state.called);
+    uint32_t *joined = &cpus_state.each[ktrace_port_cpu()].joined;
 
     if (*joined != meeting) {
         KTRACE_RELEASE(*joined, meeting);
-        while ((int32_t)(KTRACE_ACQUIRE(cpus.ended) - meeting) < 0) {
+        while ((int32_t)(KTRACE_ACQUIRE(cpus_state.ended) - meeting) < 0) {
             ktrace_arch_relax();
         }
         ktrace_arch_serialize();
@@ -63,16 +63,16 @@ void ktrace_meet_cpus(void (*interrupt)(void), void (*work)(const void *argument
                       const void *argument)
 {
     const uintptr_t saved = ktrace_port_mask_interrupts();
-    const uint32_t meeting = cpus.each[ktrace_port_cpu()].joined = cpus.called + 1;
+    const uint32_t meeting = cpus_state.each[ktrace_port_cpu()].joined = cpus_state.called + 1;
 
     if (work == NULL) {
-        KTRACE_RELEASE(cpus.ended, meeting);
+        KTRACE_RELEASE(cpus_state.ended, meeting);
     }
-    KTRACE_RELEASE(cpus.called, meeting);
+    KTRACE_RELEASE(cpus_state.called, meeting);
     KTRACE_FENCE(__ATOMIC_SEQ_CST);
     for (uint32_t cpu = 0; cpu < KTRACE_MAX_CPUS; cpu++) {
-        while (KTRACE_ACQUIRE(cpus.each[cpu].started) &&
-               KTRACE_ACQUIRE(cpus.each[cpu].joined) != meeting) {
+        while (KTRACE_ACQUIRE(cpus_state.each[cpu].started) &&
+               KTRACE_ACQUIRE(cpus_state.each[cpu].joined) != meeting) {
             if (interrupt != NULL) {
                 interrupt();
                 interrupt = NULL;
@@ -82,7 +82,7 @@ void ktrace_meet_cpus(void (*interrupt)(void), void (*work)(const void *argument
     }
     if (work != NULL) {
         work(argument);
-        KTRACE_RELEASE(cpus.ended, meeting);
+        KTRACE_RELEASE(cpus_state.ended, meeting);
         ktrace_arch_serialize();
     }
     ktrace_port_restore_interrupts(saved);

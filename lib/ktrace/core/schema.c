@@ -32,7 +32,8 @@ static size_t schema_length(const char *text)
 
 size_t ktrace_description_size(const struct ktrace_schema *schema)
 {
-    size_t size = sizeof("event 4096 ") + schema_length(schema->group) + schema_length(schema->path) + schema_length(schema->attributes);
+    size_t size = sizeof("event 4096 ") + schema_length(schema->group) +
+                  schema_length(schema->path) + schema_length(schema->attributes);
 
     for (const struct ktrace_field_schema *field = schema->fields; field->name != NULL; field++) {
         size += schema_length(field->name) + schema_length(ktrace_types[field->type].name);

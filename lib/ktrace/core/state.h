@@ -81,6 +81,7 @@ struct ktrace_instance_settings {
     struct ktrace_pids pids[4];
     uint32_t options;
     uint32_t max_depth;
+    uint32_t profile_hz;   /* samples of each CPU a second; 0 for none */
     uint16_t lists_in_use; /* a bit for each function list that is not empty */
     uint16_t spare;        /* it asked for a spare buffer */
 #endif
@@ -232,6 +233,7 @@ KTRACE_PRIVATE void ktrace_start_clock(uint64_t reading);
 KTRACE_PRIVATE void ktrace_share_thread_cache(void);
 
 /* describe.c */
-#define ktrace_describe_builtin(id, schema) ktrace_add_line("event 0x", id, "function ftrace/" schema)
+#define ktrace_describe_builtin(id, schema) \
+    ktrace_add_line("event 0x", id, "function ftrace/" schema)
 
 #endif

@@ -81,10 +81,12 @@ static ktrace_instances calls_wanted(const struct ktrace_cpu *cpu)
 
     KTRACE_EACH_BIT (index, wanted & ktrace_functions.narrowed) {
         const struct ktrace_instance_settings *settings = calls_settings(index);
-        if (!ktrace_pids_choose(settings->pids + KTRACE_PIDS_OF_CALLS, ktrace_running(cpu)->id, ktrace_running(cpu)->process) || (settings->tracer == KTRACE_TRACER_GRAPH &&
-                        settings->options & KTRACE_OPTION_NO_GRAPH_INTERRUPTS &&
-                        ktrace_state.inspector.context != NULL &&
-                        ktrace_state.inspector.context(0) & KTRACE_IN_INTERRUPT)) {
+        if (!ktrace_pids_choose(settings->pids + KTRACE_PIDS_OF_CALLS, ktrace_running(cpu)->id,
+                                ktrace_running(cpu)->process) ||
+            (settings->tracer == KTRACE_TRACER_GRAPH &&
+             settings->options & KTRACE_OPTION_NO_GRAPH_INTERRUPTS &&
+             ktrace_state.inspector.context != NULL &&
+             ktrace_state.inspector.context(0) & KTRACE_IN_INTERRUPT)) {
             wanted &= ~(1U << index);
         }
     }

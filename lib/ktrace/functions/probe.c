@@ -60,7 +60,8 @@ static bool probe_array(char *characters, const struct probe_fetch *fetch, uintp
         if (type->kind == KTRACE_KIND_SIGNED) {
             ktrace_print(&text, "%lld", (long long)(value << unused) >> unused);
         } else {
-            ktrace_print(&text, type->name[0] == 'u' ? "%llu" : "0x%llx", (unsigned long long)value);
+            ktrace_print(&text, type->name[0] == 'u' ? "%llu" : "0x%llx",
+                         (unsigned long long)value);
         }
     }
     ktrace_print(&text, "}");
@@ -109,7 +110,9 @@ static void probe_fetch_all(const struct probe *probe, const struct ktrace_probe
         } else if (fetch->source != PROBE_THREAD_NAME) {
             /* Past a payload's size, the writer would cut it to nothing anyway. */
             const bool wanted = used < KTRACE_MAX_PAYLOAD;
-            read = read && (!wanted || (fetch->elements > 0 ? probe_array(texts + used, fetch, value) : probe_string(texts + used, value)));
+            read =
+                read && (!wanted || (fetch->elements > 0 ? probe_array(texts + used, fetch, value)
+                                                         : probe_string(texts + used, value)));
             string = !read ? "(fault)" : wanted ? texts + used : "...";
             while (read && wanted && ((const volatile char *)texts)[used++] != '\0') {
             }

@@ -35,7 +35,7 @@ struct probe {
     bool plain;          /* it fetches nothing but registers, at the entry */
     bool brief;          /* its records hold the function in KTRACE_FUNCTION_SIZE bytes */
     bool on_return;
-    bool full; /* it needs a full site */
+    bool full;      /* it needs a full site */
     bool may_fault; /* a field `faults` then says which arguments could not be read */
     uint32_t count;
     struct probe_fetch fetches[KTRACE_MAX_FIELDS];

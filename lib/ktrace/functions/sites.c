@@ -86,9 +86,9 @@ int32_t ktrace_use_patcher(const struct ktrace_patcher *patcher)
     while (entries < 8 * count) {
         entries *= 2;
     }
-    const size_t size = count * (sizeof(struct ktrace_function_site) +
-                                 sizeof(struct ktrace_memberships) + 1) +
-                        entries * sizeof(uint16_t);
+    const size_t size =
+        count * (sizeof(struct ktrace_function_site) + sizeof(struct ktrace_memberships) + 1) +
+        entries * sizeof(uint16_t);
     ktrace_functions.sites = ktrace_allocate(size);
     if (ktrace_functions.sites == NULL) {
         return KTRACE_ERR_NO_MEMORY;
@@ -157,8 +157,10 @@ static void sites_plan_instance(struct sites_plan *plan, uint32_t index)
     const struct ktrace_instance_settings *settings = &ktrace_state.instances[index].settings;
     const ktrace_instances bit = 1U << index;
     const bool graph = settings->tracer == KTRACE_TRACER_GRAPH;
-    const bool narrowed =
-        settings->pids[KTRACE_PIDS_OF_CALLS].count + settings->pids[KTRACE_PIDS_OF_CALLS + 1].count > 0 || (graph && settings->options & KTRACE_OPTION_NO_GRAPH_INTERRUPTS);
+    const bool narrowed = settings->pids[KTRACE_PIDS_OF_CALLS].count +
+                                  settings->pids[KTRACE_PIDS_OF_CALLS + 1].count >
+                              0 ||
+                          (graph && settings->options & KTRACE_OPTION_NO_GRAPH_INTERRUPTS);
     const bool plain = !narrowed && !(ktrace_state.general & bit);
 
     KTRACE_EACH_BIT (list, settings->lists_in_use) {
@@ -168,7 +170,9 @@ static void sites_plan_instance(struct sites_plan *plan, uint32_t index)
     plan->narrowed |= narrowed ? bit : 0;
     if (settings->tracer == KTRACE_TRACER_FUNCTION) {
         plan->function |= bit;
-        plan->plain_function = plain && !(settings->options & KTRACE_OPTION_FUNCTION_STACK) ? bit : plan->plain_function;
+        plan->plain_function = plain && !(settings->options & KTRACE_OPTION_FUNCTION_STACK)
+                                   ? bit
+                                   : plan->plain_function;
         plan->arguments |= settings->options & KTRACE_OPTION_FUNCTION_ARGUMENTS ? bit : 0;
     } else if (graph) {
         plan->graph |= bit;

@@ -18,7 +18,8 @@ static void backtrace_begin(struct backtrace_walk *walk, uintptr_t frame)
 
     walk->frame = frame;
     walk->floor = (uintptr_t)__builtin_frame_address(0) - 2 * sizeof(uintptr_t);
-    walk->top = kernel != NULL && kernel->stack_top != NULL ? kernel->stack_top((uintptr_t)walk) : 0;
+    walk->top =
+        kernel != NULL && kernel->stack_top != NULL ? kernel->stack_top((uintptr_t)walk) : 0;
 }
 
 /* The next return address, or 0 at the end. */

@@ -107,7 +107,8 @@ static bool compound_read_probe(struct ktrace_span *text, struct compound_probe 
     probe->at_return = typed_return || suffixed;
     return (typed_return ? type.size == 0 || ktrace_to_number(&type, 10, &max_active)
                          : ktrace_is(&type, "p")) &&
-           probe->function.size > 0 && ktrace_is_key_word(&probe->group) && (!suffixed || ktrace_is(&place, "return")) &&
+           probe->function.size > 0 && ktrace_is_key_word(&probe->group) &&
+           (!suffixed || ktrace_is(&place, "return")) &&
            (probe->name.size == 0 || ktrace_is_key_word(&probe->name));
 }
 

@@ -19,6 +19,8 @@
            "`oneshot` (the default) keeps the oldest; `circular` the newest and the boot") \
     OPTION("ktrace.dump", "", "[=0]", options_dump, "", \
            "Print the trace on the console once init's programs have run") \
+    OPTION("ktrace.profile_hz", "", "=N", options_key, "ftrace.profile_hz", \
+           "Sample each CPU's stack N times a second") \
     OPTION("trace_buf_size", "", "=N[KMG]", options_key, "ftrace.buffer_size", \
            "Size per CPU. The last of this and `ktrace.bufsize` wins") \
     OPTION("trace_event", "", "=LIST", options_key, "ftrace.events", \

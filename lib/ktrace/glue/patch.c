@@ -34,7 +34,8 @@ static inline uint64_t patch_load(uintptr_t address)
 static void patch_write_sites(const void *argument)
 {
     static const char *const trampolines[] = {NULL, ktrace_function_trampoline,
-                                              ktrace_graph_trampoline, ktrace_general_trampoline, ktrace_full_trampoline};
+                                              ktrace_graph_trampoline, ktrace_general_trampoline,
+                                              ktrace_full_trampoline};
     uint8_t *(*const alias_text)(uintptr_t) = ktrace_glue.kernel->alias_text;
     const uint8_t *kinds = argument;
     uint8_t *written = (uint8_t *)(uintptr_t)(patch_patcher.sites + patch_patcher.site_count);
@@ -88,7 +89,8 @@ static bool patch_is_hook(uintptr_t site)
 {
     const struct ktrace_kernel *kernel = ktrace_glue.kernel;
 
-    return site - (uintptr_t)kernel->context <= 4 || site - (uintptr_t)kernel->stack_top <= 4 || site - (uintptr_t)kernel->read <= 4;
+    return site - (uintptr_t)kernel->context <= 4 || site - (uintptr_t)kernel->stack_top <= 4 ||
+           site - (uintptr_t)kernel->read <= 4;
 }
 
 int32_t ktrace_use_sites(void)
@@ -102,7 +104,8 @@ int32_t ktrace_use_sites(void)
     uintptr_t *sites = ktrace_allocate(entries * (sizeof(uintptr_t) + 1) + 1);
 
     if (sites == NULL || ktrace_glue.kernel == NULL) {
-        return patch_refuse(sites == NULL ? "there is no heap, or not enough in it" : "ktrace_start_kernel() must come first");
+        return patch_refuse(sites == NULL ? "there is no heap, or not enough in it"
+                                          : "ktrace_start_kernel() must come first");
     }
     if (own == NULL || own->address != (uintptr_t)ktrace_use_sites) {
         ktrace_say(

@@ -145,7 +145,8 @@ static struct ktrace_buffer_ends *reader_ends(struct ktrace_reader *reader)
 }
 
 #if KTRACE_SETTINGS
-/* An instance's two buffers may swap during a pass, so the one that is read first decides for both. */
+/* An instance's two buffers may swap during a pass, so the one that is read first decides for both.
+ */
 static void reader_note_snapshot(struct ktrace_reader *reader, const struct ktrace_buffer *buffer)
 {
     bool snapshot = reader->ring.info.flags & KTRACE_BUFFER_SNAPSHOT;
@@ -153,9 +154,11 @@ static void reader_note_snapshot(struct ktrace_reader *reader, const struct ktra
 
     for (size_t i = 0; i < KTRACE_MAX_EXTENTS; i++) {
         const struct ktrace_root_entry *entry = &reader->root->entries[i];
-        const struct ktrace_buffer *other = (const void *)((uintptr_t)reader->root + (uintptr_t)entry->offset);
+        const struct ktrace_buffer *other =
+            (const void *)((uintptr_t)reader->root + (uintptr_t)entry->offset);
         own = entry->serial == reader->serial ? i : own;
-        if (entry->serial - 1 < reader->serial - 1 && entry->kind == KTRACE_EXTENT_BUFFER && ktrace_same_text(other->info.instance, buffer->info.instance)) {
+        if (entry->serial - 1 < reader->serial - 1 && entry->kind == KTRACE_EXTENT_BUFFER &&
+            ktrace_same_text(other->info.instance, buffer->info.instance)) {
             snapshot = !reader->snapshots[i];
         }
     }

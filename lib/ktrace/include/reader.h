@@ -48,7 +48,8 @@ struct ktrace_reader {
     uint32_t cpus;
     struct ktrace_ring_info ring;
     struct ktrace_counts starts[KTRACE_MAX_CPUS];
-    bool snapshots[KTRACE_MAX_EXTENTS]; /* which of the root's entries this pass gave as snapshots */
+    bool
+        snapshots[KTRACE_MAX_EXTENTS]; /* which of the root's entries this pass gave as snapshots */
 #endif
     const uint8_t *text; /* sent after the staged bytes, straight from the trace */
     size_t text_size;

@@ -45,7 +45,8 @@ void ktrace_locate_field(const struct ktrace_schema *schema, size_t index,
     field->is_signed = type->kind == KTRACE_KIND_SIGNED;
     field->is_symbol = type->kind == KTRACE_KIND_ADDRESS;
     field->source = is_string                                    ? KTRACE_FIELD_STRING
-                    : type->kind == KTRACE_KIND_FRAMES ? KTRACE_FIELD_FRAMES : type->kind == KTRACE_KIND_NAME             ? KTRACE_FIELD_NAME
+                    : type->kind == KTRACE_KIND_FRAMES           ? KTRACE_FIELD_FRAMES
+                    : type->kind == KTRACE_KIND_NAME             ? KTRACE_FIELD_NAME
                     : field->size == 8 && field->offset % 8 == 0 ? KTRACE_FIELD_WORD
                                                                  : KTRACE_FIELD_BYTES;
 }

@@ -28,6 +28,7 @@ struct ktrace_field {
     bool is_signed;
     bool is_symbol;
     bool is_hex;
+    bool is_opaque; /* only the host can read it */
 };
 
 static inline bool ktrace_field_is_text(const struct ktrace_field *field)

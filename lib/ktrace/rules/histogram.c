@@ -153,7 +153,8 @@ static void histogram_store_text(char *to, size_t size, const struct ktrace_span
     }
     struct ktrace_text shown;
     shown.data = to, shown.size = 0, shown.capacity = size;
-    ktrace_print(&shown, "%.*s...%s#%llx", (int)end, text->at, text->at + text->size - end, (unsigned long long)hash);
+    ktrace_print(&shown, "%.*s...%s#%llx", (int)end, text->at, text->at + text->size - end,
+                 (unsigned long long)hash);
 }
 
 /* Stores an operand as a row holds it. Returns the word after it. */
@@ -165,9 +166,12 @@ static uint64_t *histogram_store(uint64_t *to, const struct ktrace_operand *oper
     ktrace_zero(to + 1, 8 * (size_t)(operand->words - 1));
     *to = 0;
     if (operand->kind == KTRACE_OPERAND_LOCAL && operand->words > 1) {
-        ktrace_copy(to, (const void *)(uintptr_t)state->locals[operand->constant], 8 * (size_t)operand->words);
-    } else if (operand->kind == KTRACE_OPERAND_FIELD && operand->field.source == KTRACE_FIELD_FRAMES) {
-        ktrace_copy(to, (const uint8_t *)hit->payload + operand->field.offset, 8 * KTRACE_STACK_WORDS);
+        ktrace_copy(to, (const void *)(uintptr_t)state->locals[operand->constant],
+                    8 * (size_t)operand->words);
+    } else if (operand->kind == KTRACE_OPERAND_FIELD &&
+               operand->field.source == KTRACE_FIELD_FRAMES) {
+        ktrace_copy(to, (const uint8_t *)hit->payload + operand->field.offset,
+                    8 * KTRACE_STACK_WORDS);
     } else if (operand->kind == KTRACE_OPERAND_STACK) {
         uintptr_t addresses[KTRACE_STACK_WORDS];
         size_t depth =
@@ -221,8 +225,7 @@ static bool histogram_resolve(const struct ktrace_histogram *histogram, const ui
     for (uint32_t i = 0; i < histogram->reference_count; i++) {
         const struct ktrace_reference *reference = &histogram->references[i];
         rows[i] = histogram_find(reference->owner->store, key, histogram->key_words, &place);
-        if (rows[i] == NULL ||
-            (reference->word != 0 && !KTRACE_LOAD(rows[i][reference->word]))) {
+        if (rows[i] == NULL || (reference->word != 0 && !KTRACE_LOAD(rows[i][reference->word]))) {
             return false;
         }
     }
@@ -231,7 +234,9 @@ static bool histogram_resolve(const struct ktrace_histogram *histogram, const ui
         if (word != 0 && !KTRACE_SWAP(rows[i][word], 0)) {
             return false;
         }
-        state->locals[KTRACE_MAX_VARIABLES + i] = histogram->references[i].words > 1 ? (uintptr_t)&rows[i][word + 1] : KTRACE_LOAD(rows[i][word + 1]);
+        state->locals[KTRACE_MAX_VARIABLES + i] = histogram->references[i].words > 1
+                                                      ? (uintptr_t)&rows[i][word + 1]
+                                                      : KTRACE_LOAD(rows[i][word + 1]);
     }
     return true;
 }
@@ -259,7 +264,9 @@ static __attribute__((noinline)) void histogram_emit(const struct ktrace_histogr
             histogram_store(frames, &arguments[i], state);
             ktrace_copy((uint8_t *)payload + target->offset, frames, sizeof(frames));
         } else if (ktrace_field_is_text(target) && arguments[i].kind == KTRACE_OPERAND_LOCAL) {
-            part = ktrace_add_part(part, KTRACE_PART_STRING, (const char *)(uintptr_t)state->locals[arguments[i].constant], 0);
+            part =
+                ktrace_add_part(part, KTRACE_PART_STRING,
+                                (const char *)(uintptr_t)state->locals[arguments[i].constant], 0);
         } else if (ktrace_field_is_text(target)) {
             ktrace_field_text(&arguments[i].field, state->hit, &text);
             part = ktrace_add_part(part, KTRACE_PART_STRING, text.at, 0);
@@ -280,7 +287,8 @@ static __attribute__((noinline)) void histogram_emit(const struct ktrace_histogr
 
 /* Stores the value if it is a new maximum or a change, and says whether it was. */
 /* NOLINTNEXTLINE(readability-non-const-parameter): the atomic operation writes it */
-static bool histogram_replace(const struct ktrace_hist_action *action, uint64_t *tracked, uint64_t value)
+static bool histogram_replace(const struct ktrace_hist_action *action, uint64_t *tracked,
+                              uint64_t value)
 {
     uint64_t former = KTRACE_LOAD(*tracked);
 
@@ -299,7 +307,8 @@ static bool histogram_track(const struct ktrace_histogram *histogram,
     const uint64_t value = histogram_number(&histogram->operands[action->tracked], state);
 
     /* As in Linux, a snapshot is for the greatest or latest value of all rows. */
-    if (!histogram_replace(action, tracked, value) || (action->snapshots && !histogram_replace(action, &action->overall, value))) {
+    if (!histogram_replace(action, tracked, value) ||
+        (action->snapshots && !histogram_replace(action, &action->overall, value))) {
         return false;
     }
     if (action->synthetic != 0 || action->arguments.count == 0) {

@@ -78,7 +78,7 @@ struct ktrace_hist_action {
     uint8_t handler;
     uint8_t tracked; /* an operand */
     bool snapshots;
-    uint64_t overall; /* the tracked value of the last snapshot, whichever row it was in */
+    uint64_t overall;   /* the tracked value of the last snapshot, whichever row it was in */
     uint16_t synthetic; /* the event that takes the arguments; otherwise they are saved */
     uint16_t fixed_size;
     uint16_t word; /* the tracked value, a lock, and then what is saved */

@@ -31,8 +31,8 @@ struct ktrace_rule {
     bool quick;                /* a filter that reads nothing but whole payload words */
     uint16_t event;
     uint16_t targets[KTRACE_RULE_TARGETS]; /* events that it switches or emits */
-    uint32_t command; /* of a trigger: enum ktrace_trigger_command */
-    uint32_t left;    /* times that it may still fire */
+    uint32_t command;                      /* of a trigger: enum ktrace_trigger_command */
+    uint32_t left;                         /* times that it may still fire */
 
     /* Events never read the rest. */
     bool fresh;     /* a draft has added it */
@@ -101,7 +101,8 @@ extern struct ktrace_other_thread ktrace_other_threads[KTRACE_OTHER_THREADS];
 #endif
 
 /* run.c. Call the first after linking or unlinking rules. The others need interrupts masked. */
-void ktrace_hook_rules(uint32_t event_limit, ktrace_instances stack_tracing, ktrace_instances by_thread);
+void ktrace_hook_rules(uint32_t event_limit, ktrace_instances stack_tracing,
+                       ktrace_instances by_thread);
 /* Whether a pair of lists from enum ktrace_pid_list chooses a thread. */
 bool ktrace_pids_choose(const struct ktrace_pids *pair, uint64_t id, uint64_t process);
 void ktrace_dispatch(struct ktrace_hit *hit);

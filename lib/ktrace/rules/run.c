@@ -19,22 +19,28 @@ bool ktrace_pids_choose(const struct ktrace_pids *pair, uint64_t id, uint64_t pr
     for (size_t list = 0; list < 2; list++) {
         listed[list] = false;
         for (size_t i = 0; i < KTRACE_MAX_PIDS && i < pair[list].count; i++) {
-            listed[list] |= pair[list].ids[i] == id || (pair[list].ids[i] == process && process != 0);
+            listed[list] |=
+                pair[list].ids[i] == id || (pair[list].ids[i] == process && process != 0);
         }
     }
     return (listed[0] || pair[0].count == 0) && !listed[1];
 }
 
 /* As in Linux, a switch or a wake-up also belongs to the thread that it acts on. */
-static __attribute__((noinline)) ktrace_instances run_rejected_by_thread(ktrace_instances instances, struct ktrace_hit *hit)
+static __attribute__((noinline)) ktrace_instances run_rejected_by_thread(ktrace_instances instances,
+                                                                         struct ktrace_hit *hit)
 {
     const struct ktrace_thread_record *running = ktrace_running(hit->cpu);
 
     KTRACE_EACH_BIT (index, instances) {
-        const struct ktrace_pids *pair = ktrace_state.instances[index].settings.pids + KTRACE_PIDS_OF_EVENTS;
+        const struct ktrace_pids *pair =
+            ktrace_state.instances[index].settings.pids + KTRACE_PIDS_OF_EVENTS;
         bool chosen = ktrace_pids_choose(pair, running->id, running->process);
-        for (const struct ktrace_other_thread *other = ktrace_other_threads; other < ktrace_other_threads + KTRACE_OTHER_THREADS; other++) {
-            chosen = chosen || (other->event == hit->id && ktrace_pids_choose(pair, ktrace_field_value(&other->field, hit), 0));
+        for (const struct ktrace_other_thread *other = ktrace_other_threads;
+             other < ktrace_other_threads + KTRACE_OTHER_THREADS; other++) {
+            chosen =
+                chosen || (other->event == hit->id &&
+                           ktrace_pids_choose(pair, ktrace_field_value(&other->field, hit), 0));
         }
         instances &= ~((uint32_t)chosen << index);
     }
@@ -174,7 +180,8 @@ static void run_any_rules(size_t id, const uint64_t *payload, size_t size, uintp
     run_rest(id, payload, size, saved, KTRACE_ACQUIRE(ktrace_state.events[id].before), 0);
 }
 
-void ktrace_hook_rules(uint32_t event_limit, ktrace_instances stack_tracing, ktrace_instances by_thread)
+void ktrace_hook_rules(uint32_t event_limit, ktrace_instances stack_tracing,
+                       ktrace_instances by_thread)
 {
     run_by_thread = by_thread;
     run_particular = stack_tracing | by_thread;

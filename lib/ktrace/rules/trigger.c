@@ -13,7 +13,8 @@ static bool trigger_spend(struct ktrace_rule *rule)
     return left > 0;
 }
 
-/* An event with a role may have missed one end of a slice while it was off, so that leaves a mark. */
+/* An event with a role may have missed one end of a slice while it was off, so that leaves a mark.
+ */
 static void trigger_switch_event(uint32_t id, ktrace_instances bit, bool on)
 {
     if (!on) {

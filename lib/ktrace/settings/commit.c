@@ -231,7 +231,9 @@ static void commit_paths(void)
         if (settings->options & KTRACE_OPTION_STACKTRACE) {
             stack_tracing |= 1U << index;
         }
-        if (settings->pids[KTRACE_PIDS_OF_EVENTS].count + settings->pids[KTRACE_PIDS_OF_EVENTS + 1].count > 0) {
+        if (settings->pids[KTRACE_PIDS_OF_EVENTS].count +
+                settings->pids[KTRACE_PIDS_OF_EVENTS + 1].count >
+            0) {
             by_thread |= 1U << index;
         }
         if (commit_wants_spare(settings, index) ||
@@ -359,7 +361,8 @@ static void commit_apply(struct ktrace_parser *parser)
         ktrace_update_latency(restarted);
     }
     if (KTRACE_FUNCTIONS) {
-        ktrace_resume_functions(relinked & (1U << KTRACE_RULE_PROBE | 1U << KTRACE_RULE_FUNCTION_TRIGGER));
+        ktrace_resume_functions(relinked &
+                                (1U << KTRACE_RULE_PROBE | 1U << KTRACE_RULE_FUNCTION_TRIGGER));
     }
     if (relinked != 0) {
         ktrace_synchronize();

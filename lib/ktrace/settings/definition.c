@@ -40,7 +40,9 @@ const char *ktrace_keep_text(struct ktrace_rule *rule, const struct ktrace_span 
     return definition_keep((struct definition *)rule->schema, text);
 }
 
-void *ktrace_begin_definition(struct ktrace_parser *parser, enum ktrace_rule_kind kind, const struct ktrace_span *subsystem, const struct ktrace_span *name, size_t size)
+void *ktrace_begin_definition(struct ktrace_parser *parser, enum ktrace_rule_kind kind,
+                              const struct ktrace_span *subsystem, const struct ktrace_span *name,
+                              size_t size)
 {
     const uint32_t former = ktrace_find_event(subsystem, name);
 
@@ -48,11 +50,13 @@ void *ktrace_begin_definition(struct ktrace_parser *parser, enum ktrace_rule_kin
         ktrace_refuse(parser, "an event's name and group have up to 128 letters, digits and '_'");
         return NULL;
     }
-    if (former - KTRACE_FIRST_EVENT < ktrace_state.list->count || (kind == KTRACE_RULE_PROBE && ktrace_index_in(subsystem, "synthetic syscalls") >= 0)) {
+    if (former - KTRACE_FIRST_EVENT < ktrace_state.list->count ||
+        (kind == KTRACE_RULE_PROBE && ktrace_index_in(subsystem, "synthetic syscalls") >= 0)) {
         ktrace_refuse(parser, "that name belongs to another kind of event");
         return NULL;
     }
-    struct ktrace_rule *rule = ktrace_add_rule(parser, kind, 0, size, kind == KTRACE_RULE_SYSCALL ? name : &parser->value);
+    struct ktrace_rule *rule =
+        ktrace_add_rule(parser, kind, 0, size, kind == KTRACE_RULE_SYSCALL ? name : &parser->value);
     struct definition *definition =
         rule != NULL ? ktrace_allocate_or_refuse(parser, sizeof(*definition)) : NULL;
     if (definition == NULL) {
@@ -160,8 +164,10 @@ void ktrace_end_definition(struct ktrace_parser *parser, struct ktrace_rule *rul
  */
 static enum ktrace_type_code definition_field_type(struct ktrace_span *field)
 {
-    static const uint8_t types[] = {KTRACE_IS_u8, KTRACE_IS_u16, KTRACE_IS_u32, KTRACE_IS_u64, KTRACE_IS_s8, KTRACE_IS_s16, KTRACE_IS_s32, KTRACE_IS_s64,
-        KTRACE_IS_s8, KTRACE_IS_s16, KTRACE_IS_s32, KTRACE_IS_s64, KTRACE_IS_u8, KTRACE_IS_s32, KTRACE_IS_u32, KTRACE_IS_u64};
+    static const uint8_t types[] = {KTRACE_IS_u8, KTRACE_IS_u16, KTRACE_IS_u32, KTRACE_IS_u64,
+                                    KTRACE_IS_s8, KTRACE_IS_s16, KTRACE_IS_s32, KTRACE_IS_s64,
+                                    KTRACE_IS_s8, KTRACE_IS_s16, KTRACE_IS_s32, KTRACE_IS_s64,
+                                    KTRACE_IS_u8, KTRACE_IS_s32, KTRACE_IS_u32, KTRACE_IS_u64};
     struct ktrace_span rest;
     struct ktrace_span word;
     int32_t index = -1;
@@ -176,7 +182,8 @@ static enum ktrace_type_code definition_field_type(struct ktrace_span *field)
             continue;
         }
         /* Each word but the last is part of the type. */
-        const int32_t each = ktrace_index_in(field, "u8 u16 u32 u64 s8 s16 s32 s64 char short int long bool pid_t gfp_t size_t unsigned signed");
+        const int32_t each = ktrace_index_in(field, "u8 u16 u32 u64 s8 s16 s32 s64 char short int "
+                                                    "long bool pid_t gfp_t size_t unsigned signed");
         if ((field->size > 0 && each < 0) || !ktrace_take_word(&rest, field)) {
             return KTRACE_TYPE_COUNT;
         }
@@ -187,7 +194,8 @@ static enum ktrace_type_code definition_field_type(struct ktrace_span *field)
     if (index < 0 || (array && index != 8 && index != 11) || (is_unsigned && index / 4 != 2)) {
         return KTRACE_TYPE_COUNT;
     }
-    return array ? (index == 8 ? KTRACE_IS_str : KTRACE_IS_frames) : types[is_unsigned ? index - 8 : index];
+    return array ? (index == 8 ? KTRACE_IS_str : KTRACE_IS_frames)
+                 : types[is_unsigned ? index - 8 : index];
 }
 
 void ktrace_parse_synthetic(struct ktrace_parser *parser)
@@ -200,7 +208,8 @@ void ktrace_parse_synthetic(struct ktrace_parser *parser)
     uint32_t stacks = 0;
 
     ktrace_span_of(&subsystem, "synthetic");
-    const uint32_t former = parser->appends ? ktrace_find_event(&subsystem, &parser->names.event) : 0;
+    const uint32_t former =
+        parser->appends ? ktrace_find_event(&subsystem, &parser->names.event) : 0;
     /* The fields of `+=` lines are joined, as those of a bootconfig array arrive. */
     KTRACE_EACH_RULE (rule) {
         if (rule->kind == KTRACE_RULE_SYNTHETIC && rule->event == former) {
@@ -211,8 +220,8 @@ void ktrace_parse_synthetic(struct ktrace_parser *parser)
     ktrace_span_of(&parser->value, joined);
     parser->appends = false;
 
-    struct ktrace_rule *rule =
-        ktrace_begin_definition(parser, KTRACE_RULE_SYNTHETIC, &subsystem, &parser->names.event, sizeof(*rule));
+    struct ktrace_rule *rule = ktrace_begin_definition(parser, KTRACE_RULE_SYNTHETIC, &subsystem,
+                                                       &parser->names.event, sizeof(*rule));
     if (rule == NULL) {
         return;
     }

@@ -75,6 +75,7 @@ bool ktrace_find_field(uint32_t id, const struct ktrace_span *name, struct ktrac
 bool ktrace_find_named_value(uint32_t id, const struct ktrace_span *field,
                              const struct ktrace_span *name, uint64_t *value);
 /* Takes the next VALUE and NAME of a table of names. `lines` starts with a NULL `at`. */
-bool ktrace_next_name(struct ktrace_span *lines, const struct ktrace_span *table, uint64_t *value, struct ktrace_span *name);
+bool ktrace_next_name(struct ktrace_span *lines, const struct ktrace_span *table, uint64_t *value,
+                      struct ktrace_span *name);
 
 #endif

@@ -224,6 +224,9 @@ static bool filter_field(struct filter_parser *parser, struct ktrace_span *name,
         parser->lacks_field = parser->optional;
         return !parser->optional && filter_fail(parser, name->at, "the event has no such field");
     }
+    if (field->is_opaque) {
+        return filter_fail(parser, name->at, KTRACE_OPAQUE_REFUSAL);
+    }
     if (field->source == KTRACE_FIELD_FRAMES) {
         return filter_fail(parser, name->at, "comparing a stack is not supported");
     }

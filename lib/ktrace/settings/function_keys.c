@@ -35,7 +35,8 @@ static bool lists_match(const struct ktrace_span *glob, size_t site)
     struct ktrace_span text;
     uint64_t number = 0;
 
-    if (glob->size > 0 && glob->at[0] >= '1' && glob->at[0] <= '9' && ktrace_to_number(glob, 10, &number)) {
+    if (glob->size > 0 && glob->at[0] >= '1' && glob->at[0] <= '9' &&
+        ktrace_to_number(glob, 10, &number)) {
         return number == site + 1;
     }
     const struct ktrace_symbol *symbol = ktrace_site_symbol(site);
@@ -43,7 +44,8 @@ static bool lists_match(const struct ktrace_span *glob, size_t site)
     return ktrace_glob(glob, &text);
 }
 
-KTRACE_STEP bool lists_set(const struct ktrace_parser *parser, const struct ktrace_span *glob, bool member)
+KTRACE_STEP bool lists_set(const struct ktrace_parser *parser, const struct ktrace_span *glob,
+                           bool member)
 {
     bool found = false;
 
@@ -58,7 +60,8 @@ KTRACE_STEP bool lists_set(const struct ktrace_parser *parser, const struct ktra
 }
 
 /* Gives one function the trigger `command`, or takes it away. */
-static bool lists_set_trigger(struct ktrace_parser *parser, size_t site, const struct ktrace_span *command, bool add)
+static bool lists_set_trigger(struct ktrace_parser *parser, size_t site,
+                              const struct ktrace_span *command, bool add)
 {
     static char characters[256];
     static KTRACE_TEXT_IN(text, characters);
@@ -72,7 +75,8 @@ static bool lists_set_trigger(struct ktrace_parser *parser, size_t site, const s
                ktrace_refuse(parser, "there is no trigger '%s'", characters);
     }
     ktrace_remove_triggers(parser, KTRACE_RULE_FUNCTION_TRIGGER, 0, &span);
-    struct ktrace_rule *rule = ktrace_add_rule(parser, KTRACE_RULE_FUNCTION_TRIGGER, 0, offsetof(struct probe, fetches), &span);
+    struct ktrace_rule *rule = ktrace_add_rule(parser, KTRACE_RULE_FUNCTION_TRIGGER, 0,
+                                               offsetof(struct probe, fetches), &span);
     ktrace_split(&span, ":", &word);
     if (rule == NULL || !ktrace_parse_command(parser, rule, &span)) {
         return false;
@@ -174,7 +178,8 @@ void ktrace_show_functions(struct ktrace_printer *printer)
 {
     lists_show(printer);
     KTRACE_EACH_RULE (rule) {
-        if (rule->kind == KTRACE_RULE_FUNCTION_TRIGGER && rule->instance == 1U << printer->index && printer->argument == KTRACE_LIST_FILTERS) {
+        if (rule->kind == KTRACE_RULE_FUNCTION_TRIGGER && rule->instance == 1U << printer->index &&
+            printer->argument == KTRACE_LIST_FILTERS) {
             ktrace_show(printer, "+=%s\n", rule->text);
         }
     }

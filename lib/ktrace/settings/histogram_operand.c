@@ -46,7 +46,8 @@ static int32_t operand_refer(struct ktrace_parser *parser, struct ktrace_histogr
     if (i == histogram->reference_count) {
         histogram->references[i].owner = owner;
         histogram->references[i].word = word;
-        histogram->references[i].words = variable != NULL ? owner->operands[variable->terms.first].words : 0;
+        histogram->references[i].words =
+            variable != NULL ? owner->operands[variable->terms.first].words : 0;
         histogram->reference_count++;
     }
     return ktrace_need_rule(parser, &histogram->rule, &owner->rule)
@@ -80,7 +81,8 @@ bool ktrace_match_event(struct ktrace_parser *parser, struct ktrace_histogram *h
 }
 
 /* A variable that holds a string or a stack has that one term. */
-static void operand_take_type(struct ktrace_operand *operand, const struct ktrace_histogram *owner, const struct ktrace_variable *variable)
+static void operand_take_type(struct ktrace_operand *operand, const struct ktrace_histogram *owner,
+                              const struct ktrace_variable *variable)
 {
     const struct ktrace_operand *term = &owner->operands[variable->terms.first];
 
@@ -120,8 +122,7 @@ static bool operand_variable(struct ktrace_parser *parser, struct ktrace_histogr
         return ktrace_refuse(parser, "no earlier histogram of this instance sets '$%.*s'",
                              KTRACE_SHOW(name));
     }
-    const int32_t local =
-        operand_refer(parser, histogram, owner, operand_variable_in(owner, name));
+    const int32_t local = operand_refer(parser, histogram, owner, operand_variable_in(owner, name));
     operand_take_type(operand, owner, operand_variable_in(owner, name));
     operand->constant = (uint64_t)local;
     return local >= 0;
@@ -134,7 +135,8 @@ static bool operand_modify(struct ktrace_parser *parser, struct ktrace_operand *
     struct ktrace_span size;
 
     ktrace_span_copy(&size, modifier);
-    if (modifier->size == 0 || (operand->field.source == KTRACE_FIELD_FRAMES && ktrace_is(modifier, "stacktrace")) ||
+    if (modifier->size == 0 ||
+        (operand->field.source == KTRACE_FIELD_FRAMES && ktrace_is(modifier, "stacktrace")) ||
         (operand->words == 1 &&
          ktrace_index_in(modifier, use == KTRACE_USE_KEY ? "hex sym sym-offset syscall"
                                                          : "hex percent graph") >= 0)) {
@@ -155,7 +157,12 @@ static bool operand_modify(struct ktrace_parser *parser, struct ktrace_operand *
         }
     }
     return operand->transform != KTRACE_AS_IS ||
-           ktrace_refuse(parser, use == KTRACE_USE_KEY ? "the modifier '.%.*s' is unknown, or not for this key" : "the modifier '.%.*s' is not supported on a value, which takes .hex, .percent, .graph and .usecs", KTRACE_SHOW(modifier));
+           ktrace_refuse(parser,
+                         use == KTRACE_USE_KEY
+                             ? "the modifier '.%.*s' is unknown, or not for this key"
+                             : "the modifier '.%.*s' is not supported on a value, which takes "
+                               ".hex, .percent, .graph and .usecs",
+                         KTRACE_SHOW(modifier));
 }
 
 static bool operand_field(struct ktrace_parser *parser, const struct ktrace_histogram *histogram,
@@ -167,13 +174,14 @@ static bool operand_field(struct ktrace_parser *parser, const struct ktrace_hist
         } else if (operand->field.source == KTRACE_FIELD_FRAMES) {
             operand->words = KTRACE_STACK_WORDS;
         }
-        return true;
+        return !operand->field.is_opaque || ktrace_refuse(parser, KTRACE_OPAQUE_REFUSAL);
     }
     if (ktrace_index_in(name, "common_stacktrace stacktrace") >= 0) {
         operand->field.source = KTRACE_FIELD_FRAMES;
         operand->kind = KTRACE_OPERAND_STACK;
         operand->words = KTRACE_STACK_WORDS;
-        return ktrace_state.inspector.backtrace != NULL || ktrace_refuse(parser, "this target cannot trace its stack");
+        return ktrace_state.inspector.backtrace != NULL ||
+               ktrace_refuse(parser, "this target cannot trace its stack");
     }
     operand->kind = KTRACE_OPERAND_CONSTANT;
     return ktrace_to_number(name, 10, &operand->constant) ||
@@ -252,7 +260,8 @@ bool ktrace_parse_variable(struct ktrace_parser *parser, struct ktrace_histogram
                              KTRACE_SHOW(name), KTRACE_MAX_VARIABLES);
     }
     if (ktrace_find(expression, '(') < expression->size) {
-        return ktrace_refuse(parser, "brackets are not supported in an expression; use a second variable");
+        return ktrace_refuse(parser,
+                             "brackets are not supported in an expression; use a second variable");
     }
     ktrace_trim(expression);
     operation = ktrace_take(expression, "-") ? '-' : '+';
@@ -264,7 +273,10 @@ bool ktrace_parse_variable(struct ktrace_parser *parser, struct ktrace_histogram
         more = ktrace_split(expression, "+-*/", &term);
         ktrace_trim(&term);
         struct ktrace_operand *operand = ktrace_parse_operand(
-            parser, histogram, &term, more || variable->terms.count > 0 || operation == '-' ? KTRACE_USE_NUMBER : KTRACE_USE_ARGUMENT, &term_name, &modifier);
+            parser, histogram, &term,
+            more || variable->terms.count > 0 || operation == '-' ? KTRACE_USE_NUMBER
+                                                                  : KTRACE_USE_ARGUMENT,
+            &term_name, &modifier);
         if (operand == NULL) {
             return false;
         }

@@ -35,9 +35,9 @@ static void parse_column(struct parse_state *state, const char *kind,
 {
     const bool is_signed = operand->field.is_signed && operand->transform != KTRACE_AS_LOG2;
     const char *type = operand->field.source == KTRACE_FIELD_FRAMES ? "stack"
-                       : ktrace_field_is_text(&operand->field) ? "str"
-                       : is_signed                             ? "s64"
-                                                               : "u64";
+                       : ktrace_field_is_text(&operand->field)      ? "str"
+                       : is_signed                                  ? "s64"
+                                                                    : "u64";
     const char *otherwise = operand->field.is_symbol && kind[0] != 'v' ? "sym" : "-";
 
     ktrace_print(state->description, "column %s %u %u %s %.*s%s %.*s\n", kind,
@@ -58,7 +58,7 @@ static bool parse_is_hitcount(const struct ktrace_span *item, struct ktrace_span
 
 /* The keys, or the values. */
 KTRACE_STEP bool parse_columns(struct parse_state *state, enum parse_part part,
-                          struct ktrace_operands *operands)
+                               struct ktrace_operands *operands)
 {
     const uint32_t most = part == PARSE_KEYS ? KTRACE_MAX_KEYS : KTRACE_MAX_SUMS;
     static struct ktrace_span modifier;
@@ -95,11 +95,13 @@ KTRACE_STEP bool parse_hitcount(const struct parse_state *state)
     KTRACE_EACH_ITEM (item, &state->parts[PARSE_VALUES], ",") {
         const bool is_hitcount = parse_is_hitcount(&item, &modifier);
         if (is_hitcount && modifier.size > 0) {
-            ktrace_print(state->description, "column value 0 1 u64 %.*s hitcount\n", KTRACE_SHOW(&modifier));
+            ktrace_print(state->description, "column value 0 1 u64 %.*s hitcount\n",
+                         KTRACE_SHOW(&modifier));
         }
         others = others || !is_hitcount || modifier.size > 0;
     }
-    return others || !state->hides_hitcount || ktrace_refuse(state->parser, "nohitcount needs another value to show");
+    return others || !state->hides_hitcount ||
+           ktrace_refuse(state->parser, "nohitcount needs another value to show");
 }
 
 KTRACE_STEP bool parse_sort(struct parse_state *state)
@@ -175,7 +177,9 @@ static bool parse_arguments(struct parse_state *state, struct ktrace_hist_action
         if (emitted->fields[index].name != NULL) {
             ktrace_locate_field(emitted, index, &operand->target);
         }
-        if (emitted->fields[index].name == NULL || (operand->target.source == KTRACE_FIELD_FRAMES) != (operand->field.source == KTRACE_FIELD_FRAMES) ||
+        if (emitted->fields[index].name == NULL ||
+            (operand->target.source == KTRACE_FIELD_FRAMES) !=
+                (operand->field.source == KTRACE_FIELD_FRAMES) ||
             ktrace_field_is_text(&operand->target) != ktrace_field_is_text(&operand->field)) {
             return ktrace_refuse(state->parser, "argument %u does not suit the synthetic event",
                                  (unsigned)index + 1);
@@ -313,7 +317,7 @@ KTRACE_STEP bool parse_actions(struct parse_state *state, const struct ktrace_sp
 
 /* The trigger as Linux shows it: with the defaults spelled out. */
 KTRACE_STEP void parse_describe_trigger(const struct parse_state *state,
-                                   const struct ktrace_span *command)
+                                        const struct ktrace_span *command)
 {
     struct ktrace_text *description = state->description;
     struct ktrace_span name;
@@ -363,11 +367,12 @@ bool ktrace_parse_histogram(struct ktrace_parser *parser, struct ktrace_histogra
         return false;
     }
     histogram->key_words = histogram->row_words - 1;
-    if (state.parts[PARSE_CLOCK].size > 0 && ktrace_index_in(&state.parts[PARSE_CLOCK], KTRACE_CLOCK_NAMES) < 0) {
+    if (state.parts[PARSE_CLOCK].size > 0 &&
+        ktrace_index_in(&state.parts[PARSE_CLOCK], KTRACE_CLOCK_NAMES) < 0) {
         return ktrace_refuse(parser, "that clock is not supported; there are: " KTRACE_CLOCK_NAMES);
     }
-    if (!parse_hitcount(&state) || !parse_columns(&state, PARSE_VALUES, &histogram->sums) || !parse_sort(&state) ||
-        !parse_size(&state) || !parse_actions(&state, command)) {
+    if (!parse_hitcount(&state) || !parse_columns(&state, PARSE_VALUES, &histogram->sums) ||
+        !parse_sort(&state) || !parse_size(&state) || !parse_actions(&state, command)) {
         return false;
     }
     for (uint32_t i = 0; i < histogram->variable_count; i++) {

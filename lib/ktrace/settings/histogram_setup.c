@@ -104,7 +104,7 @@ static bool setup_make_table(struct ktrace_parser *parser, struct ktrace_histogr
 
 /* Histograms of one name fill the first one's table. */
 KTRACE_STEP bool setup_find_table(struct ktrace_parser *parser, struct ktrace_histogram *histogram,
-                             const struct ktrace_text *description)
+                                  const struct ktrace_text *description)
 {
     KTRACE_EACH_RULE (rule) {
         struct ktrace_histogram *other = ktrace_as_histogram(rule);
@@ -163,7 +163,8 @@ KTRACE_STEP struct ktrace_rule *setup_find_same(const struct ktrace_text *descri
     for (struct ktrace_rule *rule = ktrace_settings.rules; rule != NULL; rule = rule->later) {
         const struct ktrace_histogram *other = ktrace_as_histogram(rule);
         if (other != NULL && other->store == other && !(rule->fresh && rule->dying) &&
-            setup_same_description(description->data, (const char *)(other->table + 1), other->table->text_size)) {
+            setup_same_description(description->data, (const char *)(other->table + 1),
+                                   other->table->text_size)) {
             rule->dying = false;
             return rule;
         }
@@ -195,14 +196,17 @@ KTRACE_STEP void setup_take_order(const struct ktrace_span *text, struct ktrace_
             ktrace_print(&plain, "%s%.*s", plain.size > 0 ? ":" : "", KTRACE_SHOW(&item));
         }
     }
-    ktrace_print(&plain, "%.*s", (int)(text->size - setup.command.size), text->at + setup.command.size);
+    ktrace_print(&plain, "%.*s", (int)(text->size - setup.command.size),
+                 text->at + setup.command.size);
     ktrace_span_of(trigger, characters);
 }
 
 static void setup_give_order(struct ktrace_parser *parser, struct ktrace_rule *rule)
 {
-    struct setup_once *once = setup.order == SETUP_NO_ORDER ? NULL :
-        ktrace_add_rule(parser, KTRACE_RULE_TRIGGER, rule->event, sizeof(*once), &parser->value);
+    struct setup_once *once = setup.order == SETUP_NO_ORDER
+                                  ? NULL
+                                  : ktrace_add_rule(parser, KTRACE_RULE_TRIGGER, rule->event,
+                                                    sizeof(*once), &parser->value);
 
     if (once != NULL) {
         once->store = ktrace_as_histogram(rule)->store;
@@ -228,7 +232,8 @@ KTRACE_STEP bool setup_begin(struct ktrace_parser *parser, uint32_t event)
         setup_give_order(parser, old);
         return false;
     }
-    setup.histogram = ktrace_add_rule(parser, KTRACE_RULE_TRIGGER, event, sizeof(*setup.histogram), &text);
+    setup.histogram =
+        ktrace_add_rule(parser, KTRACE_RULE_TRIGGER, event, sizeof(*setup.histogram), &text);
     if (setup.histogram == NULL) {
         return false;
     }
@@ -239,7 +244,8 @@ KTRACE_STEP bool setup_begin(struct ktrace_parser *parser, uint32_t event)
     setup.description.data = characters;
     setup.description.size = 0;
     setup.description.capacity = sizeof(characters);
-    ktrace_print(&setup.description, "instance %s\nevent %s\n", parser->draft->names[parser->index], ktrace_event_schema(event)->path);
+    ktrace_print(&setup.description, "instance %s\nevent %s\n", parser->draft->names[parser->index],
+                 ktrace_event_schema(event)->path);
     return true;
 }
 
@@ -247,7 +253,8 @@ KTRACE_STEP void setup_finish(struct ktrace_parser *parser)
 {
     struct ktrace_histogram *histogram = setup.histogram;
     struct ktrace_rule *rule = &histogram->rule;
-    struct ktrace_rule *same = setup.order != SETUP_NO_ORDER ? setup_find_same(&setup.description) : NULL;
+    struct ktrace_rule *same =
+        setup.order != SETUP_NO_ORDER ? setup_find_same(&setup.description) : NULL;
 
     if (same != NULL) {
         setup_give_order(parser, same);
@@ -260,7 +267,8 @@ KTRACE_STEP void setup_finish(struct ktrace_parser *parser)
         for (uint32_t i = 0; i < histogram->action_count; i++) {
             rule->targets[i] = histogram->actions[i].synthetic;
         }
-        rule->fire = setup_is_simple(histogram) ? ktrace_simple_histogram_hit : ktrace_histogram_hit;
+        rule->fire =
+            setup_is_simple(histogram) ? ktrace_simple_histogram_hit : ktrace_histogram_hit;
         rule->list = &ktrace_state.events[rule->event].after;
         rule->dying = false;
         setup_give_order(parser, rule);
@@ -271,7 +279,9 @@ void ktrace_add_histogram(struct ktrace_parser *parser, uint32_t event)
 {
     if (setup_begin(parser, event) &&
         ktrace_parse_histogram(parser, setup.histogram, &setup.command, &setup.description) &&
-        (setup.condition == 0 || ktrace_compile_filter(parser, &setup.histogram->rule, setup.condition, false) == KTRACE_FILTER_COMPILED)) {
+        (setup.condition == 0 ||
+         ktrace_compile_filter(parser, &setup.histogram->rule, setup.condition, false) ==
+             KTRACE_FILTER_COMPILED)) {
         setup_finish(parser);
     }
 }

@@ -6,8 +6,9 @@
 #define SETTINGS_HUGE ((uint64_t)1 << 50) /* sizes stop here, so that they never overflow */
 #define SETTINGS_MODES "oneshot circular streaming"
 /* In the order of enum ktrace_option. */
-#define SETTINGS_OPTIONS \
-    "stacktrace func-args funcgraph-args funcgraph-retval funcgraph-irqs funcgraph-union func_stack_trace"
+#define SETTINGS_OPTIONS                                                                   \
+    "stacktrace func-args funcgraph-args funcgraph-retval funcgraph-irqs funcgraph-union " \
+    "func_stack_trace"
 #define SETTINGS_INVERTED KTRACE_OPTION_NO_GRAPH_INTERRUPTS /* its name has no `no` */
 
 bool ktrace_value_as_switch(struct ktrace_parser *parser, bool *on)
@@ -231,7 +232,8 @@ static void settings_fixed_option(struct ktrace_parser *parser, const struct ktr
 /* What the target lacks for an option, or NULL. */
 static const char *settings_option_needs(uint32_t option)
 {
-    if (option & (KTRACE_OPTION_STACKTRACE | KTRACE_OPTION_FUNCTION_STACK) && ktrace_state.inspector.backtrace == NULL) {
+    if (option & (KTRACE_OPTION_STACKTRACE | KTRACE_OPTION_FUNCTION_STACK) &&
+        ktrace_state.inspector.backtrace == NULL) {
         return "cannot trace its stack";
     }
     if (option == KTRACE_OPTION_NO_GRAPH_INTERRUPTS && ktrace_state.inspector.context == NULL) {
@@ -330,7 +332,8 @@ void ktrace_show_tracer(struct ktrace_printer *printer)
 
 static void settings_find_other_threads(void)
 {
-    static const char *const names[KTRACE_OTHER_THREADS][2] = {{"sched_switch", "next_pid"}, {"sched_waking", "pid"}, {"sched_wakeup", "pid"}};
+    static const char *const names[KTRACE_OTHER_THREADS][2] = {
+        {"sched_switch", "next_pid"}, {"sched_waking", "pid"}, {"sched_wakeup", "pid"}};
     struct ktrace_span subsystem;
     struct ktrace_span name;
 
@@ -340,7 +343,8 @@ static void settings_find_other_threads(void)
         ktrace_span_of(&name, names[i][0]);
         const uint32_t id = ktrace_find_event(&subsystem, &name);
         ktrace_span_of(&name, names[i][1]);
-        if (other->event == 0 && id - KTRACE_FIRST_EVENT < ktrace_state.list->count && ktrace_find_field(id, &name, &other->field) && !ktrace_field_is_text(&other->field)) {
+        if (other->event == 0 && id - KTRACE_FIRST_EVENT < ktrace_state.list->count &&
+            ktrace_find_field(id, &name, &other->field) && !ktrace_field_is_text(&other->field)) {
             KTRACE_RELEASE(other->event, id);
         }
     }
@@ -372,8 +376,7 @@ void ktrace_show_pids(struct ktrace_printer *printer)
     const struct ktrace_pids *pids = &printer->settings->pids[printer->argument];
 
     for (uint32_t i = 0; i < pids->count; i++) {
-        ktrace_show(printer, "%s=%llu\n", i > 0 ? "+" : "",
-                    (unsigned long long)pids->ids[i]);
+        ktrace_show(printer, "%s=%llu\n", i > 0 ? "+" : "", (unsigned long long)pids->ids[i]);
     }
 }
 
@@ -390,6 +393,23 @@ void ktrace_show_max_depth(struct ktrace_printer *printer)
 {
     if (printer->settings->max_depth != 0) {
         ktrace_show(printer, "=%u\n", (unsigned)printer->settings->max_depth);
+    }
+}
+
+void ktrace_parse_profile_hz(struct ktrace_parser *parser)
+{
+    uint64_t hz = 0;
+
+    if (ktrace_value_as_number(parser, 100000, &hz)) {
+        parser->settings->profile_hz = (uint32_t)hz;
+    }
+}
+
+void ktrace_show_profile_hz(struct ktrace_printer *printer)
+{
+    printer->main_prefix = "ktrace";
+    if (printer->settings->profile_hz != 0) {
+        ktrace_show(printer, "=%u\n", (unsigned)printer->settings->profile_hz);
     }
 }
 

@@ -85,6 +85,8 @@
         ktrace_show_shadow_depth, 0, \
         "For all instances: the most calls that a thread's shadow stack holds; 0 for all it has. " \
         "Deeper calls are counted in `ftrace/funcgraph_overrun`") \
+    KEY("profile_hz", SETTINGS, RINGS, SINGLE, ktrace_parse_profile_hz, ktrace_show_profile_hz, 0, \
+        "Samples of each CPU's stack a second, up to 100000; 0 for none") \
     KEY("alloc_snapshot", SETTINGS, RINGS, FLAG, ktrace_parse_spare, ktrace_show_spare, 0, \
         "Switch: keep a spare buffer of the same size") \
     KEY("tracer", SETTINGS, TRACER, SINGLE, ktrace_parse_tracer, ktrace_show_tracer, 0, \

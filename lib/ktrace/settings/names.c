@@ -51,10 +51,10 @@ bool ktrace_find_field(uint32_t id, const struct ktrace_span *name, struct ktrac
     const struct ktrace_schema *schema = ktrace_event_schema(id);
 
     for (size_t i = 0; schema->fields[i].name != NULL; i++) {
-        if (ktrace_is_name(name, schema->fields[i].name) &&
-            ktrace_types[schema->fields[i].type].kind != KTRACE_KIND_OPAQUE) {
+        if (ktrace_is_name(name, schema->fields[i].name)) {
             ktrace_locate_field(schema, i, field);
             field->is_hex = ktrace_types[schema->fields[i].type].name[0] == 'x';
+            field->is_opaque = ktrace_types[schema->fields[i].type].kind == KTRACE_KIND_OPAQUE;
             return true;
         }
     }
@@ -62,12 +62,14 @@ bool ktrace_find_field(uint32_t id, const struct ktrace_span *name, struct ktrac
 }
 
 /* A port gives these names only as lines "name TABLE VALUE NAME", through ktrace_describe(). */
-bool ktrace_next_name(struct ktrace_span *lines, const struct ktrace_span *table, uint64_t *value, struct ktrace_span *name)
+bool ktrace_next_name(struct ktrace_span *lines, const struct ktrace_span *table, uint64_t *value,
+                      struct ktrace_span *name)
 {
     struct ktrace_span word;
 
     if (lines->at == NULL) {
-        ktrace_span_set(lines, (const char *)(ktrace_image.metadata + 1), ktrace_image.metadata->used);
+        ktrace_span_set(lines, (const char *)(ktrace_image.metadata + 1),
+                        ktrace_image.metadata->used);
     }
     while (ktrace_split(lines, "\n", name)) {
         if (ktrace_split(name, " ", &word) && ktrace_is(&word, "name") &&

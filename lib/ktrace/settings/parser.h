@@ -15,6 +15,8 @@
 #define KTRACE_MAX_RULES 512U
 #define KTRACE_MAX_VALUE 1023U /* the longest filter, trigger or probe */
 #define KTRACE_TRACER_NAMES "nop function function_graph irqsoff wakeup"
+#define KTRACE_OPAQUE_REFUSAL \
+    "rules cannot read floats, bytes or the text of a log: only the host does"
 #define KTRACE_CLOCK_NAMES "local global mono mono_raw boot perf x86-tsc"
 
 struct ktrace_parser {
@@ -143,12 +145,15 @@ size_t ktrace_split_condition(const struct ktrace_span *text, struct ktrace_span
 uint32_t ktrace_named_event(struct ktrace_parser *parser, const struct ktrace_span *path);
 
 /* Fills in a trigger's command, count and target from COMMAND[:COUNT], or refuses. */
-bool ktrace_parse_command(struct ktrace_parser *parser, struct ktrace_rule *rule, struct ktrace_span *text);
+bool ktrace_parse_command(struct ktrace_parser *parser, struct ktrace_rule *rule,
+                          struct ktrace_span *text);
 /* Removes the instance's triggers that start with `start`, up to a count or a condition. */
-bool ktrace_remove_triggers(const struct ktrace_parser *parser, enum ktrace_rule_kind kind, uint32_t event, const struct ktrace_span *start);
+bool ktrace_remove_triggers(const struct ktrace_parser *parser, enum ktrace_rule_kind kind,
+                            uint32_t event, const struct ktrace_span *start);
 
 /* syscall_events.c. Defines the events of the subsystem `syscalls` that these globs ask for. */
-void ktrace_define_syscall_events(struct ktrace_parser *parser, const struct ktrace_span *subsystem, const struct ktrace_span *name);
+void ktrace_define_syscall_events(struct ktrace_parser *parser, const struct ktrace_span *subsystem,
+                                  const struct ktrace_span *name);
 /* Removes those that the draft leaves unused, since each slows every syscall. */
 void ktrace_prune_syscall_events(const struct ktrace_draft *draft);
 
@@ -156,7 +161,8 @@ void ktrace_prune_syscall_events(const struct ktrace_draft *draft);
 void ktrace_add_histogram(struct ktrace_parser *parser, uint32_t event);
 
 /* definition.c. Starts the rule that defines an event, with no fields yet; or gives NULL. */
-void *ktrace_begin_definition(struct ktrace_parser *parser, enum ktrace_rule_kind kind, const struct ktrace_span *subsystem, const struct ktrace_span *name,
+void *ktrace_begin_definition(struct ktrace_parser *parser, enum ktrace_rule_kind kind,
+                              const struct ktrace_span *subsystem, const struct ktrace_span *name,
                               size_t size);
 bool ktrace_add_field(struct ktrace_parser *parser, struct ktrace_rule *rule,
                       const struct ktrace_span *name, enum ktrace_type_code type);

@@ -20,7 +20,9 @@ static bool probe_register(struct ktrace_parser *parser, struct probe *probe,
             return true;
         }
     }
-    for (fetch->constant = 0; patcher->more_registers != NULL && patcher->more_registers[fetch->constant] != NULL; fetch->constant++) {
+    for (fetch->constant = 0;
+         patcher->more_registers != NULL && patcher->more_registers[fetch->constant] != NULL;
+         fetch->constant++) {
         if (ktrace_index_in(name, patcher->more_registers[fetch->constant]) >= 0) {
             fetch->source = PROBE_MORE_REGISTER;
             probe->full = probe->may_fault = true;
@@ -30,8 +32,7 @@ static bool probe_register(struct ktrace_parser *parser, struct probe *probe,
     fetch->source = ktrace_index_in(name, "sp rsp") >= 0 ? PROBE_STACK : PROBE_CONSTANT;
     fetch->constant = function;
     return ktrace_index_in(name, "sp rsp ip rip pc") >= 0 ||
-           ktrace_refuse(parser, "a site saves no register '%%%.*s'",
-                         KTRACE_SHOW(name));
+           ktrace_refuse(parser, "a site saves no register '%%%.*s'", KTRACE_SHOW(name));
 }
 
 static bool probe_add_read(struct ktrace_parser *parser, struct probe_fetch *fetch, uint64_t offset,
@@ -79,9 +80,12 @@ static bool probe_variable(struct ktrace_parser *parser, struct probe *probe,
         return probe->on_return || ktrace_refuse(parser, "$retval needs a probe at %%return");
     }
     if (ktrace_is(text, "$arg*")) {
-        return ktrace_refuse(parser, "$arg* is not supported, since the target knows no prototypes; name $arg1 to $arg6");
+        return ktrace_refuse(
+            parser,
+            "$arg* is not supported, since the target knows no prototypes; name $arg1 to $arg6");
     }
-    if (ktrace_take(text, "\\\"") && text->size > 0 && text->at[text->size - 1] == '"' && fetch->reads == 0) {
+    if (ktrace_take(text, "\\\"") && text->size > 0 && text->at[text->size - 1] == '"' &&
+        fetch->reads == 0) {
         text->size--;
         fetch->source = PROBE_TEXT;
         fetch->constant = (uintptr_t)ktrace_keep_text(&probe->rule, text);
@@ -134,15 +138,18 @@ static bool probe_parse_fetch(struct ktrace_parser *parser, struct probe *probe,
 }
 
 /* bWIDTH@OFFSET/SIZE, without the b. */
-static enum ktrace_type_code probe_parse_bits(struct ktrace_parser *parser, struct ktrace_span *text, struct probe_fetch *fetch)
+static enum ktrace_type_code probe_parse_bits(struct ktrace_parser *parser,
+                                              struct ktrace_span *text, struct probe_fetch *fetch)
 {
     uint64_t bits = 0;
     uint64_t first = 0;
-    const bool valid = ktrace_take_number(text, 0, &bits) && ktrace_take(text, "@") && ktrace_take_number(text, 0, &first) && ktrace_take(text, "/");
+    const bool valid = ktrace_take_number(text, 0, &bits) && ktrace_take(text, "@") &&
+                       ktrace_take_number(text, 0, &first) && ktrace_take(text, "/");
     const int32_t size = ktrace_index_in(text, "8 16 32 64");
 
     if (!valid || size < 0 || bits - 1 >= 64 || first >= 64 || bits + first > 8U << size) {
-        ktrace_refuse(parser, "a bit field is bWIDTH@OFFSET/SIZE, within a SIZE of 8, 16, 32 or 64");
+        ktrace_refuse(parser,
+                      "a bit field is bWIDTH@OFFSET/SIZE, within a SIZE of 8, 16, 32 or 64");
         return KTRACE_TYPE_COUNT;
     }
     fetch->bits = (uint8_t)bits;
@@ -151,7 +158,8 @@ static enum ktrace_type_code probe_parse_bits(struct ktrace_parser *parser, stru
 }
 
 /* The field's type, or KTRACE_TYPE_COUNT with the refusal made. */
-static enum ktrace_type_code probe_parse_type(struct ktrace_parser *parser, struct ktrace_span *text, struct probe_fetch *fetch)
+static enum ktrace_type_code probe_parse_type(struct ktrace_parser *parser,
+                                              struct ktrace_span *text, struct probe_fetch *fetch)
 {
     struct ktrace_span name;
     uint64_t elements = 0;
@@ -161,15 +169,23 @@ static enum ktrace_type_code probe_parse_type(struct ktrace_parser *parser, stru
     }
     const bool array = ktrace_split(text, "[", &name);
     /* The first twelve are in the order of the types' codes. */
-    const int32_t type = ktrace_index_in(&name, "u8 u16 u32 u64 s8 s16 s32 s64 x8 x16 x32 x64 char symbol symstr string ustring");
-    fetch->type = (uint8_t)(type >= 15 ? KTRACE_IS_str : type >= 13 ? KTRACE_IS_sym : type == 12 ? KTRACE_IS_u8 : type);
+    const int32_t type = ktrace_index_in(
+        &name, "u8 u16 u32 u64 s8 s16 s32 s64 x8 x16 x32 x64 char symbol symstr string ustring");
+    fetch->type = (uint8_t)(type >= 15   ? KTRACE_IS_str
+                            : type >= 13 ? KTRACE_IS_sym
+                            : type == 12 ? KTRACE_IS_u8
+                                         : type);
     if (type < 0) {
-        ktrace_refuse(parser, "'%.*s' is not a type; there are u8 to u64, s8 to s64, x8 to x64, char, symbol, string, bit fields and arrays", KTRACE_SHOW(&name));
+        ktrace_refuse(parser,
+                      "'%.*s' is not a type; there are u8 to u64, s8 to s64, x8 to x64, char, "
+                      "symbol, string, bit fields and arrays",
+                      KTRACE_SHOW(&name));
     } else if (!array) {
         return fetch->type;
     } else if (type >= 13) {
         ktrace_refuse(parser, "arrays of strings and symbols are not supported");
-    } else if (fetch->reads == 0 || !ktrace_take_number(text, 0, &elements) || !ktrace_is(text, "]") || elements - 1 >= 64) {
+    } else if (fetch->reads == 0 || !ktrace_take_number(text, 0, &elements) ||
+               !ktrace_is(text, "]") || elements - 1 >= 64) {
         ktrace_refuse(parser, "an array is TYPE[1] to TYPE[64], read from memory");
     } else {
         fetch->elements = (uint8_t)elements;
@@ -203,12 +219,13 @@ static bool probe_parse_argument(struct ktrace_parser *parser, struct probe *pro
     }
     const enum ktrace_type_code code = probe_parse_type(parser, argument, fetch);
     if (code == KTRACE_TYPE_COUNT || (is_name && (code != KTRACE_IS_str || fetch->elements > 0))) {
-        return code != KTRACE_TYPE_COUNT && ktrace_refuse(parser, "'%.*s' is a string", KTRACE_SHOW(&name));
+        return code != KTRACE_TYPE_COUNT &&
+               ktrace_refuse(parser, "'%.*s' is a string", KTRACE_SHOW(&name));
     }
     fetch->size = ktrace_types[code].size;
     probe->fixed_size += fetch->size;
-    probe->plain =
-        probe->plain && fetch->bits == 0 && fetch->source == PROBE_REGISTER && fetch->reads == 0 && fetch->size != 0;
+    probe->plain = probe->plain && fetch->bits == 0 && fetch->source == PROBE_REGISTER &&
+                   fetch->reads == 0 && fetch->size != 0;
     probe->may_fault = probe->may_fault || fetch->reads > 0 || (fetch->size == 0 && !is_name);
     return ktrace_add_field(parser, &probe->rule, &name, code);
 }
@@ -238,7 +255,9 @@ static struct ktrace_function_site *probe_parse_place(struct ktrace_parser *pars
         site = ktrace_site_symbol(i) == symbol ? &ktrace_functions.sites[i] : site;
     }
     if (site == NULL && address != 0) {
-        ktrace_refuse(parser, "that address is in no function with a site, and probes elsewhere are not supported");
+        ktrace_refuse(
+            parser,
+            "that address is in no function with a site, and probes elsewhere are not supported");
     } else if (site == NULL) {
         ktrace_refuse_function(parser, &name);
     } else if (offset != 0 ||
@@ -270,7 +289,10 @@ static bool probe_parse_all(struct ktrace_parser *parser, struct probe *probe,
     }
     probe->rule.list = &site->probes;
     probe->plain = probe->brief = !probe->on_return && ktrace_fits_short_record(site->function);
-    probe->rule.schema->attributes = probe->brief ? "lead=function" : "";
+    probe->rule.schema->attributes = probe->on_return ? "role=probe_return label=__probe_func"
+                                     : probe->brief
+                                         ? "role=probe_entry label=__probe_ip lead=function"
+                                         : "role=probe_entry label=__probe_ip";
     probe_add_field(parser, probe, probe->on_return ? "__probe_func" : "__probe_ip", KTRACE_IS_sym);
     if (probe->on_return) {
         probe_add_field(parser, probe, "__probe_ret_ip", KTRACE_IS_sym);
@@ -288,7 +310,8 @@ static bool probe_parse_all(struct ktrace_parser *parser, struct probe *probe,
 
 void ktrace_parse_probe(struct ktrace_parser *parser)
 {
-    struct probe *probe = ktrace_begin_definition(parser, KTRACE_RULE_PROBE, &parser->names.subsystem, &parser->names.event, sizeof(*probe));
+    struct probe *probe = ktrace_begin_definition(
+        parser, KTRACE_RULE_PROBE, &parser->names.subsystem, &parser->names.event, sizeof(*probe));
     struct ktrace_span place;
 
     if (probe != NULL && (!ktrace_next_item(&parser->value, KTRACE_BLANKS, &place) ||

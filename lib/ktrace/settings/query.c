@@ -91,7 +91,8 @@ static void query_print_rule(struct ktrace_text *answer, struct ktrace_rule *rul
     paused = ktrace_as_histogram(rule) != NULL && ktrace_as_histogram(rule)->store->table->paused;
     ktrace_split_condition(&text, &command);
 #endif
-    ktrace_print(answer, "%.*s%s%s\n", KTRACE_SHOW(&command), paused ? ":pause" : "", rule->text + command.size);
+    ktrace_print(answer, "%.*s%s%s\n", KTRACE_SHOW(&command), paused ? ":pause" : "",
+                 rule->text + command.size);
 }
 
 /* Rules of all kinds are printed together, oldest first, since one may need those before it. */
@@ -103,7 +104,8 @@ static void query_rules(struct ktrace_printer *printer, ktrace_instances instanc
     KTRACE_EACH_RULE (rule) {
         const struct ktrace_schema *schema = ktrace_schema_of(rule->event);
         bool appends = false;
-        if (rule->instance != instance || rule->kind == KTRACE_RULE_SYSCALL || rule->kind == KTRACE_RULE_FUNCTION_TRIGGER) {
+        if (rule->instance != instance || rule->kind == KTRACE_RULE_SYSCALL ||
+            rule->kind == KTRACE_RULE_FUNCTION_TRIGGER) {
             continue;
         }
         for (const struct ktrace_rule *older = ktrace_settings.rules; older != rule;

@@ -1,16 +1,20 @@
-/* Linux's event for each syscall, such as syscalls/sys_enter_read, made of the raw_syscalls events. */
+/* Linux's event for each syscall, such as syscalls/sys_enter_read, made of the raw_syscalls events.
+ */
 #include "parser.h"
 
 #if KTRACE_TRIGGERS
 
-static void syscalls_define(struct ktrace_parser *parser, const struct ktrace_span *name, uint32_t raw, uint64_t number)
+static void syscalls_define(struct ktrace_parser *parser, const struct ktrace_span *name,
+                            uint32_t raw, uint64_t number)
 {
     const struct ktrace_schema *schema = ktrace_schema_of(raw);
     static struct ktrace_span word;
 
     ktrace_span_of(&word, "syscalls");
-    struct ktrace_syscall_rule *syscall = ktrace_find_event(&word, name) == 0
-            ? ktrace_begin_definition(parser, KTRACE_RULE_SYSCALL, &word, name, sizeof(*syscall)) : NULL;
+    struct ktrace_syscall_rule *syscall =
+        ktrace_find_event(&word, name) == 0
+            ? ktrace_begin_definition(parser, KTRACE_RULE_SYSCALL, &word, name, sizeof(*syscall))
+            : NULL;
     if (syscall == NULL) {
         return;
     }
@@ -28,7 +32,8 @@ static void syscalls_define(struct ktrace_parser *parser, const struct ktrace_sp
 }
 
 /* `raw_name` is sys_enter or sys_exit. */
-static void syscalls_define_all(struct ktrace_parser *parser, const char *raw_name, const struct ktrace_span *glob)
+static void syscalls_define_all(struct ktrace_parser *parser, const char *raw_name,
+                                const struct ktrace_span *glob)
 {
     static char characters[96];
     static struct ktrace_span table;
@@ -39,12 +44,14 @@ static void syscalls_define_all(struct ktrace_parser *parser, const char *raw_na
     ktrace_span_of(&table, "raw_syscalls");
     ktrace_span_of(&name, raw_name);
     const uint32_t raw = ktrace_find_event(&table, &name);
-    if (raw - KTRACE_FIRST_EVENT >= ktrace_state.list->count || ktrace_schema_of(raw)->fields[0].name == NULL ||
+    if (raw - KTRACE_FIRST_EVENT >= ktrace_state.list->count ||
+        ktrace_schema_of(raw)->fields[0].name == NULL ||
         !ktrace_same_text(ktrace_schema_of(raw)->fields[0].name, "id")) {
         return;
     }
     ktrace_span_of(&table, "syscall");
-    for (lines.at = NULL; parser->status == KTRACE_OK && ktrace_next_name(&lines, &table, &number, &name);) {
+    for (lines.at = NULL;
+         parser->status == KTRACE_OK && ktrace_next_name(&lines, &table, &number, &name);) {
         static KTRACE_TEXT_IN(text, characters);
         ktrace_take(&name, "sys_");
         ktrace_print(&text, "%s_%.*s", raw_name, KTRACE_SHOW(&name));
@@ -56,7 +63,8 @@ static void syscalls_define_all(struct ktrace_parser *parser, const char *raw_na
 }
 
 /* Only a name that says so asks for them, so that "all events" does not mean each syscall twice. */
-void ktrace_define_syscall_events(struct ktrace_parser *parser, const struct ktrace_span *subsystem, const struct ktrace_span *name)
+void ktrace_define_syscall_events(struct ktrace_parser *parser, const struct ktrace_span *subsystem,
+                                  const struct ktrace_span *name)
 {
     const bool named = ktrace_is_name(subsystem, "syscalls");
     const struct ktrace_span *glob = named || name->size > 0 ? name : subsystem;
@@ -76,7 +84,8 @@ static bool syscalls_in_use(const struct ktrace_draft *draft, uint32_t id)
             return true;
         }
     }
-    return (ktrace_state.events[id].recorded & ~(uint32_t)draft->recorded_named[id]) != 0 || draft->recorded[id] != 0;
+    return (ktrace_state.events[id].recorded & ~(uint32_t)draft->recorded_named[id]) != 0 ||
+           draft->recorded[id] != 0;
 }
 
 void ktrace_prune_syscall_events(const struct ktrace_draft *draft)

@@ -36,7 +36,8 @@ uint32_t ktrace_named_event(struct ktrace_parser *parser, const struct ktrace_sp
     return id;
 }
 
-bool ktrace_parse_command(struct ktrace_parser *parser, struct ktrace_rule *rule, struct ktrace_span *text)
+bool ktrace_parse_command(struct ktrace_parser *parser, struct ktrace_rule *rule,
+                          struct ktrace_span *text)
 {
     static struct ktrace_span word;
     uint64_t count = KTRACE_UNLIMITED;
@@ -80,17 +81,20 @@ KTRACE_STEP void trigger_add(struct ktrace_parser *parser, uint32_t event)
     if (ktrace_revive_trigger(parser, event, &parser->value) != NULL) {
         return;
     }
-    struct ktrace_rule *rule = ktrace_add_rule(parser, KTRACE_RULE_TRIGGER, event, sizeof(*rule), &parser->value);
+    struct ktrace_rule *rule =
+        ktrace_add_rule(parser, KTRACE_RULE_TRIGGER, event, sizeof(*rule), &parser->value);
     const size_t condition = ktrace_split_condition(&parser->value, &command);
     if (rule != NULL && ktrace_parse_command(parser, rule, &command) &&
-        (condition == 0 || ktrace_compile_filter(parser, rule, condition, false) == KTRACE_FILTER_COMPILED)) {
-        rule->list = rule->command < KTRACE_TRACEOFF ? &ktrace_state.events[event].before : &ktrace_state.events[event].after;
+        (condition == 0 ||
+         ktrace_compile_filter(parser, rule, condition, false) == KTRACE_FILTER_COMPILED)) {
+        rule->list = rule->command < KTRACE_TRACEOFF ? &ktrace_state.events[event].before
+                                                     : &ktrace_state.events[event].after;
         rule->dying = false;
     }
 }
 
-bool ktrace_remove_triggers(const struct ktrace_parser *parser, enum ktrace_rule_kind kind, uint32_t event,
-                           const struct ktrace_span *start)
+bool ktrace_remove_triggers(const struct ktrace_parser *parser, enum ktrace_rule_kind kind,
+                            uint32_t event, const struct ktrace_span *start)
 {
     bool found = false;
 
@@ -101,8 +105,7 @@ bool ktrace_remove_triggers(const struct ktrace_parser *parser, enum ktrace_rule
             text.size == start->size ||
             (text.size > start->size && ktrace_is_one_of(text.at[start->size], ":" KTRACE_BLANKS));
         text.size = start->size;
-        rule->dying = rule->kind == kind && rule->event == event &&
-                      rule->instance == parser->bit &&
+        rule->dying = rule->kind == kind && rule->event == event && rule->instance == parser->bit &&
                       (start->size == 0 || (ends && ktrace_same(&text, start)));
         found = found || rule->dying;
     }

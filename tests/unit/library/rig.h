@@ -17,7 +17,7 @@
 /* `straddling` and `wide` each lie across two payload words. */
 #define RIG_EVENTS(GROUP, EVENT)                                                      \
     KTRACE_STANDARD_EVENTS(EVENT)                                                     \
-    KTRACE_SYSCALL_EVENTS(EVENT) \
+    KTRACE_SYSCALL_EVENTS(EVENT)                                                      \
     GROUP(computed, 1U << 20)                                                         \
     EVENT(probe, test, numbers, "", (u8, byte), (s16, half), (s8, tiny), (u16, port), \
           (s32, straddling), (s64, wide))                                             \

@@ -208,6 +208,8 @@ TEST(a_bad_filter_points_at_its_column)
     char settings[128];
 
     rig_boot("");
+    assert_refused("ftrace.event.log.message.filter=msg == a", "only the host");
+    assert_refused("ftrace.event.log.message.actions=hist:keys=msg", "only the host");
     for (size_t i = 0; i < COUNT(cases); i++) {
         snprintf(settings, sizeof(settings), FILTER "%s", cases[i][0]);
         assert_refused(settings, cases[i][1]);

@@ -35,8 +35,8 @@ TEST(lists_depth_and_threshold_choose_the_calls)
         {GRAPH "ftrace.ftrace.graph_max_depth=2", "outer inner inner outer"},
         {GRAPH "ftrace.ftrace.graph_threshold=2", "outer inner inner outer"},
         {GRAPH "ftrace.ftrace.pids=2", ""},
-{GRAPH "ftrace.ftrace.notrace_pids=1", ""},
-{GRAPH "ftrace.ftrace.filters=2", "inner inner"},
+        {GRAPH "ftrace.ftrace.notrace_pids=1", ""},
+        {GRAPH "ftrace.ftrace.filters=2", "inner inner"},
         {GRAPH "ftrace.ftrace.pids=2,1\nftrace.ftrace.filters=leaf", "leaf leaf"},
         {"ftrace.tracer=function\nftrace.ftrace.stops=inner", "outer inner"}};
 
@@ -111,7 +111,12 @@ TEST(probes_fetch_registers_memory_and_results_and_never_fault)
                                            {"inner v=\\-5:s8", "-5"},
                                            {"inner v=%ip:symbol", "inner"},
                                            {"inner v=+0($arg3):string", "(fault)"},
-                                           {"inner v=@data+8:x8[3]", "{0x68,0x65,0x6c}"}, {"inner v=@data:s16[2]", "{-32760,0}"}, {"inner v=@data+8:b4@3/32", "13"}, {"inner v=%dx:b64@0/64", "18446744073709551615"}, {"inner v=\\\"hi\"", "hi"}, {"inner v=$stack3", "0"}};
+                                           {"inner v=@data+8:x8[3]", "{0x68,0x65,0x6c}"},
+                                           {"inner v=@data:s16[2]", "{-32760,0}"},
+                                           {"inner v=@data+8:b4@3/32", "13"},
+                                           {"inner v=%dx:b64@0/64", "18446744073709551615"},
+                                           {"inner v=\\\"hi\"", "hi"},
+                                           {"inner v=$stack3", "0"}};
 
     rig_boot("");
     for (size_t i = 0; i < COUNT(cases); i++) {
@@ -138,13 +143,21 @@ TEST(a_probe_may_have_several_places_and_rules)
 
 TEST(a_probe_that_cannot_work_is_refused_with_its_reason)
 {
-    static const char *const cases[][2] = {
-        {"leaf+4", "offset inside"},    {"laef", "nearest: leaf"},
-        {"no_site", "no site"},         {"leaf%leave", "starts with FUNCTION"},
-        {"leaf $retval", "%return"},    {"leaf $arg7", "$arg1 to"},
-        {"leaf %zz", "register"},       {"leaf%return %di", "at a return"},
-        {"leaf @nothing", "no symbol"}, {"leaf +0($comm)", "no address"},
-        {"leaf +0($arg1", "+OFFSET"},   {"leaf $arg1:float", "not a type"}, {"leaf $arg*", "not supported"}, {"leaf $arg1:u8[2]", "from memory"}, {"leaf $arg1:b9@0/8", "bit field"}};
+    static const char *const cases[][2] = {{"leaf+4", "offset inside"},
+                                           {"laef", "nearest: leaf"},
+                                           {"no_site", "no site"},
+                                           {"leaf%leave", "starts with FUNCTION"},
+                                           {"leaf $retval", "%return"},
+                                           {"leaf $arg7", "$arg1 to"},
+                                           {"leaf %zz", "register"},
+                                           {"leaf%return %di", "at a return"},
+                                           {"leaf @nothing", "no symbol"},
+                                           {"leaf +0($comm)", "no address"},
+                                           {"leaf +0($arg1", "+OFFSET"},
+                                           {"leaf $arg1:float", "not a type"},
+                                           {"leaf $arg*", "not supported"},
+                                           {"leaf $arg1:u8[2]", "from memory"},
+                                           {"leaf $arg1:b9@0/8", "bit field"}};
     char settings[128];
 
     rig_boot("");

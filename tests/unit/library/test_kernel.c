@@ -31,12 +31,19 @@ static bool copy_out(uintptr_t to, const void *from, size_t size)
     return to != BAD_ADDRESS && (size == 0 || memcpy((void *)to, from, size) != NULL);
 }
 
-static struct ktrace_kernel kernel = {.events = &ktrace_events, .size = MEMORY_SIZE, .keep_previous = true, .clock_hz = 1000000000, .put = put, .copy_in = copy_in, .copy_out = copy_out};
+static struct ktrace_kernel kernel = {.events = &ktrace_events,
+                                      .size = MEMORY_SIZE,
+                                      .keep_previous = true,
+                                      .clock_hz = 1000000000,
+                                      .put = put,
+                                      .copy_in = copy_in,
+                                      .copy_out = copy_out};
 
 /* Shared, so that a child's boot leaves its trace to the parent's. */
 static void power_on(void)
 {
-    kernel.memory = mmap(NULL, MEMORY_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    kernel.memory =
+        mmap(NULL, MEMORY_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     memset(kernel.memory, 0xa5, MEMORY_SIZE);
 }
 
@@ -53,9 +60,11 @@ static void boot(const char *command_line)
     ktrace_boot_done();
 }
 
-static int32_t ask(struct ktrace_session *session, uint32_t action, uint32_t options, const char *input)
+static int32_t ask(struct ktrace_session *session, uint32_t action, uint32_t options,
+                   const char *input)
 {
-    struct ktrace_request request = {(uintptr_t)input, strlen(input), (uintptr_t)rig.messages, sizeof(rig.messages), 0};
+    struct ktrace_request request = {(uintptr_t)input, strlen(input), (uintptr_t)rig.messages,
+                                     sizeof(rig.messages), 0};
     const int32_t status = ktrace_sys_control(session, action, options, (uintptr_t)&request);
 
     rig.messages[request.output_size] = '\0';
@@ -64,7 +73,8 @@ static int32_t ask(struct ktrace_session *session, uint32_t action, uint32_t opt
 
 TEST(a_whole_command_line_applies_and_the_report_knows_the_boot)
 {
-    boot("console=ttyS0 ktrace.bufsize=1 trace_event=mark trace_evnet=x ftrace_boot_snapshot -- ktrace.grpmask=1");
+    boot("console=ttyS0 ktrace.bufsize=1 trace_event=mark trace_evnet=x ftrace_boot_snapshot -- "
+         "ktrace.grpmask=1");
     assert_has(console, "warning: trace_evnet=x: unknown option; ignored\n");
     assert_has(console, "more than the memory allows; cut to");
     assert_string_equal(values("main/snapshot", "event"), "mark");
@@ -127,10 +137,15 @@ TEST(the_control_syscall_takes_options_and_refuses_bad_pointers)
     assert_int_equal(ask(&session, KTRACE_ACTION_SET, 0, "trace_event=mark"), KTRACE_OK);
     assert_int_equal(ask(&session, KTRACE_ACTION_QUERY, KTRACE_QUERY_SETTINGS, ""), KTRACE_OK);
     assert_has(rig.messages, "events+=user:mark");
-    assert_int_equal(ask(&session, KTRACE_ACTION_SET, 0, "ftrace_dump_on_oops=orig_cpu"), KTRACE_ERR_INVALID_ARGS);
-    assert_string_equal(rig.messages, "error: ftrace_dump_on_oops: a dump of one CPU or instance is not supported\n");
-    assert_int_equal(ask(&session, KTRACE_ACTION_SELECT, KTRACE_READ_PREVIOUS, ""), KTRACE_ERR_NOT_FOUND);
-    assert_int_equal(ktrace_sys_control(&session, KTRACE_ACTION_SET, 0, BAD_ADDRESS), KTRACE_ERR_INVALID_ARGS);
+    assert_int_equal(ask(&session, KTRACE_ACTION_SET, 0, "ftrace_dump_on_oops=orig_cpu"),
+                     KTRACE_ERR_INVALID_ARGS);
+    assert_string_equal(
+        rig.messages,
+        "error: ftrace_dump_on_oops: a dump of one CPU or instance is not supported\n");
+    assert_int_equal(ask(&session, KTRACE_ACTION_SELECT, KTRACE_READ_PREVIOUS, ""),
+                     KTRACE_ERR_NOT_FOUND);
+    assert_int_equal(ktrace_sys_control(&session, KTRACE_ACTION_SET, 0, BAD_ADDRESS),
+                     KTRACE_ERR_INVALID_ARGS);
     assert_int_equal(ktrace_sys_read(&session, BAD_ADDRESS, 0, 100), KTRACE_ERR_INVALID_ARGS);
     for (uint32_t action = KTRACE_ACTION_START; action <= KTRACE_ACTION_STOP; action++) {
         assert_int_equal(ktrace_sys_control(&session, action, 0, 0), KTRACE_OK);

@@ -48,7 +48,9 @@ TEST(status_restores_every_kind_of_setting)
         "alloc_snapshot\nftrace.tracer=function_graph\nktrace.shadow_depth=2\n"
         "ftrace.options=funcgraph-retval,nofuncgraph-irqs\nftrace.ftrace.graph_roots=*er\n"
         "ftrace.ftrace.graph_threshold=3ms\nftrace.ftrace.pids=7,9\nktrace.grpmask=0x14\n"
-        "ftrace.ftrace.graph_max_depth=4\nftrace.ftrace.filters=!*,*er:traceon:3\nftrace.event_pid=4\nftrace.ftrace.notrace_pids=5\nftrace.event.user.end.actions=hist:keys=name:pause if value > 1");
+        "ftrace.ftrace.graph_max_depth=4\nftrace.ftrace.filters=!*,*er:traceon:3\nftrace.event_pid="
+        "4\nftrace.ftrace.notrace_pids=5\nftrace.event.user.end.actions=hist:keys=name:pause if "
+        "value > 1");
     char *saved = strdup(query(KTRACE_QUERY_SETTINGS));
     assert_has(saved, "ftrace.ftrace.graph_roots=outer,inner\n");
     assert_has(saved, "filters+=inner:traceon:3\n");
@@ -84,12 +86,14 @@ TEST(each_syscall_has_its_events_while_a_setting_names_them)
 {
     rig_boot("ftrace.events=*:*");
     assert_null(strstr(query(KTRACE_QUERY_EVENTS), "sys_enter_"));
-    set("ftrace.events=syscalls:sys_enter_read,sys_exit_*\nftrace.event.syscalls.sys_exit_write.filter=ret < 0");
+    set("ftrace.events=syscalls:sys_enter_read,sys_exit_*\nftrace.event.syscalls.sys_exit_write."
+        "filter=ret < 0");
     for (uint64_t call = 0; call < 4; call++, rig.clock++) {
         KTRACE(sys_enter, call % 2);
         KTRACE(sys_exit, call % 2, 2 - (int64_t)call);
     }
-    assert_string_equal(values("main", "event"), "sys_enter_read sys_exit_read sys_enter_read sys_exit_read sys_exit_write");
+    assert_string_equal(values("main", "event"),
+                        "sys_enter_read sys_exit_read sys_enter_read sys_exit_read sys_exit_write");
     assert_has(query(KTRACE_QUERY_SETTINGS), "events+=syscalls:sys_enter_read\n");
     assert_refused("ftrace.events=syscalls:sys_enter_open", "no event");
     set("ftrace.reset");

@@ -79,9 +79,10 @@ TEST(keys_take_modifiers_and_values_add_up)
         {"keys=value.buckets=4 if value > 0", "{ value: ~ 0-3 } hitcount: 3"},
         {"keys=common_pid.execname,cpu", "init [ 1], cpu: 0 } hitcount: 10"},
         {"keys=common_stacktrace", "inner+0x5"},
-        {"keys=name:vals=hitcount.percent,hitcount.graph:nohitcount", "} hitcount (%): 50.00 hitcount: ####"},
-{"who=name:key=who", "{ who: odd } hitcount: 5"},
-{"keys=comm:x=-value+10:vals=$x", "x: 55"},
+        {"keys=name:vals=hitcount.percent,hitcount.graph:nohitcount",
+         "} hitcount (%): 50.00 hitcount: ####"},
+        {"who=name:key=who", "{ who: odd } hitcount: 5"},
+        {"keys=comm:x=-value+10:vals=$x", "x: 55"},
         {"keys=comm:x=value*4/2+2:vals=$x", "hitcount: 10 x: 110"},
         {"keys=name:v=value:onmax($v).save(common_comm,value)",
          "max: 9 common_comm: init value: 9"}};
@@ -110,7 +111,8 @@ TEST(a_histogram_pauses_continues_and_clears)
 
     rig_boot("");
     for (size_t i = 0; i < COUNT(steps); i++) {
-        set(MARK "actions+=hist:%s%s if value < 5", i % 2 ? "key=name:val=hitcount:size=256" : "keys=name", steps[i][0]);
+        set(MARK "actions+=hist:%s%s if value < 5",
+            i % 2 ? "key=name:val=hitcount:size=256" : "keys=name", steps[i][0]);
         marks(1);
         assert_has(histograms(), steps[i][1]);
     }
@@ -147,8 +149,10 @@ TEST(variables_cross_events_and_drive_the_actions)
 
 TEST(variables_hold_strings_and_stacks)
 {
-    rig_boot("ftrace.event.synthetic.s.fields=char[] what; unsigned long[] stack; long long n; char who[16]\n"
-             "ftrace.events=s\n" BEGIN "actions=hist:keys=common_pid:w=name,st=common_stacktrace,c=comm\n" END
+    rig_boot("ftrace.event.synthetic.s.fields=char[] what; unsigned long[] stack; long long n; "
+             "char who[16]\n"
+             "ftrace.events=s\n" BEGIN
+             "actions=hist:keys=common_pid:w=name,st=common_stacktrace,c=comm\n" END
              "actions=hist:keys=common_pid:mine=$st:onmatch(user.begin).s($w,$mine,value,$c)\n"
              "ftrace.event.synthetic.s.actions=hist:keys=stack.stacktrace,what");
     assert_string_equal(rig.messages, "");
@@ -184,7 +188,9 @@ TEST(a_snapshot_is_of_the_greatest_value_of_all_rows)
 
 TEST(a_slice_is_cut_where_triggers_turned_its_events_off)
 {
-    rig_boot("ftrace.events=user:begin,user:end\n" MARK "actions=disable_event:user:end if value == 0\n" MARK "actions+=enable_event:user:end if value == 1");
+    rig_boot("ftrace.events=user:begin,user:end\n" MARK
+             "actions=disable_event:user:end if value == 0\n" MARK
+             "actions+=enable_event:user:end if value == 1");
     KTRACE(begin, "job", 0);
     marks(2);
     rig.clock += 1000000;
@@ -224,7 +230,11 @@ TEST(what_cannot_work_is_refused_with_its_reason)
         {"enable_event:user:nothing", "no event"},
         {"traceon if nope > 1", "no such field"},
         {"hist:vals=value", "needs keys="},
-{"hist:keys=value:clear", "no such histogram"}, {"hist:keys=value:nohitcount", "another value"}, {"hist:keys=value:clock=tai", "not supported"}, {"hist:keys=value:x=(value+1)*2", "brackets are not supported"}, {"hist:keys=value:x=name+1", "not a number"},
+        {"hist:keys=value:clear", "no such histogram"},
+        {"hist:keys=value:nohitcount", "another value"},
+        {"hist:keys=value:clock=tai", "not supported"},
+        {"hist:keys=value:x=(value+1)*2", "brackets are not supported"},
+        {"hist:keys=value:x=name+1", "not a number"},
         {"hist:keys=nope", "no field 'nope'"},
         {"hist:keys=name.log2", "modifier"},
         {"hist:keys=value:vals=name", "not a number"},

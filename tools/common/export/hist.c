@@ -233,7 +233,9 @@ static void put_table(struct export_job *job, const struct hist_table *table)
                "%s# event histogram\n#\n# event: %s, instance: %s\n"
                "# trigger info: %s [%s]\n#\n\n",
                job->events++ != 0 ? "\n\n" : "", table->event, table->instance, table->trigger,
-               table->cut ? "not whole: cleared or removed while it was read" : table->paused ? "paused" : "active");
+               table->cut      ? "not whole: cleared or removed while it was read"
+               : table->paused ? "paused"
+                               : "active");
     ARRAY_FOR (row, table->rows) {
         put_row(&printer, *row);
         export_flush(job);

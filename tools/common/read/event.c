@@ -151,12 +151,14 @@ static void put_object(struct buffer *out, const struct trace_event *event,
 
 uint64_t event_frame(const struct trace_event *event, size_t frame)
 {
-    return load_word(event->payload + event->schema->stack_offset + frame * sizeof(uint64_t), event->big_endian);
+    return load_word(event->payload + event->schema->stack_offset + frame * sizeof(uint64_t),
+                     event->big_endian);
 }
 
 size_t event_stack_depth(const struct trace_event *event)
 {
-    size_t depth = (event->schema->stack_size != 0 ? event->schema->stack_size : event->size) / sizeof(uint64_t);
+    size_t depth = (event->schema->stack_size != 0 ? event->schema->stack_size : event->size) /
+                   sizeof(uint64_t);
 
     while (depth > 0 && event_frame(event, depth - 1) == 0) {
         depth--;

@@ -154,7 +154,9 @@ bool hist_table_load(struct hist_table *table, struct trace *trace,
     ARRAY_FOR (offset, histogram->row_offsets) {
         if (valid && chunk_at(&window, *offset, &chunk)) {
             take_rows(table, &chunk);
-            table->cut |= chunk.length == sizeof(struct ktrace_rows_info) && LOAD_MEMBER(chunk.payload, struct ktrace_rows_info, first_row, chunk.big_endian) == KTRACE_ROWS_CUT;
+            table->cut |= chunk.length == sizeof(struct ktrace_rows_info) &&
+                          LOAD_MEMBER(chunk.payload, struct ktrace_rows_info, first_row,
+                                      chunk.big_endian) == KTRACE_ROWS_CUT;
         }
     }
     if (table->rows.count != 0) {

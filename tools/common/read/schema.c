@@ -64,7 +64,7 @@ static const struct {
     {"sym48", FIELD_SYMBOL, 6, STORED_PLAIN},     {"comm", FIELD_COMM, 16, STORED_PLAIN},
     {"str", FIELD_STRING, 0, STORED_PLAIN},       {"stack", FIELD_STACK, 0, STORED_PLAIN},
     {"bool", FIELD_BOOL, 1, STORED_PLAIN},        {"f32", FIELD_FLOAT, 4, STORED_PLAIN},
-    {"f64", FIELD_FLOAT, 8, STORED_PLAIN}, {"frames", FIELD_STACK, 128, STORED_PLAIN},
+    {"f64", FIELD_FLOAT, 8, STORED_PLAIN},        {"frames", FIELD_STACK, 128, STORED_PLAIN},
 };
 
 static struct field *find_field(const struct schema *schema, const char *name)

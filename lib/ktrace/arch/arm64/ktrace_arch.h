@@ -99,7 +99,9 @@ KTRACE_ARCH_INLINE unsigned long ktrace_arch_strip(unsigned long address)
 #define KTRACE_ARCH_LANDING_PAD(word) (((word) & ~0xc0U) == 0xd503241f)
 #define KTRACE_ARCH_IS_FRESH_SITE(code) ((code) == 0xd503201fd503201f)
 #define KTRACE_ARCH_REGISTERS "x0", "x1", "x2", "x3", "x4", "x5", "x6", "x7", "x8", "x30 lr"
-#define KTRACE_ARCH_MORE_REGISTERS "x10", "x11", "x12", "x13", "x14", "x15", "x16", "x17", "x18", "x19", "x20", "x21", "x22", "x23", "x24", "x25", "x26", "x27", "x28", "x29 fp"
+#define KTRACE_ARCH_MORE_REGISTERS                                                             \
+    "x10", "x11", "x12", "x13", "x14", "x15", "x16", "x17", "x18", "x19", "x20", "x21", "x22", \
+        "x23", "x24", "x25", "x26", "x27", "x28", "x29 fp"
 #define KTRACE_ARCH_RESULT_REGISTER "x0"
 #define KTRACE_ARCH_STACK_OFFSET 12
 

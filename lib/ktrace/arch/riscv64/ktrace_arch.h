@@ -116,7 +116,9 @@ KTRACE_ARCH_INLINE void ktrace_arch_clean_data(unsigned long start, unsigned lon
 #define KTRACE_ARCH_IS_FRESH_SITE(code) \
     ((code) == 0x0001000100010001 || (code) == 0x0000001300000013)
 #define KTRACE_ARCH_REGISTERS "a0", "a1", "a2", "a3", "a4", "a5", "a6", "a7", "ra"
-#define KTRACE_ARCH_MORE_REGISTERS "s0 fp", "s1", "s2", "s3", "s4", "s5", "s6", "s7", "s8", "s9", "s10", "s11", "t1", "t2", "t3", "t4", "t5", "t6", "gp", "tp"
+#define KTRACE_ARCH_MORE_REGISTERS                                                                 \
+    "s0 fp", "s1", "s2", "s3", "s4", "s5", "s6", "s7", "s8", "s9", "s10", "s11", "t1", "t2", "t3", \
+        "t4", "t5", "t6", "gp", "tp"
 #define KTRACE_ARCH_RESULT_REGISTER "a0"
 #define KTRACE_ARCH_STACK_OFFSET 10
 

@@ -113,7 +113,8 @@ KTRACE_ARCH_INLINE void ktrace_arch_clean_data(unsigned long start, unsigned lon
 #define KTRACE_ARCH_IS_FRESH_SITE(code) \
     (((code)&0xffffffffff) == 0x9090909090 || ((code)&0xffffff) == 0x441f0f)
 #define KTRACE_ARCH_REGISTERS "di rdi", "si rsi", "dx rdx", "cx rcx", "r8", "r9"
-#define KTRACE_ARCH_MORE_REGISTERS "flags", "ax rax", "bx rbx", "bp rbp", "r10", "r11", "r12", "r13", "r14", "r15"
+#define KTRACE_ARCH_MORE_REGISTERS \
+    "flags", "ax rax", "bx rbx", "bp rbp", "r10", "r11", "r12", "r13", "r14", "r15"
 #define KTRACE_ARCH_RESULT_REGISTER "ax rax"
 #define KTRACE_ARCH_STACK_OFFSET 7
 
