@@ -78,6 +78,7 @@ enum system_fact {
     SYSTEM_CPUS = 0,
     SYSTEM_BOOT_ID = 1,
     SYSTEM_FREE_PAGES = 2,
+    SYSTEM_MICROSECONDS = 3,
 };
 
 enum system_stop {
@@ -85,6 +86,7 @@ enum system_stop {
     STOP_RESET = 1,
     STOP_PANIC = 2,
     STOP_HANG = 3,
+    STOP_DEADLOCK = 4, /* two threads that ask for it never return */
 };
 
 #define SPAWN_URGENT 1U /* its threads preempt others; needs the tracing right */

@@ -120,7 +120,8 @@ enum fault_flag {
 _Noreturn void kernel_main(uint64_t first_tick, uintptr_t firmware);
 _Noreturn void entry_start_cpu(uint32_t cpu);
 void entry_syscall(struct syscall_frame *frame); /* leaves the result in the first argument */
-void entry_interrupt(enum interrupt source, uint32_t number);
+/* The last two are those of the interrupted code. */
+void entry_interrupt(enum interrupt source, uint32_t number, uintptr_t pc, uintptr_t frame_pointer);
 /* `flags` are enum fault_flag. False if a copy from or to user memory must fail. */
 bool entry_page_fault(uintptr_t address, uintptr_t pc, uint32_t flags, bool copying);
 _Noreturn void entry_fatal_trap(const char *what, uint64_t code, uintptr_t pc, bool from_user);

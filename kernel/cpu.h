@@ -29,6 +29,7 @@ struct cpu {
     struct address_space *space;
     uint64_t slice_end;
     uint64_t timer_deadline;
+    uint64_t sample_due;
 } __attribute__((aligned(128)));
 
 extern struct cpu cpus[MAX_CPUS];

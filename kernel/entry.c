@@ -41,12 +41,15 @@ void entry_syscall(struct syscall_frame *frame)
     }
 }
 
-void entry_interrupt(enum interrupt source, uint32_t number)
+void entry_interrupt(enum interrupt source, uint32_t number, uintptr_t pc, uintptr_t frame_pointer)
 {
     struct cpu *cpu = this_cpu();
 
     interrupts_now_masked();
     cpu->in_interrupt = true;
+    if (source == INTERRUPT_TIMER && cpu->sample_due != NEVER) {
+        cpu->sample_due = ktrace_sample(pc, frame_pointer);
+    }
     irq_dispatch(source, number);
     cpu->in_interrupt = false;
     interrupts_soon_unmasked();

@@ -51,11 +51,13 @@ INLINE void queue_remove(struct thread *thread)
     thread->queue = NULL;
 }
 
-/* The timer runs only while threads compete or sleep, so a lone thread is left in peace. */
+/* The timer runs only while threads compete, sleep or are sampled, so a lone one is left in peace.
+ */
 static void update_timer(struct cpu *cpu)
 {
     uint64_t deadline = cpu->sleepers != NULL ? cpu->sleepers->deadline : NEVER;
 
+    deadline = cpu->sample_due < deadline ? cpu->sample_due : deadline;
     if (cpu->current != cpu->idle) {
         if (cpu->ready.length > 0 && cpu->slice_end < deadline) {
             deadline = cpu->slice_end;
@@ -305,6 +307,23 @@ void sched_keep_ticking(uint64_t until, bool (*tick)(void))
     sched_unlock(saved);
 }
 
+void sched_start_sampling(void)
+{
+    if (!ktrace_is_sampling()) {
+        return;
+    }
+    const uintptr_t saved = sched_lock();
+    EACH_CPU (index, online_cpus) {
+        cpus[index].sample_due = arch_clock();
+        /* An idle CPU looks at its timer only when it schedules. */
+        if (cpus[index].current == cpus[index].idle) {
+            KTRACE_STORE(cpus[index].reschedule, true);
+        }
+        nudge(index);
+    }
+    sched_unlock(saved);
+}
+
 void sched_leave_idle(void)
 {
     if (this_cpu()->idling) {
@@ -349,7 +368,7 @@ void sched_init(void)
             panic("there is not enough memory for the idle threads");
         }
         cpus[index].idle->cpu = index;
-        cpus[index].timer_deadline = NEVER;
+        cpus[index].timer_deadline = cpus[index].sample_due = NEVER;
     }
 #ifdef EXTRA_BOOT_WORK
     /* A known slowdown, for the test of `ktrace-dump diff`. */
@@ -357,5 +376,6 @@ void sched_init(void)
 #endif
     online_cpus = 1;
     trace_milestone("scheduler");
+    sched_start_sampling();
     interrupts_unmask();
 }

@@ -91,6 +91,8 @@ void sched_timer_interrupt(void);
 void sched_ipi_interrupt(void);
 /* Busy CPUs call `tick` each millisecond, with the lock held, until then or until it is true. */
 void sched_keep_ticking(uint64_t until, bool (*tick)(void));
+/* Starts every CPU's timer if the tracer wants samples. Each stops again by itself. */
+void sched_start_sampling(void);
 _Noreturn void sched_first_run(void);
 _Noreturn void sched_exit(void);
 uint64_t deadline_after(uint64_t milliseconds);

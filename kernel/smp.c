@@ -62,6 +62,7 @@ void smp_init(void)
         start_cpu(cpu);
     }
     trace_milestone("cpus_online");
+    sched_start_sampling();
 }
 
 void smp_send_ipi(uint32_t targets, const char *reason)

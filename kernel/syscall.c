@@ -126,16 +126,22 @@ SYSCALL(yield, none)
     return OK;
 }
 
+INLINE void sleep_for(uint64_t milliseconds)
+{
+    const uint64_t deadline = deadline_after(milliseconds);
+    const uintptr_t saved = sched_lock();
+
+    while (sched_wait(NULL, KTRACE_ASLEEP, deadline)) {
+    }
+    sched_unlock(saved);
+}
+
 SYSCALL(sleep, milliseconds)
 {
     if (milliseconds > MAX_SLEEP_MILLISECONDS) {
         return ERR_INVALID_ARGS;
     }
-    const uint64_t deadline = deadline_after(milliseconds);
-    const uintptr_t saved = sched_lock();
-    while (sched_wait(NULL, KTRACE_ASLEEP, deadline)) {
-    }
-    sched_unlock(saved);
+    sleep_for(milliseconds);
     return OK;
 }
 
@@ -203,12 +209,16 @@ SYSCALL(vm_unmap, address)
     return vm_unmap(current_thread()->process->space, address);
 }
 
-SYSCALL(mutex_cycle, none)
+SYSCALL(mutex_cycle, sleeps)
 {
     static struct mutex shared = {.name = "shared"};
 
     mutex_lock(&shared);
-    sched_yield(KTRACE_RUNNABLE);
+    if (sleeps != 0) {
+        sleep_for(1);
+    } else {
+        sched_yield(KTRACE_RUNNABLE);
+    }
     mutex_unlock(&shared);
     return OK;
 }
@@ -235,6 +245,8 @@ SYSCALL(system_info, fact)
         return ktrace_live_root()->header.boot_id;
     case SYSTEM_FREE_PAGES:
         return (int64_t)page_free_count();
+    case SYSTEM_MICROSECONDS:
+        return (int64_t)(arch_clock() * 10 / (clock_hz / 100000));
     default:
         return ERR_INVALID_ARGS;
     }
@@ -246,6 +258,20 @@ static void hang(void *unused)
     for (;;) {
         arch_relax();
     }
+}
+
+/* Each caller takes one of two mutexes, and wants the other as soon as that is taken too. */
+static void deadlock(void)
+{
+    static struct mutex pair[2] = {{.name = "left"}, {.name = "right"}};
+    static uint32_t callers;
+    const uint32_t own = __atomic_fetch_add(&callers, 1, __ATOMIC_RELAXED) % 2;
+
+    mutex_lock(&pair[own]);
+    while (KTRACE_LOAD(pair[1 - own].owner) == NULL) {
+        sleep_for(1);
+    }
+    mutex_lock(&pair[1 - own]);
 }
 
 SYSCALL(system_stop, tracer, how)
@@ -264,6 +290,9 @@ SYSCALL(system_stop, tracer, how)
         panic("%s asked for one", current_thread()->trace.record.process_name.text);
     case STOP_HANG:
         smp_call(UINT32_MAX, hang, NULL);
+        return OK;
+    case STOP_DEADLOCK:
+        deadlock();
         return OK;
     default:
         return ERR_INVALID_ARGS;

@@ -8,6 +8,7 @@ INSTALLED_PROGRAMS := $(foreach tool,$(TOOLS),$(BUILD)/bin/$(tool):bin/$(tool))
 INSTALLED_DATA := \
 	$(BUILD)/x86_64/kernel.elf:lib/ktrace/x86_64/kernel.elf \
 	$(BUILD)/arm64/kernel.img:lib/ktrace/arm64/kernel.img \
+	$(foreach arch,x86_64 arm64,$(BUILD)/$(arch)/hotspots.elf:lib/ktrace/$(arch)/hotspots.elf) \
 	$(DIST)/ktrace.h:include/ktrace/ktrace.h \
 	$(DIST)/ktrace.c:share/ktrace/ktrace.c \
 	$(foreach file,$(DIST)/ktrace.h $(DIST_PACKS),$(file):$(file:$(DIST)/%=share/ktrace/%)) \

@@ -82,12 +82,12 @@ $(BUILD)/$(1)/kernel/programs.untraced.o: private FILE_FLAGS := -Wa,-I$(BUILD)/$
 
 $(BUILD)/$(1)/%.user.o: %.c $(BUILD)/$(1)/flags.txt
 	$$(call step,CC)
-	$(Q)$$($(1)_CC) -ffunction-sections -MMD -MP -c $$< -o $$@
+	$(Q)$$($(1)_CC) -ffunction-sections -fno-omit-frame-pointer -MMD -MP -c $$< -o $$@
 
 $(PROGRAMS:%=$(BUILD)/$(1)/%.elf): $(BUILD)/$(1)/%.elf: $(BUILD)/$(1)/user/%.user.o \
 		$(USER_LIBRARY:%.c=$(BUILD)/$(1)/%.user.o) user/lib/user.ld
 	$$(call step,LD)
-	$(Q)$(call target_ld,$(1)) -s --gc-sections -T user/lib/user.ld $$(filter %.o,$$^) -o $$@
+	$(Q)$(call target_ld,$(1)) -S --gc-sections -T user/lib/user.ld $$(filter %.o,$$^) -o $$@
 
 $(BUILD)/$(1)/kernel.ld: kernel/kernel.ld arch/$(1)/addresses.h
 	$$(call step,CPP)

@@ -3,8 +3,16 @@
 
 static void take_turns(uint64_t turns)
 {
+    static uint32_t arrived;
+    const uint32_t cpus = (uint32_t)SYSCALL(system_info, SYSTEM_CPUS);
+
+    /* They start together and sleep in the first turn, or an emulator may run them one by one. */
+    __atomic_fetch_add(&arrived, 1, __ATOMIC_RELAXED);
+    while (__atomic_load_n(&arrived, __ATOMIC_RELAXED) < cpus) {
+        SYSCALL(sleep, 1);
+    }
     for (uint64_t i = 0; i < turns; i++) {
-        SYSCALL(mutex_cycle);
+        SYSCALL(mutex_cycle, i == 0);
     }
 }
 

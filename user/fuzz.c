@@ -83,7 +83,7 @@ static bool is_final(uint64_t number, const uint64_t *arguments, bool trusted)
     case SYS_ktrace_control:
         return right && arguments[1] == KTRACE_ACTION_WAIT;
     case SYS_system_stop:
-        return right && arguments[1] <= STOP_HANG;
+        return right && arguments[1] <= STOP_DEADLOCK;
     case SYS_link_read:
     case SYS_link_write:
         return right;

@@ -39,7 +39,7 @@ INLINE volatile uint32_t *gic_distributor(uint32_t offset)
     return physical_to_kernel(platform.gic_distributor + offset);
 }
 
-void gic_interrupt(void);
+void gic_interrupt(uintptr_t pc, uintptr_t frame_pointer);
 
 #define READ_REGISTER(name)                              \
     __extension__({                                      \

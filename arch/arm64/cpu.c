@@ -83,7 +83,7 @@ void arm_trap(struct trap_frame *frame, uint32_t vector)
         return;
     }
     if (vector % 4 == VECTOR_IRQ) {
-        gic_interrupt();
+        gic_interrupt(frame->pc, frame->frame_pointer);
     } else if (vector % 4 == VECTOR_SYNCHRONOUS) {
         handle_exception(frame, syndrome, from_user);
     } else {

@@ -48,7 +48,7 @@ void arch_send_ipi(uint32_t cpu)
     platform.gic->send(cpu, IRQ_IPI);
 }
 
-void gic_interrupt(void)
+void gic_interrupt(uintptr_t pc, uintptr_t frame_pointer)
 {
     const uint32_t acknowledged = platform.gic->acknowledge();
     const uint32_t irq = acknowledged & IRQ_MASK;
@@ -57,7 +57,7 @@ void gic_interrupt(void)
         entry_interrupt(irq == IRQ_IPI     ? INTERRUPT_IPI
                         : irq == IRQ_TIMER ? INTERRUPT_TIMER
                                            : INTERRUPT_LINK,
-                        irq);
+                        irq, pc, frame_pointer);
         platform.gic->end(acknowledged);
     }
 }

@@ -39,7 +39,7 @@ extern uint64_t gdt[];
 extern const uint8_t trap_stubs[];
 extern const uint8_t syscall_entry[];
 extern const uint8_t copy_failed[];
-void x86_trap(struct trap_frame *frame);
+void x86_trap(struct trap_frame *frame, uintptr_t frame_pointer);
 
 static struct cpu_area areas[MAX_CPUS];
 static uint64_t idt[VECTOR_COUNT][2];
@@ -84,7 +84,7 @@ uintptr_t arch_new_context(uintptr_t stack_top, void (*start)(void))
     return (uintptr_t)words;
 }
 
-void x86_trap(struct trap_frame *frame)
+void x86_trap(struct trap_frame *frame, uintptr_t frame_pointer)
 {
     const bool from_user = frame->code_segment & 3;
 
@@ -100,7 +100,8 @@ void x86_trap(struct trap_frame *frame)
     } else if (frame->vector < VECTOR_TIMER) {
         entry_fatal_trap("exception", frame->vector, frame->pc, from_user);
     } else if (frame->vector <= VECTOR_LINK) {
-        entry_interrupt((enum interrupt)(frame->vector - VECTOR_TIMER), (uint32_t)frame->vector);
+        entry_interrupt((enum interrupt)(frame->vector - VECTOR_TIMER), (uint32_t)frame->vector,
+                        frame->pc, frame_pointer);
         apic_end_of_interrupt();
     }
     if (from_user) {

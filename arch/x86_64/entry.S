@@ -37,6 +37,7 @@ function trap_common
     pushq %\register
     .endr
     movq %rsp, %rdi
+    movq %rbp, %rsi
     pushq 88(%rsp) /* a frame for the interrupted code, so that backtraces pass through */
     pushq %rbp
     movq %rsp, %rbp
@@ -59,10 +60,10 @@ function syscall_entry
     movq %rsp, %gs:CPU_SCRATCH
     movq %gs:CPU_STACK, %rsp
     pushq %gs:CPU_SCRATCH
-    .irp register, rcx, r11, rbp, r8, r10, rdx, rsi, rdi, rax
+    .irp register, r11, rcx, rbp, r8, r10, rdx, rsi, rdi, rax
     pushq %\register
     .endr
-    xorl %ebp, %ebp
+    leaq 48(%rsp), %rbp /* rbp and rcx are a frame for the program, for backtraces */
     movq %rsp, %rdi
     call entry_syscall
     movq 8(%rsp), %rax
@@ -70,7 +71,7 @@ function syscall_entry
     xorl %\register, %\register
     .endr
     addq $48, %rsp
-    .irp register, rbp, r11, rcx, rsp
+    .irp register, rbp, rcx, r11, rsp
     popq %\register
     .endr
     swapgs

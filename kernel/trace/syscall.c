@@ -85,6 +85,7 @@ SYSCALL(ktrace_control, handle, action, options, pointer)
         status = ktrace_sys_control(&((struct tracer *)tracer)->session, (uint32_t)action,
                                     (uint32_t)options, pointer);
         mutex_unlock(&trace_mutex);
+        sched_start_sampling();
     }
     object_release(tracer);
     return status;

@@ -27,6 +27,15 @@ def cost_after_uninstall(guest: Guest) -> None:
     guest.say("after_uninstall.extra_instructions", min(loops[4:]) - min(loops[:3]))
 
 
+def cost_of_sampling(guest: Guest) -> None:
+    """With the timer's interrupt, on a CPU that runs 10^9 instructions a second."""
+    workload = "syscalls 500000"
+    off, on = guest.loop("", workload), guest.loop("ktrace.profile_hz=1000", workload)
+    extra = on.instructions - off.instructions
+    guest.say("sample.instructions", extra / on.records)
+    guest.say("sampling_at_1_khz.percent", 100 * extra / off.instructions)
+
+
 def setting_up(guest: Guest, name: str, append: str) -> None:
     guest.boot(f"ktrace.grpmask=0xFFF {append}", options=("--deterministic", "--memory", 1024))
     stages = json.loads(run(DUMP, "report", "--json", guest.trace))["stages"]
@@ -55,6 +64,7 @@ def measure(guest: Guest) -> None:
     guest.hit_cost("histogram_hit", f"{EXIT}.actions=hist:keys=id:vals=ret")
     cost_over_build(guest, "uninstalled_site", FUNCTIONS_PER_CALL, f"TRACED_CFLAGS_{guest.arch}=")
     cost_after_uninstall(guest)
+    cost_of_sampling(guest)
 
     launch_time(guest, "launch_to_boot_trace")
     launch_time(guest, "launch_to_full_ring", "marks 250000")

@@ -21,6 +21,7 @@ enum ktrace_builtin_event {
     KTRACE_ID_WAKEUP,
     KTRACE_ID_INSTRUMENTED_ENTRY,
     KTRACE_ID_INSTRUMENTED_EXIT,
+    KTRACE_ID_SAMPLE = KTRACE_FIRST_EVENT - 1,
 };
 
 /* What a CPU's route for a switch or a log message is when it is not a ring. */

@@ -1,4 +1,7 @@
-/* Walks the chain of frame pointers. It reads nothing outside the running stack. */
+/*
+ * Walks the chain of frame pointers. It reads nothing outside the running stack, but by the
+ * kernel's safe `read`.
+ */
 #include "glue.h"
 
 #if KTRACE_SETTINGS && defined(KTRACE_ARCH_FRAME_OFFSET)
@@ -50,6 +53,68 @@ size_t ktrace_walk_frames(uintptr_t frame, uintptr_t *addresses, size_t capacity
         ktrace_unhook_backtrace(addresses, count);
     }
     return count;
+}
+
+/* Goes on where the chain leaves the kernel's stack, which is where a program entered the kernel.
+ */
+static size_t backtrace_user(uintptr_t frame, uintptr_t *addresses, size_t capacity)
+{
+    bool (*const read)(void *, uintptr_t, size_t) = ktrace_glue.kernel->read;
+    /* A program sets its own frame pointer, and must not lead this into a kernel in the upper half.
+     */
+    const bool upper_kernel = (intptr_t)&frame < 0;
+    uintptr_t saved[2];
+    size_t count = 0;
+
+    for (uintptr_t floor = 1; read != NULL && count < capacity && frame >= floor;
+         frame = saved[0]) {
+        const uintptr_t at = frame + (uintptr_t)KTRACE_ARCH_FRAME_OFFSET * sizeof(uintptr_t);
+
+        if ((upper_kernel && (intptr_t)at < 0) || at % sizeof(uintptr_t) != 0 ||
+            !read(saved, at, sizeof(saved)) || saved[1] == 0) {
+            break;
+        }
+        addresses[count++] = KTRACE_ARCH_RETURN_ADDRESS(saved[1]);
+        floor = frame + 1;
+    }
+    return count;
+}
+
+__attribute__((noinline)) size_t ktrace_interrupted_callers(uintptr_t frame, uintptr_t *addresses,
+                                                            size_t capacity)
+{
+    const struct ktrace_kernel *kernel = ktrace_glue.kernel;
+    struct backtrace_walk walk;
+    size_t own = 0;
+
+    /* The graph tracer may have hooked the handler's returns too, and unhooking goes in order. */
+    backtrace_begin(&walk, (uintptr_t)__builtin_frame_address(0));
+    while (KTRACE_FUNCTIONS && own < capacity && walk.frame != frame &&
+           (addresses[own] = backtrace_step(&walk)) != 0) {
+        own++;
+    }
+    /* The handler may run on a stack of its own. */
+    if (walk.frame != frame || !KTRACE_FUNCTIONS) {
+        const uintptr_t at = frame + (uintptr_t)KTRACE_ARCH_FRAME_OFFSET * sizeof(uintptr_t);
+
+        walk.frame = frame;
+        walk.floor = at;
+        walk.top = kernel->stack_top != NULL ? kernel->stack_top(at) : 0;
+    }
+    size_t count = own;
+    while (count < capacity && (addresses[count] = backtrace_step(&walk)) != 0) {
+        count++;
+    }
+    if (KTRACE_FUNCTIONS) {
+        ktrace_unhook_backtrace(addresses, count);
+    }
+    count -= own;
+    for (size_t i = 0; i < count; i++) {
+        KTRACE_STORE(addresses[i], addresses[own + i]);
+    }
+    return count + (count + own < capacity
+                        ? backtrace_user(walk.frame, addresses + count, capacity - count)
+                        : 0);
 }
 
 /* A hooked return address is the first of its trampoline, and belongs to the kernel's frames. */

@@ -1,6 +1,7 @@
 /* A kernel's boot: the early ring, the previous boot's trace, the command line and the end. */
 #include "../base/heap.h"
 #include "../core/cpus.h"
+#include "../functions/sample.h"
 #include "glue.h"
 
 #if KTRACE_SETTINGS
@@ -154,6 +155,9 @@ void ktrace_describe_kernel(void)
     inspector.context = kernel->context != NULL ? boot_context : NULL;
     inspector.backtrace = kernel->stack_top != NULL ? ktrace_backtrace : NULL;
     ktrace_use_inspector(&inspector);
+#ifdef KTRACE_ARCH_FRAME_OFFSET
+    ktrace_sample_callers = ktrace_interrupted_callers;
+#endif
     if (!kernel->own_heap) {
         ktrace_use_array_as_heap((uint8_t *)ktrace_image.root + boot.trace_size,
                                  boot.slot_size - boot.trace_size, BOOT_SYNCHRONIZE);

@@ -25,5 +25,7 @@ void ktrace_apply_boot_settings(uint32_t cpus, const char *settings, size_t size
 
 /* backtrace.c. From the caller of the library on. 0 on a kernel that cannot. */
 size_t ktrace_backtrace(uintptr_t *addresses, size_t capacity);
+/* For samples: kernel frames, then those of the program. Only with a pack that can walk frames. */
+size_t ktrace_interrupted_callers(uintptr_t frame, uintptr_t *addresses, size_t capacity);
 
 #endif

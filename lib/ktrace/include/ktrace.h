@@ -149,6 +149,24 @@ void ktrace_freeze(void);
 /* Freezes the trace and ends it with the message. Any context, once the other CPUs are stopped. */
 void ktrace_panic(const char *message, const uintptr_t *backtrace, size_t depth);
 
+/* ---- Sampling ---- */
+
+#define KTRACE_MAX_PROFILE_HZ 100000U
+#define KTRACE_NEVER UINT64_MAX
+
+/*
+ * Call it in the timer's interrupt on each CPU, with the interrupted code's program counter and its
+ * frame pointer, or 0. It records a sample if one is due. Returns the clock at which this CPU's
+ * next one is, or KTRACE_NEVER, which a kernel with a periodic tick can ignore. Any context.
+ */
+uint64_t ktrace_sample(uintptr_t pc, uintptr_t frame);
+
+/* Whether any instance wants samples. A tickless kernel starts its timers then. Any context. */
+bool ktrace_is_sampling(void);
+
+/* The same as the setting `ktrace.profile_hz`. */
+int32_t ktrace_set_profile_rate(uint32_t hz);
+
 /* ---- Bytes out ---- */
 
 /* For ktrace_read_begin(). */

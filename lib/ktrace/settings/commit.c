@@ -1,4 +1,5 @@
 /* Ends a draft: first all that can fail, then the change that events see. */
+#include "../functions/sample.h"
 #include "parser.h"
 
 #if KTRACE_SETTINGS
@@ -341,6 +342,7 @@ static void commit_apply(struct ktrace_parser *parser)
         buffered |= ktrace_live_buffer(index) != NULL ? 1U << index : 0;
         restarted |= draft->instances[index].tracer != settings->tracer ? 1U << index : 0;
         ktrace_copy(settings, &draft->instances[index], sizeof(*settings));
+        ktrace_set_instance_rate(index, settings->profile_hz);
         ktrace_copy(ktrace_settings.names[index], draft->names[index], KTRACE_INSTANCE_NAME_SIZE);
     }
     const uint32_t relinked = commit_rules();

@@ -400,7 +400,7 @@ void ktrace_parse_profile_hz(struct ktrace_parser *parser)
 {
     uint64_t hz = 0;
 
-    if (ktrace_value_as_number(parser, 100000, &hz)) {
+    if (ktrace_value_as_number(parser, KTRACE_MAX_PROFILE_HZ, &hz)) {
         parser->settings->profile_hz = (uint32_t)hz;
     }
 }

@@ -109,6 +109,13 @@ void put_diagnosis(struct buffer *out, const struct trace *trace)
     if (trace->metadata.panic.message != NULL) {
         put_format(out, "the target panicked: %s\n", trace->metadata.panic.message);
     }
+    ARRAY_FOR (schema, trace->metadata.schemas) {
+        if ((*schema)->role == ROLE_SAMPLE && strcmp((*schema)->name, "profile/sample") == 0 &&
+            trace->id_counts[(*schema)->id] == 0 && trace_lost(trace) == 0) {
+            put_text(out, "profile_hz was set, but there are no samples; does the timer's "
+                          "interrupt call ktrace_sample()?\n");
+        }
+    }
     if (trace->metadata.hang != NULL) {
         put_format(out, "the target did not finish: %s\n", trace->metadata.hang);
     }
