@@ -139,7 +139,10 @@ static void test_groups(void)
               CONTROL(START, 1U << bit) == OK);
         contend_on_one_cpu();
         run("pingpong 3");
-        run("sleep 2");
+        /* On a busy host a short sleep can pass with no idling and no timer's interrupt. */
+        const bool needs_idle =
+            ktrace_same_text(groups[bit], "irq") || ktrace_same_text(groups[bit], "power");
+        run(needs_idle ? "sleep 200" : "sleep 2");
         CHECK(CONTROL(STOP, 0) == OK);
         CHECK((count_events(counts) > 0) == !ktrace_same_text(groups[bit], "restricted"));
         for (size_t id = 0; id < EVENT_IDS; id++) {
