@@ -8,7 +8,7 @@ static void take_turns(uint64_t turns)
 
     /* They start together and sleep in the first turn, or an emulator may run them one by one. */
     __atomic_fetch_add(&arrived, 1, __ATOMIC_RELAXED);
-    while (__atomic_load_n(&arrived, __ATOMIC_RELAXED) < cpus) {
+    while (turns > 0 && __atomic_load_n(&arrived, __ATOMIC_RELAXED) < cpus) {
         SYSCALL(sleep, 1);
     }
     for (uint64_t i = 0; i < turns; i++) {

@@ -60,7 +60,7 @@ def rates(folder: Path, writer: Path) -> dict[str, float]:
 def memory(folder: Path, writer: Path) -> dict[str, float]:
     """GNU time starts the tool, because a child's peak includes the size of whoever forked it."""
     trace, peak = folder / "long.ktrace", folder / "peak"
-    run(writer, GIB // 24, trace)
+    run(writer, GIB // 20, trace)
     assert trace.stat().st_size >= GIB
     figures = {}
     for name in ("text", "jsonl", "pftrace", "fxt"):
@@ -73,7 +73,7 @@ def memory(folder: Path, writer: Path) -> dict[str, float]:
 def recovery(folder: Path) -> dict[str, float]:
     """A halted guest's 1 GiB of RAM, with a full 32 MiB ring in it and no holes in the file."""
     ram, trace, initrd = folder / "ram", folder / "recovered.ktrace", folder / "initrd"
-    initrd.write_text("#ktrace-init\nrun=syscalls 1000000\nrun=crash panic\n")
+    initrd.write_text("#ktrace-init\nrun=syscalls 2000000\nrun=crash panic\n")
     with ram.open("wb") as out:
         for _ in range(1024):
             out.write(bytes(1 << 20))
@@ -99,7 +99,7 @@ def main() -> None:
         folder = Path(name)
         writer = folder / "long_trace"
         run("gcc", "-O2", f"-I{ROOT / 'lib'}", HERE / "long_trace.c",
-            ROOT / "lib/ktrace/base/checksum.c", "-o", writer)
+            ROOT / "lib/ktrace/base/checksum.c", ROOT / "lib/ktrace/format/encode.c", "-o", writer)
         report(rates(folder, writer) | memory(folder, writer) | recovery(folder))
 
 

@@ -6,17 +6,16 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "ktrace/include/format.h"
+#include "ktrace/format/encode.h"
 
 #define CPUS 4U
-#define BLOCK_EVENTS 167U
+#define BLOCK_SIZE 4096U
+#define PAIR_ID 1U
 #define TICKS_APART 50U
 
 struct block {
     struct ktrace_block_info info;
-    uint64_t thread_header;
-    struct ktrace_thread_record thread;
-    uint64_t records[BLOCK_EVENTS][3];
+    uint8_t records[BLOCK_SIZE - sizeof(struct ktrace_block_info)];
 };
 
 static FILE *create(const char *path)
@@ -38,33 +37,37 @@ static void put_chunk(FILE *image, uint32_t type, const void *payload, size_t si
     fwrite(payload, size, 1, image);
 }
 
+/* Fills the block with the events from `next` on, as many as fit. Returns its size. */
+static size_t fill_block(struct block *block, uint64_t *next, uint64_t events)
+{
+    const struct ktrace_thread thread = {.record = {.id = 1U + block->info.cpu,
+                                                    .name.text = "worker",
+                                                    .process = 1,
+                                                    .process_name.text = "work"}};
+    const uint8_t *const end = block->records + sizeof(block->records);
+    uint8_t *to = ktrace_encode_thread(block->records, end, 0, &thread);
+
+    to = ktrace_encode_number(to, end, KTRACE_CODE_RUNNING, 2);
+    block->info.time = *next * TICKS_APART;
+    for (block->info.events = 0; *next < events && end - to >= KTRACE_HEADER_SIZE + 16;
+         block->info.events++) {
+        const uint32_t ticks = (uint32_t)(*next * TICKS_APART - block->info.time);
+
+        to = ktrace_encode_number(to, end, PAIR_ID | ticks << 8, KTRACE_HEADER_SIZE);
+        to = ktrace_encode_bytes(to, end, (const uint64_t[]){*next, *next * 3}, 16);
+        *next += CPUS;
+    }
+    return (size_t)(to - (uint8_t *)block);
+}
+
 static void put_ring(FILE *image, uint16_t cpu, uint64_t events)
 {
     struct ktrace_ring_info ring = {.buffer = 1, .cpu = cpu, .info.instance = "main"};
-    struct block block = {
-        .info = {.buffer = 1, .cpu = cpu},
-        .thread_header = sizeof(block.thread) / 8 << KTRACE_RECORD_WORDS_SHIFT,
-        .thread = {.id = 1U + cpu,
-                   .name.text = "worker",
-                   .process = 1,
-                   .process_name.text = "work"},
-    };
+    struct block block = {.info = {.buffer = 1, .cpu = cpu}};
 
     put_chunk(image, KTRACE_CHUNK_RING, &ring, sizeof(ring));
-    for (uint64_t i = cpu; i < events; i += CPUS) {
-        uint64_t *const record = block.records[block.info.events++];
-
-        block.info.time = i * TICKS_APART;
-        record[0] =
-            1 | 2 << KTRACE_RECORD_WORDS_SHIFT | block.info.time << KTRACE_RECORD_TIME_SHIFT;
-        record[1] = i;
-        record[2] = i * 3;
-        if (block.info.events == BLOCK_EVENTS || i + CPUS >= events) {
-            put_chunk(image, KTRACE_CHUNK_BLOCK, &block,
-                      offsetof(struct block, records) + block.info.events * sizeof(*block.records));
-            block.info.at.events += block.info.events;
-            block.info.events = 0;
-        }
+    for (uint64_t next = cpu; next < events; block.info.at.events += block.info.events) {
+        put_chunk(image, KTRACE_CHUNK_BLOCK, &block, fill_block(&block, &next, events));
     }
     ring.flags = KTRACE_RING_END;
     ring.at = block.info.at;
@@ -74,7 +77,11 @@ static void put_ring(FILE *image, uint16_t cpu, uint64_t events)
 int main(int argc, char **argv)
 {
     static const char metadata[] = "clock_hz 1000000000\nevent 1 bench bench/pair a:u64 b:u64\n";
-    const struct ktrace_header header = {KTRACE_FORMAT_VERSION, 1, 4096, CPUS, 8, 64, 0};
+    const struct ktrace_header header = {KTRACE_FORMAT_VERSION, 1, BLOCK_SIZE, CPUS, 8, 64, 0};
+    static const struct {
+        struct ktrace_codebook codebook;
+        uint8_t lengths[PAIR_ID + 1];
+    } book = {{.ids = PAIR_ID + 1}, {[PAIR_ID] = 16}};
 
     if (argc < 3) {
         errx(EXIT_FAILURE, "usage: long_trace EVENTS IMAGE [CTF_STREAM]");
@@ -82,6 +89,7 @@ int main(int argc, char **argv)
     const uint64_t events = strtoull(argv[1], NULL, 10);
     FILE *const image = create(argv[2]);
     put_chunk(image, KTRACE_CHUNK_HEADER, &header, sizeof(header));
+    put_chunk(image, KTRACE_CHUNK_CODEBOOK, &book, sizeof(book.codebook) + sizeof(book.lengths));
     put_chunk(image, KTRACE_CHUNK_METADATA, metadata, sizeof(metadata) - 1);
     for (uint16_t cpu = 0; cpu < CPUS; cpu++) {
         put_ring(image, cpu, events);
