@@ -54,10 +54,10 @@ ktrace_instances ktrace_switch_event(uint32_t id, ktrace_instances mask, ktrace_
 
     ktrace_change_bits(recorded, mask, value);
     ktrace_state.lapsed |= changed & ~value;
-    return changed & value & ktrace_state.lapsed;
+    return changed & ktrace_state.lapsed;
 }
 
-/* An event that comes back may have missed the end of one slice and the beginning of the next. */
+/* An event that goes off misses the end of a slice, and one that comes back a beginning. */
 void ktrace_mark_gap(ktrace_instances instances)
 {
     KTRACE_EACH_INSTANCE (index, instances & ktrace_state.buffered & ktrace_state.on) {

@@ -1,14 +1,22 @@
 /* What the core tells the metadata: events, groups, the clock's rate and a panic. */
-#include "state.h"
+#include "schema.h"
 
 #define DESCRIBE_GROUP_NAME(name, mask) #name "\0"
+
+static void describe_clock_rate(void)
+{
+    if (ktrace_state.clock_hz != 0) {
+        ktrace_add_line("clock_hz 0x", ktrace_state.clock_hz, "");
+    }
+}
 
 void ktrace_describe_events(void)
 {
     const struct ktrace_event_list *list = ktrace_state.list;
     const char *name = KTRACE_STANDARD_GROUPS(DESCRIBE_GROUP_NAME);
 
-    ktrace_set_clock_rate(ktrace_state.clock_hz);
+    describe_clock_rate();
+    ktrace_add_line("anchor 0x", (uintptr_t)ktrace_describe_events, "ktrace_describe_events");
     for (uint32_t i = 0; i < list->count; i++) {
         ktrace_add_line("event 0x", KTRACE_FIRST_EVENT + i, list->events[i].schema);
     }
@@ -23,20 +31,25 @@ void ktrace_describe_events(void)
         ktrace_add_line("group 0x", group->mask, group->name);
     }
     if (KTRACE_INSTRUMENT) {
-        ktrace_describe_builtin(KTRACE_ID_INSTRUMENTED_ENTRY,
-                                "funcgraph_entry func:sym role=begin kind=call label=func");
-        ktrace_describe_builtin(KTRACE_ID_INSTRUMENTED_EXIT,
-                                "funcgraph_exit func:sym role=end kind=call label=func");
-        ktrace_describe("anchor 0x%llx ktrace_describe",
-                        (unsigned long long)(uintptr_t)ktrace_describe);
+        ktrace_describe_builtin(KTRACE_ID_ENTRY, KTRACE_ENTRY_SCHEMA(""));
+        ktrace_describe_builtin(KTRACE_ID_EXIT, KTRACE_EXIT_SCHEMA(""));
+        ktrace_describe_builtin(KTRACE_ID_OVERRUN, KTRACE_OVERRUN_SCHEMA);
     }
 }
 
 void ktrace_set_clock_rate(uint64_t hz)
 {
+    const uint64_t former = ktrace_state.clock_hz;
+
+    if (hz == 0 || hz == former) {
+        return;
+    }
     ktrace_state.clock_hz = hz;
-    if (hz != 0) {
-        ktrace_add_line("clock_hz 0x", hz, "");
+    if (former == 0) {
+        describe_clock_rate();
+    } else {
+        ktrace_describe("clock_hz 0x%llx %llu", (unsigned long long)hz,
+                        (unsigned long long)ktrace_now());
     }
 }
 

@@ -34,7 +34,24 @@ void ktrace_print_fields(struct ktrace_text *text, const struct ktrace_schema *s
 /* The standard groups and then the port's. NULL past the last. */
 const struct ktrace_group *ktrace_group_at(size_t index);
 
-/* symbols.c. NULL if there is none. */
+/* The graph's records, which patched and instrumented functions share. */
+#define KTRACE_CALL_SCHEMA(name, fields, role) \
+    name " func:sym48 depth:u16 " fields "role=" role " kind=call label=func depth=depth"
+#define KTRACE_ENTRY_SCHEMA(fields) KTRACE_CALL_SCHEMA("funcgraph_entry", fields, "begin")
+#define KTRACE_EXIT_SCHEMA(fields) KTRACE_CALL_SCHEMA("funcgraph_exit", fields, "end")
+#define KTRACE_LATE_ENTRY_SCHEMA(fields) \
+    KTRACE_ENTRY_SCHEMA(fields "calltime:u64 callcpu:u64 ") " time=calltime on_cpu=callcpu"
+#define KTRACE_OVERRUN_SCHEMA "funcgraph_overrun calls:u64 role=overrun value=calls"
+
+/* symbols.c */
+struct ktrace_symbols {
+    const struct ktrace_symbol *table;
+    size_t count;
+};
+
+extern struct ktrace_symbols ktrace_symbols;
+
+/* NULL if there is none. */
 const struct ktrace_symbol *ktrace_find_symbol(const struct ktrace_span *name);
 
 #endif

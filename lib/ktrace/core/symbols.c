@@ -2,13 +2,12 @@
 
 #if KTRACE_SETTINGS
 
-static const struct ktrace_symbol *symbols_table;
-static size_t symbols_count;
+struct ktrace_symbols ktrace_symbols;
 
 void ktrace_use_symbols(const struct ktrace_symbol *symbols, size_t count)
 {
-    symbols_table = symbols;
-    symbols_count = count;
+    ktrace_symbols.table = symbols;
+    ktrace_symbols.count = count;
     for (size_t i = 0; i < count; i++) {
         if (symbols[i].source != NULL) {
             ktrace_describe("symbol 0x%llx %u %s", (unsigned long long)symbols[i].address,
@@ -19,8 +18,8 @@ void ktrace_use_symbols(const struct ktrace_symbol *symbols, size_t count)
 
 void ktrace_use_symbol_table(const struct ktrace_symbol_table *table)
 {
-    symbols_table = table->symbols;
-    symbols_count = table->count;
+    ktrace_symbols.table = table->symbols;
+    ktrace_symbols.count = table->count;
     if (ktrace_image.root != NULL && !ktrace_add_lines(table->lines, table->size)) {
         ktrace_use_symbols(table->symbols, table->count); /* as many as fit, and the rest counted */
     }
@@ -28,9 +27,9 @@ void ktrace_use_symbol_table(const struct ktrace_symbol_table *table)
 
 const struct ktrace_symbol *ktrace_find_symbol(const struct ktrace_span *name)
 {
-    for (size_t i = 0; i < symbols_count; i++) {
-        if (ktrace_is_name(name, symbols_table[i].name)) {
-            return &symbols_table[i];
+    for (size_t i = 0; i < ktrace_symbols.count; i++) {
+        if (ktrace_is_name(name, ktrace_symbols.table[i].name)) {
+            return &ktrace_symbols.table[i];
         }
     }
     return NULL;
@@ -38,9 +37,9 @@ const struct ktrace_symbol *ktrace_find_symbol(const struct ktrace_span *name)
 
 const struct ktrace_symbol *ktrace_symbol_at(uintptr_t address)
 {
-    const struct ktrace_symbol *symbols = symbols_table;
+    const struct ktrace_symbol *symbols = ktrace_symbols.table;
     size_t low = 0;
-    size_t high = symbols_count;
+    size_t high = ktrace_symbols.count;
 
     while (low < high) {
         const size_t middle = low + (high - low) / 2;

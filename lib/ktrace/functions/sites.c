@@ -3,6 +3,7 @@
 
 #include "../base/bytes.h"
 #include "../base/heap.h"
+#include "../core/schema.h"
 #include "probe.h"
 
 #if KTRACE_FUNCTIONS
@@ -33,11 +34,8 @@ static void sites_reroute(void)
     ktrace_set_routes(ktrace_functions.graph_routes, sites.plain_graph);
 }
 
-#define SITES_CALL "func:sym48 depth:u16 "
 #define SITES_ARGUMENTS "arg1:x64 arg2:x64 arg3:x64 arg4:x64 arg5:x64 arg6:x64 "
-#define SITES_ROLE(role) "role=" role " kind=call label=func depth=depth"
 #define SITES_FUNCTION_ROLE "role=function label=func caller=parent"
-#define SITES_LATE "calltime:u64 callcpu:u64 " SITES_ROLE("begin") " time=calltime on_cpu=callcpu"
 
 static void sites_describe_events(void)
 {
@@ -46,23 +44,20 @@ static void sites_describe_events(void)
     ktrace_describe_builtin(KTRACE_ID_FUNCTION_ARGUMENTS,
                             "function func:sym parent:sym " SITES_ARGUMENTS
                             "sp:x64 flags:x8 locks:u8 " SITES_FUNCTION_ROLE);
-    ktrace_describe_builtin(KTRACE_ID_ENTRY, "funcgraph_entry " SITES_CALL SITES_ROLE("begin"));
-    ktrace_describe_builtin(KTRACE_ID_ENTRY_ARGUMENTS,
-                            "funcgraph_entry " SITES_CALL SITES_ARGUMENTS SITES_ROLE("begin"));
-    ktrace_describe_builtin(KTRACE_ID_EXIT, "funcgraph_exit " SITES_CALL SITES_ROLE("end"));
-    ktrace_describe_builtin(KTRACE_ID_EXIT_RESULT,
-                            "funcgraph_exit " SITES_CALL "retval:x64 " SITES_ROLE("end"));
-    ktrace_describe_builtin(KTRACE_ID_OVERRUN,
-                            "funcgraph_overrun calls:u64 role=overrun value=calls");
+    ktrace_describe_builtin(KTRACE_ID_ENTRY, KTRACE_ENTRY_SCHEMA(""));
+    ktrace_describe_builtin(KTRACE_ID_ENTRY_ARGUMENTS, KTRACE_ENTRY_SCHEMA(SITES_ARGUMENTS));
+    ktrace_describe_builtin(KTRACE_ID_EXIT, KTRACE_EXIT_SCHEMA(""));
+    ktrace_describe_builtin(KTRACE_ID_EXIT_RESULT, KTRACE_EXIT_SCHEMA("retval:x64 "));
+    ktrace_describe_builtin(KTRACE_ID_OVERRUN, KTRACE_OVERRUN_SCHEMA);
 }
 
 /* Only once a threshold is used, since a reader must take more trouble over late records. */
 static void sites_describe_late_entries(void)
 {
     if (!sites.threshold_described) {
-        ktrace_describe_builtin(KTRACE_ID_LATE_ENTRY, "funcgraph_entry " SITES_CALL SITES_LATE);
+        ktrace_describe_builtin(KTRACE_ID_LATE_ENTRY, KTRACE_LATE_ENTRY_SCHEMA(""));
         ktrace_describe_builtin(KTRACE_ID_LATE_ENTRY_ARGUMENTS,
-                                "funcgraph_entry " SITES_CALL SITES_ARGUMENTS SITES_LATE);
+                                KTRACE_LATE_ENTRY_SCHEMA(SITES_ARGUMENTS));
         sites.threshold_described = true;
     }
 }

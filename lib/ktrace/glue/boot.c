@@ -65,14 +65,17 @@ int32_t ktrace_start_kernel_rings(const struct ktrace_kernel *kernel, uint64_t f
     config.size = boot.trace_size;
     config.metadata_size = boot.trace_size - KTRACE_MEMORY_SIZE(1, ring, 0);
     config.cpus = 1;
-    config.groups = KTRACE_GRP_ALL;
+    config.groups =
+        KTRACE_INSTRUMENT ? 0 : KTRACE_GRP_ALL; /* or calls would flood the early ring */
     config.clock_zero = first_tick;
     config.clock_hz = kernel->clock_hz;
     config.pin_boot = true;
 #if defined(KTRACE_ARCH) && !defined(KTRACE_CLOCK)
     config.clock_hz = config.clock_hz != 0 ? config.clock_hz : ktrace_arch_clock_hz();
 #endif
-    return ktrace_init_rings(&config);
+    const int32_t status = ktrace_init_rings(&config);
+    return KTRACE_INSTRUMENT && status == KTRACE_OK ? ktrace_start(KTRACE_GRP_ALL, KTRACE_ONESHOT)
+                                                    : status;
 }
 
 static void *boot_locate(void *slot, int64_t offset, uint64_t size)

@@ -94,6 +94,14 @@
 #define KTRACE_INSTRUMENT 0
 #endif
 
+/* For those hooks: how many threads may be inside traced calls at once, and how deep. */
+#ifndef KTRACE_INSTRUMENT_THREADS
+#define KTRACE_INSTRUMENT_THREADS (__SIZEOF_POINTER__ < 8 ? 16 : 64)
+#endif
+#ifndef KTRACE_INSTRUMENT_DEPTH
+#define KTRACE_INSTRUMENT_DEPTH (__SIZEOF_POINTER__ < 8 ? 24 : 128)
+#endif
+
 /* Optional: ktrace_dump_to_console(). */
 #ifndef KTRACE_CONSOLE
 #define KTRACE_CONSOLE 1

@@ -117,7 +117,7 @@ static bool stream_choose_description(struct ktrace_stream *stream)
     const uint32_t sent = stream->metadata_sent;
     const uint32_t part = stream->part;
 
-    stream->part += part < KTRACE_STREAM_METADATA;
+    stream->part = (uint8_t)(part + (part < KTRACE_STREAM_METADATA));
     stream->turns_owed = stream->rounds == 0 ? 1 : STREAM_TURNS;
     if (part == KTRACE_STREAM_HEADER) {
         return stream_frame(stream, part, used, &ktrace_image.root->header,
@@ -310,7 +310,7 @@ static uint32_t stream_next_byte(struct ktrace_stream *stream)
     const uint32_t symbol = stream->bits & 0x7f;
 
     stream->bits >>= KTRACE_SYMBOL_BITS;
-    stream->bit_count -= KTRACE_SYMBOL_BITS;
+    stream->bit_count = (uint8_t)(stream->bit_count - KTRACE_SYMBOL_BITS);
     stream->check = ktrace_check_symbol(stream->check, symbol);
     return symbol | KTRACE_SYMBOL_MARK;
 }

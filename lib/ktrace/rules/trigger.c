@@ -13,13 +13,13 @@ static bool trigger_spend(struct ktrace_rule *rule)
     return left > 0;
 }
 
-/* An event with a role may have missed one end of a slice while it was off, so that leaves a mark.
- */
+/* An event with a role misses one end of a slice while it is off, so a switch leaves a mark. */
 static void trigger_switch_event(uint32_t id, ktrace_instances bit, bool on)
 {
     if (!on) {
         ktrace_change_bits(&ktrace_state.lapsed, bit, bit);
-    } else if (ktrace_schema_of(id)->attributes[0] != '\0') {
+    }
+    if (ktrace_schema_of(id)->attributes[0] != '\0') {
         ktrace_mark_gap(KTRACE_LOAD(ktrace_state.lapsed) & bit);
     }
     ktrace_change_bits(&ktrace_state.events[id].recorded, bit, on ? bit : 0);

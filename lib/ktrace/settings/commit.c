@@ -258,7 +258,7 @@ static void commit_switches(const struct ktrace_draft *draft, bool on)
                 ktrace_switch_event(id, draft->recorded_named[id] & bits, draft->recorded[id]);
         }
     }
-    ktrace_mark_gap(resumed);
+    ktrace_mark_gap(draft->at_boot && !on ? 0 : resumed);
     ktrace_set_on(draft->on_named & (on ? draft->on : ~draft->on), on);
     /* At boot the early ring stays in use until the new ones are ready. */
     if (on || !draft->at_boot) {
@@ -318,8 +318,10 @@ static void commit_apply(struct ktrace_parser *parser)
     ktrace_instances restarted = draft->rewound | detached;
     ktrace_instances buffered = ktrace_state.buffered & ~draft->named;
 
+    const ktrace_instances changed = KTRACE_CALLS ? commit_changed(draft) : 0;
+
     if (KTRACE_FUNCTIONS) {
-        ktrace_suspend_functions(commit_changed(draft), draft->lists, draft->shadow_depth);
+        ktrace_suspend_functions(changed, draft->lists, draft->shadow_depth);
     }
     KTRACE_RELEASE(ktrace_state.buffered, ktrace_state.buffered & ~detached);
     commit_switches(draft, false);
@@ -366,6 +368,9 @@ static void commit_apply(struct ktrace_parser *parser)
         ktrace_resume_functions(relinked &
                                 (1U << KTRACE_RULE_PROBE | 1U << KTRACE_RULE_FUNCTION_TRIGGER));
     }
+    if (KTRACE_INSTRUMENT) {
+        ktrace_update_instrumented(changed, draft->lists);
+    }
     if (relinked != 0) {
         ktrace_synchronize();
     }
@@ -398,7 +403,7 @@ void ktrace_end_draft(struct ktrace_parser *parser, bool commit)
         commit_abandon(parser->draft);
     }
     ktrace_free_dying_rules();
-    if (KTRACE_FUNCTIONS) {
+    if (KTRACE_CALLS) {
         ktrace_free(parser->draft->lists, ktrace_functions.count * sizeof(*parser->draft->lists));
     }
 }

@@ -11,7 +11,7 @@
 #include "../base/bytes.h"
 #include "../base/heap.h"
 #include "../core/instance.h"
-#include "../functions/sites.h"
+#include "../functions/instrument.h"
 
 /* What only this layer needs to know. The values in force are in ktrace_state. */
 struct ktrace_settings {

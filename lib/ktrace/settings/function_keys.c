@@ -2,7 +2,7 @@
 #include "../functions/probe.h"
 #include "parser.h"
 
-#if KTRACE_FUNCTIONS
+#if KTRACE_SETTINGS && KTRACE_CALLS
 
 void ktrace_parse_shadow_depth(struct ktrace_parser *parser)
 {
@@ -17,7 +17,7 @@ void ktrace_refuse_function(struct ktrace_parser *parser, const struct ktrace_sp
 {
     const struct ktrace_symbol *symbol = ktrace_find_symbol(typed);
 
-    if (symbol != NULL && symbol->source != NULL) {
+    if (KTRACE_FUNCTIONS && symbol != NULL && symbol->source != NULL) {
         ktrace_refuse(parser, "'%s' has no site: it is tracer or entry code", symbol->name);
         return;
     }
@@ -59,6 +59,7 @@ KTRACE_STEP bool lists_set(const struct ktrace_parser *parser, const struct ktra
     return found;
 }
 
+#if KTRACE_FUNCTIONS
 /* Gives one function the trigger `command`, or takes it away. */
 static bool lists_set_trigger(struct ktrace_parser *parser, size_t site,
                               const struct ktrace_span *command, bool add)
@@ -107,13 +108,26 @@ static void lists_set_triggers(struct ktrace_parser *parser, struct ktrace_span 
     }
 }
 
+#else
+static void lists_set_triggers(struct ktrace_parser *parser, struct ktrace_span *command, bool add)
+{
+    (void)command, (void)add;
+    ktrace_refuse(parser, "a function's trigger needs KTRACE_FUNCTIONS");
+}
+#endif
+
 void ktrace_parse_functions(struct ktrace_parser *parser)
 {
-    const size_t size = ktrace_functions.count * sizeof(struct ktrace_memberships);
+
     const uint32_t list = parser->argument;
     uint16_t *in_use = &parser->settings->lists_in_use;
     static struct ktrace_span glob;
 
+    if (!KTRACE_FUNCTIONS && parser->value.size > 0 && !ktrace_list_symbols()) {
+        ktrace_refuse(parser, "to name functions, this target needs a heap and their symbols");
+        return;
+    }
+    const size_t size = ktrace_functions.count * sizeof(struct ktrace_memberships);
     if (parser->draft->lists == NULL && size > 0) {
         if ((parser->draft->lists = ktrace_allocate_or_refuse(parser, size)) == NULL) {
             return;
@@ -144,10 +158,17 @@ void ktrace_parse_functions(struct ktrace_parser *parser)
 
 void ktrace_print_functions(struct ktrace_text *answer)
 {
+    if (!KTRACE_FUNCTIONS) {
+        ktrace_list_symbols();
+    }
     for (size_t i = 0; i < ktrace_functions.count; i++) {
-        ktrace_print(answer, "%s 0x%llx %s\n", ktrace_site_symbol(i)->name,
-                     (unsigned long long)ktrace_functions.sites[i].function,
-                     ktrace_site_symbol(i)->source);
+        const struct ktrace_symbol *symbol = ktrace_site_symbol(i);
+        const uintptr_t address =
+            KTRACE_FUNCTIONS ? ktrace_functions.sites[i].function : symbol->address;
+        if (address != 0) {
+            ktrace_print(answer, "%s 0x%llx %s\n", symbol->name, (unsigned long long)address,
+                         symbol->source);
+        }
     }
 }
 

@@ -54,18 +54,18 @@
         "List of `TYPE NAME`, separated by `;` or `,`; empty removes the event") \
     KEY("options", SETTINGS, RINGS, LIST, ktrace_parse_options, ktrace_show_options, 0, \
         "List of [options](#options); `no` before one clears it") \
-    KEY("ftrace.filters", FUNCTIONS, FUNCTIONS, LIST, ktrace_parse_functions, \
+    KEY("ftrace.filters", CALLS, FUNCTIONS, LIST, ktrace_parse_functions, \
         ktrace_show_functions, KTRACE_LIST_FILTERS, \
         "Functions to trace. Empty means all, and `!*` none. `GLOB:COMMAND` sets a " \
         "[trigger](triggers.md#triggers) instead") \
-    KEY("ftrace.notraces", FUNCTIONS, FUNCTIONS, LIST, ktrace_parse_functions, \
+    KEY("ftrace.notraces", CALLS, FUNCTIONS, LIST, ktrace_parse_functions, \
         ktrace_show_functions, KTRACE_LIST_NOTRACES, "Functions never to trace") \
     KEY("ftrace.stops", FUNCTIONS, FUNCTIONS, LIST, ktrace_parse_functions, \
         ktrace_show_functions, KTRACE_LIST_STOPS, \
         "Functions that `function` records and that then turn `tracing_on` off") \
-    KEY("ftrace.graph_roots", FUNCTIONS, FUNCTIONS, LIST, ktrace_parse_functions, \
+    KEY("ftrace.graph_roots", CALLS, FUNCTIONS, LIST, ktrace_parse_functions, \
         ktrace_show_functions, KTRACE_LIST_ROOTS, "Trace only these and what they call") \
-    KEY("ftrace.graph_notraces", FUNCTIONS, FUNCTIONS, LIST, ktrace_parse_functions, \
+    KEY("ftrace.graph_notraces", CALLS, FUNCTIONS, LIST, ktrace_parse_functions, \
         ktrace_show_functions, KTRACE_LIST_GRAPH_NOTRACES, "Leave out these and what they call") \
     KEY("ftrace.pids", CALLS, FUNCTIONS, LIST, ktrace_parse_pids, ktrace_show_pids, \
         KTRACE_PIDS_OF_CALLS, "List of up to 8 processes or threads to trace. Empty means all") \

@@ -150,8 +150,7 @@ int32_t ktrace_query(uint32_t query, struct ktrace_text *answer)
 {
     /* In the order of enum ktrace_query. */
     static void (*const printers[])(struct ktrace_text *) = {
-        query_settings, query_counts,
-        query_events,   KTRACE_FUNCTIONS ? ktrace_print_functions : NULL,
+        query_settings, query_counts, query_events, KTRACE_CALLS ? ktrace_print_functions : NULL,
         query_groups,   query_tracers};
 
     if (query - 1 >= sizeof(printers) / sizeof(printers[0])) {
