@@ -9,6 +9,9 @@ $(UNIT_TESTS): %: %.o $(BUILD)/sanitized/common.a
 $(BUILD)/sanitized/tests/unit/test_native_log: \
 	$(addprefix $(BUILD)/sanitized/tools/fdrd/,log.o native_log.o rotate.o)
 
+# The system tests spend half their time waiting for QEMU, so two files run at once.
+TEST_WORKERS ?= 2
+
 .PHONY: test test-unit test-system
 test: ## Install what is missing, then run every test
 	@scripts/need-packages.sh build iso test
@@ -23,4 +26,4 @@ test-unit: $(UNIT_TESTS) ## Run the cmocka tests, under ASan and UBSan
 test-system: all $(TOOLS:%=$(BUILD)/sanitized/bin/%) ## Run the QEMU and tool tests; K=WORD picks some
 	$(Q)ln -sf $(ARCHES:%=../%) $(BUILD)/sanitized/
 	MAKEFLAGS= KTRACE_BUILD=$(abspath $(BUILD)) KTRACE_TOOLS=$(abspath $(BUILD))/sanitized/bin \
-		pytest-3 -q $(if $(K),-k '$(K)')
+		pytest-3 -q -n $(TEST_WORKERS) --dist loadfile $(if $(K),-k '$(K)')

@@ -70,7 +70,7 @@ def test_retain_keeps_the_boot_until_a_start_without_it(tmp_path, arch):
 def test_a_circular_boot_outlasts_ten_wraps_and_names_survive(tmp_path, arch):
     with Served(tmp_path, arch, "ktrace.bufsize=1 ktrace.grpmask=0x45 ktrace.mode=circular") as t:
         boot = stages(t.read())
-        t.ctl("run", "marks 110000")
+        t.ctl("run", "marks 180000")
         t.ctl("run", "spawn 1000")
         found = t.events()
         counts = t.counts()
@@ -86,13 +86,13 @@ def test_a_circular_boot_outlasts_ten_wraps_and_names_survive(tmp_path, arch):
 @pytest.mark.parametrize("mode, cause", [("oneshot", "full"), ("circular", "overwritten")])
 def test_a_small_buffer_size_reports_what_it_left_out(target, mode, cause):
     result = target.ctl("start", "--categories", "kernel:probe", "--buffer-size", 1,
-                        "--buffering-mode", mode, "--run", "marks 15000", "-o", "cut.ktrace")
+                        "--buffering-mode", mode, "--run", "marks 25000", "-o", "cut.ktrace")
     left_out = int(re.search(r"left out the (\d+)", result.stderr)[1])
     found = events(target.folder / "cut.ktrace")
     losses = named(found, "ktrace/lost")
     assert sum(loss["fields"]["count"] for loss in losses) == left_out > 0
     assert {loss["fields"]["cause"] for loss in losses} == {cause}
-    assert len(found) - len(losses) + left_out == target.counts()["kept"] == 4 * 15000 + 2
+    assert len(found) - len(losses) + left_out == target.counts()["kept"] == 4 * 25000 + 2
     for loss in losses:
         on_its_cpu = [event for event in found if event["cpu"] == loss["cpu"]]
         assert on_its_cpu[-1 if mode == "oneshot" else 0] == loss

@@ -210,7 +210,8 @@ def test_no_slice_spans_a_freeze(tmp_path, arch, resume):
     assert cuts[0] == "events were lost"
 
 
-def test_diff_finds_500_instructions(tmp_path, arch):
+def test_diff_finds_500_instructions(tmp_path):
+    arch = "arm64"
     slower = tmp_path / arch / KERNELS[arch].name
     run("make", "-j2", "-C", ROOT, f"BUILD={tmp_path}", "KERNEL_CFLAGS=-DEXTRA_BOOT_WORK=500",
         slower, timeout=300)

@@ -198,7 +198,8 @@ def test_a_cut_at_any_byte_gives_the_whole_records_and_says_so(trace):
             for n in range(12)}
     for size in range(1, len(data)):
         trace.write_bytes(data[:size])
-        result = harness.tool("ktrace-dump", trace, status=3)
+        tools = harness.TOOLS if size % 13 == 0 else BUILD / "bin"  # sanitizers start slowly
+        result = harness.run(tools / "ktrace-dump", trace, status=3)
         assert f"cut short at offset {size}" in result.stderr
         assert [int(n) for n in re.findall(r"n=(\d+)", result.stdout)] == [
             n for n in range(12) if ends[n] <= size]

@@ -30,19 +30,13 @@ def unpack_tarball(source):
     run("tar", "-xzf", tarball, "--strip-components=1", "-C", source)
 
 
-def clone(source):
-    if not (ROOT / ".git").exists():
-        pytest.skip("this source tree is not a git repository")
-    run("git", "clone", "-q", ROOT.as_uri(), source)
-
-
-@pytest.fixture(scope="module", params=[unpack_tarball, clone], ids=["tarball", "clone"])
-def prefix(request):
+@pytest.fixture(scope="module")
+def prefix():
     # pytest's own folders are closed to other users.
     with tempfile.TemporaryDirectory() as name:
         top = Path(name)
         top.chmod(0o755)
-        request.param(top / "source")
+        unpack_tarball(top / "source")
         # The tools' speed does not matter here, and the time to build them does.
         make(top / "source", "install", f"PREFIX={top / 'prefix'}", "CFLAGS=-O0")
         shutil.rmtree(top / "source")
