@@ -103,9 +103,13 @@ static _Noreturn void send_stream(void)
             UART->data = byte;
         }
         if (readings - announced >= READINGS_IN_LINE) {
+            char line[32];
+            struct ktrace_text text = {line, 0, sizeof(line)};
+
             announced += READINGS_IN_LINE;
-            for (const char *text = "100 more readings\n"; *text != '\0'; text++) {
-                uart_put(NULL, *text);
+            ktrace_print(&text, "%u readings\n", (unsigned)announced);
+            for (size_t i = 0; i < text.size; i++) {
+                uart_put(NULL, line[i]);
             }
         }
     }

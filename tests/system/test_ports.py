@@ -10,7 +10,7 @@ import pytest
 
 from harness import BUILD, ROOT, events, info, named, run, tool
 from readers import needs_perfetto, perfetto
-from served import Background, wait_until
+from served import wait_until
 
 FORMATS = ["text", "jsonl", "pftrace", "fxt", "graph", "ktracedump", "sql", "folded"]
 CLOCK_WRAP_NS = 25_000_000
@@ -144,18 +144,15 @@ def test_the_firmware_is_driven_over_its_uart(board, tmp_path):
 def test_the_firmwares_stream_is_joined_late(tmp_path_factory):
     folder = build(tmp_path_factory, "cortex-m3", "STREAM=1")
     line = folder / "uart.log"
-    qemu = Background(folder, ["timeout", 60, "qemu-system-arm", "-M", "mps2-an385", "-nic", "none",
-                               "-display", "none", "-icount", "shift=8,sleep=off", "-kernel",
-                               folder / "firmware.elf", "-serial", f"file:{line}"])
-    try:
-        wait_until(lambda: line.exists() and line.read_bytes().count(b"readings\n") >= 3, "3 s")
-    finally:
-        qemu.end(status=None)
+    tool("ktrace-ctl", "boot", "--until", "300 readings", "-o", folder / "ram.ktrace", "--",
+         "qemu-system-arm", "-M", "mps2-an385", "-nic", "none", "-display", "none", "-icount",
+         "shift=8,sleep=off", "-kernel", folder / "firmware.elf", "-serial", f"file:{line}")
     (folder / "late").write_bytes(line.read_bytes()[9000:])
     result = tool("ktrace-ctl", "listen", "-o", folder / "t.ktrace", folder / "late")
-    assert "joined late" in result.stderr and "console: 100 more readings" in result.stderr
+    assert "joined late" in result.stderr and "console: 200 readings" in result.stderr
     assert re.search(r"sensor-2 .* reading: ", result.stdout)
     check_readings_follow_on(folder / "t.ktrace")
+    check_readings_follow_on(folder / "ram.ktrace")
 
 
 def test_the_hosted_program_gives_a_call_graph_with_exact_counts(hosted):
