@@ -57,13 +57,19 @@ INLINE void trace_milestone(const char *name)
     ktrace_describe("milestone %s %llu", name, (unsigned long long)arch_clock());
 }
 
+static __attribute__((noinline, cold, unused)) NO_SITE uintptr_t trace_unhook(uintptr_t address)
+{
+    ktrace_unhook_backtrace(&address, 1);
+    return address;
+}
+
 /* The running function's caller, even while the graph tracer has hooked its return. */
 INLINE uintptr_t trace_caller(void)
 {
-    uintptr_t address = (uintptr_t)__builtin_return_address(0);
+    extern const uint8_t ktrace_return_trampoline[];
+    const uintptr_t address = (uintptr_t)__builtin_return_address(0);
 
-    ktrace_unhook_backtrace(&address, 1);
-    return address;
+    return address == (uintptr_t)ktrace_return_trampoline ? trace_unhook(address) : address;
 }
 
 #endif

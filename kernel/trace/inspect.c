@@ -8,9 +8,12 @@
 extern const uint8_t kernel_start[];
 extern const uint8_t kernel_end[];
 
-uint32_t trace_context(void)
+uint32_t trace_context(uintptr_t saved)
 {
-    return (this_cpu()->in_interrupt ? KTRACE_IN_INTERRUPT : 0) | this_cpu()->spinlocks << 8;
+    const struct cpu *cpu = this_cpu();
+
+    (void)saved;
+    return (cpu->in_interrupt ? KTRACE_IN_INTERRUPT : 0) | cpu->spinlocks << 8;
 }
 
 uintptr_t trace_stack_top(uintptr_t address)

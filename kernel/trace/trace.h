@@ -24,7 +24,7 @@ extern struct mutex trace_mutex; /* held around the library's control calls, onc
 enum status trace_check_right(uint64_t handle);
 
 /* inspect.c */
-uint32_t trace_context(void);
+uint32_t trace_context(uintptr_t saved);
 uintptr_t trace_stack_top(uintptr_t address);
 bool trace_read_safely(void *to, uintptr_t address, size_t size);
 

@@ -4,33 +4,20 @@
 #include "../format/decode.h"
 
 /* Writes to each of a list of entered rings, and leaves it. */
-static void dispatch_to_rings(struct ktrace_ring *ring, struct ktrace_hit *hit, uint64_t now)
+static inline void dispatch_to_rings(struct ktrace_ring *ring, struct ktrace_hit *hit, uint64_t now)
 {
     struct ktrace_cpu *cpu = hit->cpu;
-    const bool simple = hit->part_count == 0 && hit->subject == NULL && hit->lead == 0 &&
-                        hit->append == NULL && hit->code != KTRACE_CODE_WIDE &&
-                        hit->size < KTRACE_VARIABLE;
-    struct ktrace_reservation room;
 
-    room.room = KTRACE_ROOM;
     hit->time = hit->time != 0 ? hit->time : now;
-    while (ring != NULL) {
-        struct ktrace_ring *const next = KTRACE_MAX_INSTANCES > 1 ? ring->next : NULL;
-        const uint32_t size = hit->size;
+    ktrace_give_key(cpu, cpu->thread);
+    ktrace_give_key(cpu, hit->subject);
+    do {
+        struct ktrace_ring *const written = ring;
 
-        if (KTRACE_SETTINGS && simple &&
-            ktrace_begin_record(&room, ring, now, hit->code, size + hit->variable)) {
-            *room.payload = (uint8_t)size;
-            ktrace_copy_words(room.payload + hit->variable, hit->payload, size);
-            ktrace_publish(&room, ring);
-        } else {
-            ktrace_give_key(cpu, cpu->thread);
-            ktrace_give_key(cpu, hit->subject);
-            ktrace_ring_write(ring, hit, cpu->thread, now);
-            ktrace_leave(ring, KTRACE_ROOM);
-        }
-        ring = next;
-    }
+        ktrace_ring_write(ring, hit, cpu->thread, now);
+        ring = KTRACE_MAX_INSTANCES > 1 ? ring->next : NULL;
+        ktrace_leave(written, KTRACE_ROOM);
+    } while (ring != NULL);
 }
 
 KTRACE_INLINE ktrace_instances dispatch_open_to(const struct ktrace_cpu *cpu,
@@ -86,14 +73,26 @@ __attribute__((noinline)) void ktrace_write_carefully(size_t id, const uint64_t 
     ktrace_port_restore_interrupts(saved);
 }
 
+__attribute__((noinline)) void ktrace_write_again(size_t id, const uint64_t *payload, size_t size,
+                                                  uintptr_t saved, struct ktrace_ring *ring)
+{
+    if (ktrace_enter(ring) == 0) {
+        ktrace_ring_refuse(ring);
+        ktrace_port_restore_interrupts(saved);
+    } else {
+        ring->next = NULL;
+        ktrace_finish_copies(id, payload, size, saved, ring, ktrace_clock());
+    }
+}
+
+/* With settings it is not inlined, so that an event with rules saves no registers on its way. */
 #if KTRACE_SETTINGS
-static
-    __attribute__((noinline))
+#define DISPATCH_FIXED static __attribute__((noinline))
 #else
-KTRACE_INLINE
+#define DISPATCH_FIXED KTRACE_INLINE
 #endif
-    void
-    dispatch_fixed(size_t id, const uint64_t *payload, size_t size, uintptr_t saved)
+
+DISPATCH_FIXED void dispatch_fixed(size_t id, const uint64_t *payload, size_t size, uintptr_t saved)
 {
     const struct ktrace_cpu *cpu = ktrace_this_cpu();
     const ktrace_instances wanted =

@@ -43,6 +43,10 @@ static inline void ktrace_give_key(struct ktrace_cpu *cpu, struct ktrace_thread 
     }
 }
 
+/* The same for one ring, in which a fast write has just failed. */
+KTRACE_PRIVATE void ktrace_write_again(size_t id, const uint64_t *payload, size_t size,
+                                       uintptr_t saved, struct ktrace_ring *ring);
+
 static inline bool ktrace_has_rules(uint32_t id)
 {
 #if KTRACE_SETTINGS
@@ -66,18 +70,6 @@ KTRACE_INLINE void ktrace_emit(struct ktrace_hit *hit, bool has_rules, uintptr_t
     ktrace_write_to(KTRACE_LOAD(ktrace_state.events[hit->id].recorded), hit);
 }
 
-/* Copies whole words, and so up to a word too many. KTRACE_ROOM leaves space for that. */
-KTRACE_INLINE void ktrace_copy_words(uint8_t *to, const uint64_t *payload, size_t size)
-{
-    typedef uintptr_t __attribute__((may_alias)) word;
-
-    size_t at = 0;
-
-    do {
-        ktrace_at(to + at)->word = *(const volatile word *)((uintptr_t)payload + at);
-    } while ((at += sizeof(word)) < size);
-}
-
 /* Writes what ktrace_record() takes to one ring, and restores interrupts to `saved`. */
 KTRACE_INLINE void ktrace_write_fixed(size_t id, const uint64_t *payload, size_t size,
                                       uintptr_t saved, struct ktrace_ring *ring)
@@ -90,8 +82,7 @@ KTRACE_INLINE void ktrace_write_fixed(size_t id, const uint64_t *payload, size_t
         ktrace_port_restore_interrupts(saved);
         return;
     }
-    ktrace_give_up(&room, ring);
-    ktrace_write_carefully(id, payload, size, saved, ring->bit);
+    ktrace_write_again(id, payload, size, saved, ring);
 }
 
 #endif

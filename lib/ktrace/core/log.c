@@ -104,15 +104,15 @@ void ktrace_log(const char *format, const uint64_t *arguments, uint32_t size)
         (KTRACE_MAX_EVENTS <= KTRACE_SHORT_IDS || KTRACE_LIKELY(id < KTRACE_SHORT_IDS))) {
         if (ktrace_reserve(&room, ring, id, 2 + size)) {
             uint8_t *to = room.payload + 1;
-            if (ktrace_put_constant(&to, to, ring, format)) {
+            if (ktrace_put_constant(&to, ring, format)) {
                 *room.payload = (uint8_t)(1 + size);
                 ktrace_copy_words(to, arguments, size);
                 ktrace_publish(&room, ring);
                 ktrace_port_restore_interrupts(saved);
                 return;
             }
+            ktrace_give_up(&room, ring);
         }
-        ktrace_give_up(&room, ring);
     }
     log_emit(format, arguments, size, saved, NULL);
 }

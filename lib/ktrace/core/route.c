@@ -15,7 +15,7 @@
 #define route_hook() NULL
 #endif
 
-/* It has no room and no window, so a fast writer that is sent here gives up. */
+/* It has no window, so a fast writer that is sent here gives up. It is its own block. */
 static struct ktrace_ring route_detour;
 
 static struct ktrace_ring *route_plain_ring(ktrace_instances instance, uint32_t cpu)
@@ -31,6 +31,7 @@ static struct ktrace_ring *route_plain_ring(ktrace_instances instance, uint32_t 
 
 void ktrace_set_routes(struct ktrace_ring **routes, uint32_t instance_bit)
 {
+    route_detour.block = (struct ktrace_block *)&route_detour;
     for (uint32_t cpu = 0; cpu < KTRACE_CPUS(ktrace_state.cpu_count); cpu++) {
         struct ktrace_ring *const ring = route_plain_ring(instance_bit, cpu);
         KTRACE_RELEASE(routes[cpu], ring != NULL ? ring : &route_detour);
@@ -41,7 +42,7 @@ void ktrace_set_routes(struct ktrace_ring **routes, uint32_t instance_bit)
 static void route_event(const struct ktrace_event_list *list, uint32_t index,
                         ktrace_instances everywhere)
 {
-    struct ktrace_event_state *event = &ktrace_state.events[KTRACE_FIRST_EVENT + index];
+    const struct ktrace_event_state *event = &ktrace_state.events[KTRACE_FIRST_EVENT + index];
     /* A trigger may turn a general instance on at any moment. */
     const ktrace_instances wanted =
         event->recorded & ktrace_state.buffered & (ktrace_state.on | route_general_instances());
@@ -57,11 +58,6 @@ static void route_event(const struct ktrace_event_list *list, uint32_t index,
         list->set_routes(list->routes[index], general ? 0 : wanted);
         KTRACE_RELEASE(list->copied_to[index], shared ? 0 : wanted & everywhere);
     }
-#if KTRACE_SETTINGS
-    const bool plain = !several && (wanted & everywhere & ~route_general_instances()) != 0;
-    KTRACE_RELEASE(event->plain_index,
-                   (uint8_t)(plain ? ktrace_instance_index(wanted) : KTRACE_NOT_PLAIN));
-#endif
     if (ktrace_state.frozen || (wanted == 0 && !general)) {
         writer = NULL;
     }
@@ -78,6 +74,30 @@ static void route_event(const struct ktrace_event_list *list, uint32_t index,
         }
     }
     KTRACE_RELEASE(list->writers[index], writer);
+}
+
+/* Notes the plain instance of each event that has no writer of its own to keep that. */
+static void route_note_plain(ktrace_instances everywhere)
+{
+#if KTRACE_SETTINGS
+    const uint32_t first_dynamic = KTRACE_FIRST_EVENT + ktrace_state.list->count;
+
+    for (uint32_t id = KTRACE_FIRST_EVENT; id < first_dynamic + ktrace_state.dynamic_events; id++) {
+        struct ktrace_event_state *event = &ktrace_state.events[id];
+        if (id < first_dynamic && event->run_rules == NULL) {
+            continue;
+        }
+        const ktrace_instances wanted =
+            event->recorded & ktrace_state.buffered & (ktrace_state.on | ktrace_state.general);
+        const bool plain = (wanted & (wanted - 1)) == 0 && id < KTRACE_SHORT_IDS &&
+                           (wanted & everywhere & ~ktrace_state.general) != 0;
+        const uint8_t index = (uint8_t)(plain ? ktrace_instance_index(wanted) : KTRACE_NOT_PLAIN);
+        KTRACE_RELEASE(event->plain_index,
+                       event->run_rules == NULL && !event->general ? index : KTRACE_NOT_PLAIN);
+        KTRACE_RELEASE(event->filtered_index, event->filtered == wanted ? index : KTRACE_NOT_PLAIN);
+    }
+#endif
+    (void)everywhere;
 }
 
 /* Tells the buffer's writers their mode, and its readers why it may be empty. */
@@ -174,6 +194,7 @@ void ktrace_reroute(void)
     for (uint32_t index = 0; index < list->count; index++) {
         route_event(list, index, everywhere);
     }
+    route_note_plain(everywhere);
     if (routes_changed != NULL) {
         routes_changed();
     }

@@ -50,6 +50,7 @@ void ktrace_add_schema(uint32_t id, const struct ktrace_schema *schema)
     ktrace_describe("event %u %s %s%s %s", (unsigned)id, schema->group, schema->path, characters,
                     schema->attributes);
     schema_added[id] = schema;
+    ktrace_state.dynamic_events++;
 }
 
 const struct ktrace_group *ktrace_group_at(size_t index)

@@ -100,18 +100,23 @@ typedef uint32_t ktrace_instances;
 /* Takes an event of fixed fields through its rules to the rings, and restores `saved`. */
 typedef void ktrace_rules_hook(size_t id, const uint64_t *payload, size_t size, uintptr_t saved);
 
-#define KTRACE_NOT_PLAIN 31U
+#define KTRACE_NOT_PLAIN 0x80U
 
 struct ktrace_event_state {
     ktrace_instances recorded;
 #if KTRACE_SETTINGS
-    uint16_t filtered;            /* the instances that filter it */
-    bool general;                 /* it has rules, or a trigger can enable it */
-    uint8_t plain_index;          /* of its one instance, if that is plain; else KTRACE_NOT_PLAIN */
+    uint16_t filtered; /* the instances that filter it */
+    bool general;      /* it has rules, or a trigger can enable it */
+    /*
+     * Its instance, if it has just one and that is plain on every CPU; else KTRACE_NOT_PLAIN. The
+     * second is for an event with no rules but that instance's filter.
+     */
+    uint8_t plain_index;
+    uint8_t filtered_index;
     ktrace_rules_hook *run_rules; /* NULL while it has none */
     struct ktrace_rule *before;   /* filters, and triggers that act before the write */
     struct ktrace_rule *after;
-    struct ktrace_rule *sole_filter; /* its only rule, if that is a quick filter */
+    const struct ktrace_predicate *sole_filter; /* its only rule, if that is a quick filter */
 #endif
 };
 
@@ -131,7 +136,8 @@ struct ktrace_state {
     void (*routes_changed)(void); /* for writers that keep routes of their own; may be NULL */
     void (*dispatch)(struct ktrace_hit *hit); /* the same as `run_rules`, for any event */
     struct ktrace_inspector inspector;
-    uint32_t tracers; /* a bit for each that the port offers */
+    uint32_t dynamic_events; /* the ids that probes and synthetic events have taken */
+    uint32_t tracers;        /* a bit for each that the port offers */
 #endif
     struct ktrace_instance instances[KTRACE_MAX_INSTANCES];
     struct ktrace_event_state events[KTRACE_MAX_EVENTS];
@@ -179,6 +185,22 @@ static inline const struct ktrace_thread_record *ktrace_running(const struct ktr
 
     return cpu->thread != NULL ? &cpu->thread->record : &none;
 }
+
+#if KTRACE_SETTINGS
+/* What the inspector says of the running code; 0 with none. A pack knows about masking itself. */
+KTRACE_INLINE uint32_t ktrace_context(uintptr_t saved)
+{
+    uint32_t (*const inspect)(uintptr_t) = ktrace_state.inspector.context;
+
+#ifdef KTRACE_ARCH
+    return inspect == NULL
+               ? 0
+               : inspect(saved) | (ktrace_arch_was_masked(saved) ? KTRACE_INTERRUPTS_OFF : 0U);
+#else
+    return inspect == NULL ? 0 : inspect(saved);
+#endif
+}
+#endif
 
 static inline struct ktrace_buffer *ktrace_live_buffer(uint32_t instance)
 {

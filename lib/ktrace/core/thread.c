@@ -21,9 +21,8 @@ static __attribute__((noinline)) void thread_tell_all(const struct ktrace_cpu *c
     ktrace_port_restore_interrupts(saved);
 }
 
-__attribute__((noinline)) void ktrace_run_thread(struct ktrace_cpu *cpu,
-                                                 struct ktrace_thread *thread,
-                                                 ktrace_instances followers, uintptr_t saved)
+KTRACE_INLINE void thread_run(struct ktrace_cpu *cpu, struct ktrace_thread *thread,
+                              ktrace_instances followers, uintptr_t saved)
 {
     KTRACE_STORE(cpu->thread, thread);
     /* The usual case needs no loop, and so saves no registers. */
@@ -35,6 +34,13 @@ __attribute__((noinline)) void ktrace_run_thread(struct ktrace_cpu *cpu,
         ktrace_ring_follow(KTRACE_LOAD(cpu->rings[0]), thread);
     }
     ktrace_port_restore_interrupts(saved);
+}
+
+__attribute__((noinline)) void ktrace_run_thread(struct ktrace_cpu *cpu,
+                                                 struct ktrace_thread *thread,
+                                                 ktrace_instances followers, uintptr_t saved)
+{
+    thread_run(cpu, thread, followers, saved);
 }
 
 void ktrace_thread_changed(struct ktrace_thread *thread)
@@ -71,57 +77,44 @@ void ktrace_emit_switch(struct ktrace_cpu *cpu, const struct ktrace_thread *prev
     ktrace_emit(&hit, has_rules, saved);
 }
 
-bool ktrace_introduce_thread(struct ktrace_cpu *cpu, struct ktrace_ring *ring,
-                             struct ktrace_thread *thread)
+static __attribute__((noinline)) void thread_switch_carefully(struct ktrace_thread *next,
+                                                              uint32_t state, uintptr_t saved)
 {
-    const uint32_t room = ktrace_enter(ring);
-    uint32_t handle = 0;
-    const bool known = ktrace_find_handle(ring, thread, &handle);
+    struct ktrace_cpu *cpu = ktrace_this_cpu();
 
-    ktrace_give_key(cpu, thread);
-    const bool described =
-        room != 0 && !known && !ring->ahead && ktrace_ring_describe(ring, thread);
-    ktrace_leave(ring, room);
-    return described;
+    ktrace_emit_switch(cpu, cpu->thread, next, state, saved);
+    ktrace_run_thread(cpu, next, KTRACE_ACQUIRE(cpu->instances), saved);
 }
 
-static void thread_switch_carefully(struct ktrace_thread *next, uint32_t state,
-                                    struct ktrace_cpu *cpu, uintptr_t saved);
+/* Ends a switch whose record is written. */
+KTRACE_INLINE void thread_end_switch(struct ktrace_cpu *cpu, struct ktrace_thread *next,
+                                     const struct ktrace_reservation *room,
+                                     struct ktrace_ring *ring, uintptr_t saved)
+{
+    KTRACE_STORE(cpu->thread, next);
+    ktrace_publish(room, ring);
+    if (KTRACE_MAX_INSTANCES > 1 && !KTRACE_LIKELY(cpu->instances == ring->bit)) {
+        thread_tell_all(cpu, KTRACE_ACQUIRE(cpu->instances) & ~(uint32_t)ring->bit, saved);
+    } else {
+        ktrace_port_restore_interrupts(saved);
+    }
+}
 
-/* Not inlined, so that a switch that is not recorded saves no registers. */
-static __attribute__((noinline)) void thread_switch(struct ktrace_thread *next, uint32_t state,
-                                                    struct ktrace_ring *ring, uintptr_t saved,
-                                                    struct ktrace_cpu *cpu)
+/* The first switch to a thread in each block describes it, and tries again. */
+static __attribute__((noinline)) void thread_switch_to_stranger(struct ktrace_thread *next,
+                                                                uint32_t state, uintptr_t saved,
+                                                                struct ktrace_ring *ring)
 {
     struct ktrace_reservation room;
 
-    if (!ktrace_begin_switch(&room, ring, cpu->thread, next, state)) {
-        thread_switch_carefully(next, state, cpu, saved);
-        return;
+    if (KTRACE_FAST_PATH && ktrace_ring_describe(ring, next)) {
+        struct ktrace_cpu *cpu = ktrace_this_cpu();
+        if (ktrace_begin_switch(&room, ring, cpu->thread, next, state)) {
+            thread_end_switch(cpu, next, &room, ring, saved);
+            return;
+        }
     }
-    KTRACE_STORE(cpu->thread, next);
-    ktrace_publish(&room, ring);
-    if (KTRACE_MAX_INSTANCES > 1 && !KTRACE_LIKELY(cpu->instances == ring->bit)) {
-        ktrace_run_thread(cpu, next, KTRACE_ACQUIRE(cpu->instances) & ~(uint32_t)ring->bit, saved);
-        return;
-    }
-    ktrace_port_restore_interrupts(saved);
-}
-
-static __attribute__((noinline)) void thread_switch_carefully(struct ktrace_thread *next,
-                                                              uint32_t state,
-                                                              struct ktrace_cpu *cpu,
-                                                              uintptr_t saved)
-{
-    struct ktrace_ring *const ring = KTRACE_LOAD(cpu->routes[KTRACE_WRITES_SWITCH]);
-
-    if (KTRACE_IS_RING(ring) && state < KTRACE_STATE_LIMIT &&
-        ktrace_introduce_thread(cpu, ring, next)) {
-        thread_switch(next, state, ring, saved, cpu);
-        return;
-    }
-    ktrace_emit_switch(cpu, cpu->thread, next, state, saved);
-    ktrace_run_thread(cpu, next, KTRACE_ACQUIRE(cpu->instances), saved);
+    thread_switch_carefully(next, state, saved);
 }
 
 void ktrace_switch(struct ktrace_thread *next, uint32_t state)
@@ -130,11 +123,20 @@ void ktrace_switch(struct ktrace_thread *next, uint32_t state)
     struct ktrace_cpu *cpu = ktrace_this_cpu();
     struct ktrace_ring *ring = KTRACE_LOAD(cpu->routes[KTRACE_WRITES_SWITCH]);
 
-    if (ring == KTRACE_ROUTE_OFF || cpu->thread == NULL) {
-        ktrace_run_thread(cpu, next, KTRACE_ACQUIRE(cpu->instances), saved);
-    } else if (KTRACE_IS_RING(ring) && KTRACE_LIKELY(state < KTRACE_STATE_LIMIT)) {
-        thread_switch(next, state, ring, saved, cpu);
+    if (KTRACE_IS_RING(ring) && KTRACE_LIKELY(cpu->thread != NULL && state < KTRACE_STATE_LIMIT)) {
+        struct ktrace_reservation room;
+        if (ktrace_begin_switch(&room, ring, cpu->thread, next, state)) {
+            thread_end_switch(cpu, next, &room, ring, saved);
+        } else {
+            thread_switch_to_stranger(next, state, saved, ring);
+        }
+    } else if (ring == KTRACE_ROUTE_OFF || cpu->thread == NULL) {
+        if (KTRACE_FAST_PATH) {
+            thread_run(cpu, next, KTRACE_ACQUIRE(cpu->instances), saved);
+        } else {
+            ktrace_run_thread(cpu, next, KTRACE_ACQUIRE(cpu->instances), saved);
+        }
     } else {
-        thread_switch_carefully(next, state, cpu, saved);
+        thread_switch_carefully(next, state, saved);
     }
 }

@@ -17,21 +17,22 @@ KTRACE_INLINE bool ktrace_begin_switch(struct ktrace_reservation *room, struct k
                                        const struct ktrace_thread *previous,
                                        const struct ktrace_thread *next, uint32_t state)
 {
-    uint32_t handle = 0;
+    size_t handle = 0;
 
     room->room = ktrace_enter(ring);
     if (!KTRACE_LIKELY(ring->thread == previous->key) || !ktrace_find_handle(ring, next, &handle) ||
-        !ktrace_begin_record(room, ring, ktrace_clock(), KTRACE_CODE_SWITCH, 2)) {
+        !ktrace_find_room(room, ring, 2)) {
         ktrace_give_up(room, ring);
         return false;
     }
-    ktrace_store_16(room->payload, state * KTRACE_HANDLE_LIMIT + handle);
-    ring->thread = ring->handles->threads[handle];
+    if (!ktrace_stamp(room, ring, ktrace_clock(), KTRACE_CODE_SWITCH)) {
+        ktrace_give_up(room, ring);
+        KTRACE_KEEP_APART();
+        return false;
+    }
+    ring->thread = next->key;
+    ktrace_store_16(room->payload, state * KTRACE_HANDLE_LIMIT + (uint32_t)handle);
     return true;
 }
-
-/* Has a ring describe a thread that it does not know, so that the above may work. */
-KTRACE_PRIVATE bool ktrace_introduce_thread(struct ktrace_cpu *cpu, struct ktrace_ring *ring,
-                                            struct ktrace_thread *thread);
 
 #endif

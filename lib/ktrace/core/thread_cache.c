@@ -150,10 +150,10 @@ void ktrace_record_switch(const union ktrace_name *name, uint64_t id, int32_t pr
     } else if (thread_set_priority(previous, priority),
                KTRACE_IS_RING(ring) && state < KTRACE_STATE_LIMIT &&
                    (ktrace_begin_switch(&room, ring, previous, next, state) ||
-                    (ktrace_introduce_thread(cpu, ring, next) &&
+                    (ktrace_ring_describe(ring, next) &&
                      ktrace_begin_switch(&room, ring, previous, next, state)))) {
         /* Events are still the previous thread's until ktrace_set_thread(). */
-        ktrace_ring_go_ahead(ring, room.fill);
+        ktrace_ring_go_ahead(ring, ring->block->fill + room.step);
         ktrace_publish(&room, ring);
     } else {
         ktrace_emit_switch(cpu, previous, next, state, saved);

@@ -114,15 +114,11 @@ static inline uint8_t *encode_name(uint8_t *to, const union ktrace_name *name)
     return to + size + 1;
 }
 
-uint8_t *ktrace_encode_thread(uint8_t *to, const uint8_t *end, uint32_t handle,
-                              const struct ktrace_thread *thread)
+uint8_t *ktrace_encode_thread(uint8_t *to, uint32_t handle, const struct ktrace_thread *thread)
 {
     const struct ktrace_thread_record *record = &thread->record;
     volatile uint8_t *const start = to;
 
-    if (end - to <= KTRACE_LONGEST_THREAD) {
-        return to + (end - to);
-    }
     start[0] = KTRACE_CODE_THREAD;
     start[2] = (uint8_t)handle;
     to = encode_short_number(to + 3, record->id);

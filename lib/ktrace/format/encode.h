@@ -29,12 +29,12 @@ KTRACE_PRIVATE uint8_t *ktrace_encode_string(uint8_t *to, const uint8_t *end, co
 KTRACE_PRIVATE uint8_t *ktrace_encode_part(uint8_t *to, const uint8_t *end,
                                            const struct ktrace_part *part, size_t room);
 
-/* Whole records. A thread's needs room for the longest. */
+/* Whole records. For a thread's, the caller makes sure of room for the longest. */
 #define KTRACE_LONGEST_THREAD 60
 
 KTRACE_PRIVATE uint8_t *ktrace_encode_time(uint8_t *to, const uint8_t *end, enum ktrace_code code,
                                            uint64_t time);
-KTRACE_PRIVATE uint8_t *ktrace_encode_thread(uint8_t *to, const uint8_t *end, uint32_t handle,
+KTRACE_PRIVATE uint8_t *ktrace_encode_thread(uint8_t *to, uint32_t handle,
                                              const struct ktrace_thread *thread);
 KTRACE_PRIVATE uint8_t *ktrace_encode_constant(uint8_t *to, const uint8_t *end, uint32_t handle,
                                                const char *text);

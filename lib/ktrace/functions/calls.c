@@ -17,10 +17,10 @@ void ktrace_call_stack_init(struct ktrace_call_stack *stack, struct ktrace_call 
 {
     /* Entry 0 is a sentinel at depth -1, so the first call gets depth 0. */
     ktrace_zero(calls, sizeof(*calls));
-    calls->brief = KTRACE_DEPTH_LIMIT - 1;
     stack->top = stack->base = calls;
     stack->last = calls + count - 1;
-    stack->last_plain = count > KTRACE_DEPTH_LIMIT ? calls + KTRACE_DEPTH_LIMIT : stack->last;
+    stack->last_plain = calls;
+    stack->first_plain = NULL;
 }
 
 void ktrace_set_call_stack(struct ktrace_call_stack *stack)
@@ -85,8 +85,7 @@ static ktrace_instances calls_wanted(const struct ktrace_cpu *cpu)
                                 ktrace_running(cpu)->process) ||
             (settings->tracer == KTRACE_TRACER_GRAPH &&
              settings->options & KTRACE_OPTION_NO_GRAPH_INTERRUPTS &&
-             ktrace_state.inspector.context != NULL &&
-             ktrace_state.inspector.context(0) & KTRACE_IN_INTERRUPT)) {
+             ktrace_context(0) & KTRACE_IN_INTERRUPT)) {
             wanted &= ~(1U << index);
         }
     }
@@ -115,10 +114,7 @@ static __attribute__((noinline)) void calls_trace_function(struct ktrace_cpu *cp
         ktrace_copy(payload + 2, registers, 8 * KTRACE_ARGUMENTS);
         payload[2 + KTRACE_ARGUMENTS] =
             (uintptr_t)(registers + ktrace_functions.patcher->stack_offset);
-        payload[3 + KTRACE_ARGUMENTS] =
-            ktrace_state.inspector.context != NULL
-                ? (uint16_t)ktrace_state.inspector.context(cpu->saved_interrupts)
-                : 0;
+        payload[3 + KTRACE_ARGUMENTS] = (uint16_t)ktrace_context(cpu->saved_interrupts);
         calls_write(cpu, detailed, KTRACE_ID_FUNCTION_ARGUMENTS, payload, KTRACE_ARGUMENTS_SIZE);
     }
     if (stacked != 0) {
@@ -167,6 +163,24 @@ static void calls_write_entry(struct ktrace_cpu *cpu, uint32_t index,
     calls_write_call(cpu, index,
                      (late ? KTRACE_ID_LATE_ENTRY : KTRACE_ID_ENTRY) + (uint32_t)arguments, call,
                      depth, payload, 8 * (words + (late ? 2 : 0)));
+}
+
+/*
+ * The fast handlers take a call's depth from its place in the stack. Returns whether that works
+ * from this call on. If it is the outermost one that is recorded, the places are numbered anew.
+ */
+static bool calls_number(struct ktrace_call_stack *stack, struct ktrace_call *call, uint64_t depth)
+{
+    if (depth == 0 && stack->first_plain != call) {
+        stack->base->tag = 0;
+        stack->first_plain = call;
+        for (uint32_t i = 0; i < KTRACE_DEPTH_LIMIT && call + i <= stack->last; i++) {
+            stack->last_plain = call + i;
+            stack->last_plain->depth_inside = i + 1;
+        }
+    }
+    return stack->first_plain != NULL && call == stack->first_plain + depth &&
+           call <= stack->last_plain;
 }
 
 static __attribute__((noinline)) void calls_push(struct ktrace_cpu *cpu,
@@ -218,8 +232,8 @@ static __attribute__((noinline)) void calls_push(struct ktrace_cpu *cpu,
         const bool rooted = site->inside & recorded;
         /* Its return and the calls inside it can then take the fast handlers again. */
         if ((call->tag | KTRACE_TAG_PLAIN) == ktrace_functions.plain_tag && (muted | probed) == 0 &&
-            in_root == (rooted ? recorded : was_in_root & recorded) && top < stack->last_plain &&
-            ktrace_fits_short_record(site->function)) {
+            in_root == (rooted ? recorded : was_in_root & recorded) &&
+            ktrace_fits_short_record(site->function) && calls_number(stack, call, depth)) {
             call->tag |= KTRACE_TAG_PLAIN;
             call->brief = (uint32_t)(site->function << 8 | depth);
             top->tag = top == stack->base && !rooted ? call->tag : top->tag;

@@ -11,51 +11,95 @@ bool ktrace_on_function(uintptr_t parent, uintptr_t function)
     struct ktrace_ring *ring = ktrace_route(ktrace_functions.function_routes);
     struct ktrace_reservation room;
 
-    if (ktrace_reserve(&room, ring, KTRACE_ID_FUNCTION, 16) &&
-        KTRACE_LIKELY(parent != ktrace_functions.return_trampoline)) {
+    if (KTRACE_LIKELY(parent != ktrace_functions.return_trampoline) &&
+        ktrace_reserve(&room, ring, KTRACE_ID_FUNCTION, 16)) {
         ktrace_at(room.payload)->word = function;
         ktrace_at(room.payload + 8)->word = parent;
         ktrace_publish(&room, ring);
         ktrace_port_restore_interrupts(saved);
         return true;
     }
-    ktrace_give_up(&room, ring);
     ktrace_port_restore_interrupts(saved);
     return false;
 }
 
 KTRACE_INLINE bool handlers_write_brief(struct ktrace_ring *ring, enum ktrace_code code,
-                                        const struct ktrace_call *call)
+                                        uint32_t brief)
 {
     struct ktrace_reservation room;
 
     if (!ktrace_reserve(&room, ring, code, 4)) {
-        ktrace_give_up(&room, ring);
         return false;
     }
-    ktrace_store_32(room.payload, call->brief);
+    ktrace_store_32(room.payload, brief);
     ktrace_publish(&room, ring);
     return true;
 }
 
-/* Records an entry, and puts the call on the shadow stack. */
-KTRACE_INLINE bool handlers_push(struct ktrace_call_stack *stack, struct ktrace_ring *ring,
-                                 uint64_t tag, uintptr_t function, uintptr_t *return_slot)
+/* Puts a call on the shadow stack, above `top`, and hooks its return. */
+KTRACE_INLINE void handlers_push(struct ktrace_call_stack *stack, struct ktrace_call *top,
+                                 uint64_t tag, uint32_t brief, uintptr_t *return_slot)
 {
-    struct ktrace_call *const call = stack->top + 1;
-
-    if (!KTRACE_LIKELY(call <= stack->last_plain)) {
-        return false;
-    }
-    call->tag = tag;
-    call->brief = (uint32_t)function << 8;
-    *(uint8_t *)&call->brief = (uint8_t)(*(const uint8_t *)&call[-1].brief + 1);
-    call->return_address = *return_slot;
-    if (!handlers_write_brief(ring, KTRACE_CODE_CALL, call)) {
-        return false;
-    }
-    stack->top = call;
+    stack->top = ++top;
+    top->tag = tag;
+    top->brief = brief;
+    top->return_address = *return_slot;
     *return_slot = ktrace_functions.return_trampoline;
+}
+
+/* Writes the record of the plain call at the top of the stack. False if its instance is off. */
+static bool handlers_write_carefully(const struct ktrace_call *call, uint32_t id,
+                                     enum ktrace_code code)
+{
+    struct ktrace_cpu *cpu = ktrace_this_cpu();
+    const ktrace_instances instance = (uint16_t)call->tag & KTRACE_LOAD(ktrace_functions.active) &
+                                      KTRACE_LOAD(ktrace_state.on) & KTRACE_LOAD(cpu->instances);
+    const uint64_t payload = call->brief;
+    struct ktrace_hit hit;
+
+    ktrace_hit_init(&hit, cpu, id, &payload, 4);
+    hit.code = (uint8_t)code;
+    ktrace_write_to(instance, &hit);
+    return instance != 0;
+}
+
+/* These three end a handler. They are not inlined, so that it saves no registers. */
+
+static __attribute__((noinline)) bool handlers_finish_entry(uintptr_t *return_slot, uintptr_t saved)
+{
+    struct ktrace_call_stack *stack = ktrace_functions.stacks[ktrace_cpu_index()];
+
+    if (!handlers_write_carefully(stack->top, KTRACE_ID_ENTRY, KTRACE_CODE_CALL)) {
+        *return_slot = (stack->top--)->return_address;
+    }
+    ktrace_port_restore_interrupts(saved);
+    return true;
+}
+
+static __attribute__((noinline)) uintptr_t handlers_finish_return(uintptr_t saved)
+{
+    struct ktrace_call_stack *stack = ktrace_functions.stacks[ktrace_cpu_index()];
+    const uintptr_t address = stack->top->return_address;
+
+    handlers_write_carefully(stack->top, KTRACE_ID_EXIT, KTRACE_CODE_RETURN);
+    stack->top--;
+    ktrace_port_restore_interrupts(saved);
+    return address;
+}
+
+static __attribute__((noinline)) bool handlers_pass_on(uintptr_t function, uintptr_t *return_slot,
+                                                       uintptr_t saved)
+{
+    const struct ktrace_call_stack *stack = ktrace_functions.stacks[ktrace_cpu_index()];
+    const size_t offset = ktrace_functions.patcher->slot_offset;
+    const bool outside = stack->top == stack->base && KTRACE_LOAD(ktrace_functions.rooted);
+
+    if (outside || offset == 0) {
+        ktrace_port_restore_interrupts(saved);
+        return outside;
+    }
+    ktrace_enter_call(function, return_slot, return_slot - offset, ktrace_find_site(function),
+                      saved);
     return true;
 }
 
@@ -66,37 +110,50 @@ bool ktrace_on_graph(uintptr_t function, uintptr_t *return_slot)
     }
     const uintptr_t saved = ktrace_port_mask_interrupts();
     const size_t cpu = ktrace_cpu_index();
+    struct ktrace_ring *ring = ktrace_functions.graph_routes[cpu];
     struct ktrace_call_stack *stack = ktrace_functions.stacks[cpu];
-    const uint64_t tag = stack->top->tag & ~(uint64_t)KTRACE_TAG_ROOT;
+    struct ktrace_call *top = stack->top;
+    const uint64_t tag = top->tag & ~(uint64_t)KTRACE_TAG_ROOT;
 
-    if (KTRACE_LIKELY(tag == ktrace_functions.plain_tag)) {
-        if (handlers_push(stack, ktrace_functions.graph_routes[cpu], tag, function, return_slot)) {
-            ktrace_port_restore_interrupts(saved);
-            return true;
-        }
-    } else if (stack->top == stack->base && KTRACE_LOAD(ktrace_functions.rooted)) {
-        ktrace_port_restore_interrupts(saved);
-        return true;
+    if (!KTRACE_LIKELY(tag == ktrace_functions.plain_tag && top < stack->last_plain)) {
+        return handlers_pass_on(function, return_slot, saved);
+    }
+    const uint32_t brief = ((uint32_t)function << 8) + top->depth_inside;
+    handlers_push(stack, top, tag, brief, return_slot);
+    if (!handlers_write_brief(ring, KTRACE_CODE_CALL, brief)) {
+        return handlers_finish_entry(return_slot, saved);
     }
     ktrace_port_restore_interrupts(saved);
-    return false;
+    return true;
 }
 
-static __attribute__((noinline)) uintptr_t handlers_leave_root(uintptr_t result, uintptr_t saved)
+KTRACE_INLINE uintptr_t handlers_pop(struct ktrace_call_stack *stack, struct ktrace_ring *ring,
+                                     uintptr_t saved)
 {
-    struct ktrace_call_stack *stack = ktrace_functions.stacks[ktrace_port_cpu()];
-    const struct ktrace_call *call = stack->top;
+    struct ktrace_call *call = stack->top;
+    struct ktrace_reservation room;
 
-    if (call->tag != (ktrace_functions.plain_tag | KTRACE_TAG_ROOT) ||
-        !handlers_write_brief(ktrace_route(ktrace_functions.graph_routes), KTRACE_CODE_RETURN,
-                              call)) {
-        return ktrace_leave_call(result, saved);
+    if (!ktrace_reserve(&room, ring, KTRACE_CODE_RETURN, 4)) {
+        return handlers_finish_return(saved);
     }
+    ktrace_store_32(room.payload, call->brief);
+    ktrace_publish(&room, ring);
     const uintptr_t address = call->return_address;
-    stack->top--;
-    KTRACE_ADD(ktrace_functions.graph_gate, UINT32_MAX);
+    stack->top = call - 1;
     ktrace_port_restore_interrupts(saved);
     return address;
+}
+
+static __attribute__((noinline)) uintptr_t handlers_return_from_other(uintptr_t result,
+                                                                      uintptr_t saved, size_t cpu)
+{
+    struct ktrace_call_stack *stack = ktrace_functions.stacks[cpu];
+
+    if (stack->top->tag != (ktrace_functions.plain_tag | KTRACE_TAG_ROOT)) {
+        return ktrace_leave_call(result, saved);
+    }
+    KTRACE_ADD(ktrace_functions.graph_gate, UINT32_MAX);
+    return handlers_pop(stack, ktrace_functions.graph_routes[cpu], saved);
 }
 
 uintptr_t ktrace_on_return(uintptr_t result)
@@ -104,37 +161,13 @@ uintptr_t ktrace_on_return(uintptr_t result)
     const uintptr_t saved = ktrace_port_mask_interrupts();
     const size_t cpu = ktrace_cpu_index();
     struct ktrace_call_stack *stack = ktrace_functions.stacks[cpu];
-    struct ktrace_call *call = stack->top;
 
-    if (!KTRACE_LIKELY(call->tag == ktrace_functions.plain_tag) ||
-        !handlers_write_brief(ktrace_functions.graph_routes[cpu], KTRACE_CODE_RETURN, call)) {
-        return handlers_leave_root(result, saved);
-    }
-    const uintptr_t address = call->return_address;
-    stack->top = call - 1;
-    ktrace_port_restore_interrupts(saved);
-    return address;
+    return KTRACE_LIKELY(stack->top->tag == ktrace_functions.plain_tag)
+               ? handlers_pop(stack, ktrace_functions.graph_routes[cpu], saved)
+               : handlers_return_from_other(result, saved, cpu);
 }
 
-/* The shortcuts of the general handler. Each ends the call, or falls back, as its last step. */
-#define HANDLERS_SHORTCUT(name)                                                 \
-    static __attribute__((noinline)) void name(                                 \
-        uintptr_t function, uintptr_t *return_slot, const uintptr_t *registers, \
-        const struct ktrace_function_site *site, uintptr_t saved)
-
-HANDLERS_SHORTCUT(handlers_enter_root)
-{
-    struct ktrace_call_stack *stack = ktrace_functions.stacks[ktrace_port_cpu()];
-
-    if (stack->top != stack->base ||
-        !handlers_push(stack, ktrace_route(ktrace_functions.graph_routes),
-                       ktrace_functions.plain_tag | KTRACE_TAG_ROOT, function, return_slot)) {
-        ktrace_enter_call(function, return_slot, registers, site, saved);
-        return;
-    }
-    KTRACE_ADD(ktrace_functions.graph_gate, 1);
-    ktrace_port_restore_interrupts(saved);
-}
+/* ---- The general handler's shortcuts. Each restores interrupts, or falls back on this. ---- */
 
 static __attribute__((noinline)) void handlers_enter(uintptr_t function, uintptr_t *return_slot,
                                                      const uintptr_t *registers, uintptr_t saved)
@@ -142,31 +175,52 @@ static __attribute__((noinline)) void handlers_enter(uintptr_t function, uintptr
     ktrace_enter_call(function, return_slot, registers, ktrace_find_site(function), saved);
 }
 
+static __attribute__((noinline)) void handlers_enter_root(uintptr_t function,
+                                                          uintptr_t *return_slot,
+                                                          const uintptr_t *registers,
+                                                          uintptr_t saved)
+{
+    struct ktrace_call_stack *stack = ktrace_functions.stacks[ktrace_cpu_index()];
+
+    if (stack->top != stack->base || stack->top + 1 != stack->first_plain ||
+        !handlers_write_brief(ktrace_route(ktrace_functions.graph_routes), KTRACE_CODE_CALL,
+                              (uint32_t)function << 8)) {
+        handlers_enter(function, return_slot, registers, saved);
+        return;
+    }
+    KTRACE_ADD(ktrace_functions.graph_gate, 1);
+    stack = ktrace_functions.stacks[ktrace_cpu_index()];
+    handlers_push(stack, stack->top, ktrace_functions.plain_tag | KTRACE_TAG_ROOT,
+                  (uint32_t)function << 8, return_slot);
+    ktrace_port_restore_interrupts(saved);
+}
+
 /* The record is whole but for the context, which takes a call. */
 static __attribute__((noinline)) void handlers_add_context(struct ktrace_ring *ring,
                                                            uintptr_t saved)
 {
-    uint32_t (*const inspect)(uintptr_t) = ktrace_state.inspector.context;
-    const uint32_t context = inspect != NULL ? inspect(saved) : 0;
+    const uint32_t context = ktrace_context(saved);
     struct ktrace_reservation room;
 
-    room.block = ring->block;
-    room.fill = room.block->fill + KTRACE_FILL_EVENT + KTRACE_HEADER_SIZE + KTRACE_ARGUMENTS_SIZE;
     room.room = KTRACE_ROOM;
-    ktrace_store_16((uint8_t *)room.block + (uint16_t)room.fill - 2, context);
+    if (!ktrace_find_room(&room, ring, KTRACE_ARGUMENTS_SIZE)) {
+        __builtin_unreachable();
+    }
+    ktrace_store_16(room.payload + KTRACE_ARGUMENTS_SIZE - 2, context);
     ktrace_publish(&room, ring);
     ktrace_port_restore_interrupts(saved);
 }
 
-HANDLERS_SHORTCUT(handlers_write_arguments)
+static __attribute__((noinline)) void handlers_write_arguments(uintptr_t function,
+                                                               uintptr_t *return_slot,
+                                                               const uintptr_t *registers,
+                                                               uintptr_t saved)
 {
     struct ktrace_ring *ring = ktrace_route(ktrace_functions.function_routes);
     struct ktrace_reservation room;
 
-    (void)site;
-    if (!ktrace_reserve(&room, ring, KTRACE_ID_FUNCTION_ARGUMENTS, KTRACE_ARGUMENTS_SIZE) ||
-        !KTRACE_LIKELY(*return_slot != ktrace_functions.return_trampoline)) {
-        ktrace_give_up(&room, ring);
+    if (!KTRACE_LIKELY(*return_slot != ktrace_functions.return_trampoline) ||
+        !ktrace_reserve(&room, ring, KTRACE_ID_FUNCTION_ARGUMENTS, KTRACE_ARGUMENTS_SIZE)) {
         handlers_enter(function, return_slot, registers, saved);
         return;
     }
@@ -183,25 +237,19 @@ HANDLERS_SHORTCUT(handlers_write_arguments)
     handlers_add_context(ring, saved);
 }
 
-/* The ring of a probe that reads only registers, if one instance alone wants it and has no rules.
- */
+/* The ring of a site's only probe, if that reads only registers, and is plain and has no rules. */
 KTRACE_INLINE struct ktrace_ring *handlers_probe_ring(const struct probe *probe)
 {
     if (probe == NULL || !probe->plain || KTRACE_LOAD(probe->rule.next) != NULL) {
         return NULL;
     }
-    const struct ktrace_cpu *cpu = ktrace_this_cpu();
-    const struct ktrace_event_state *event = &ktrace_state.events[probe->rule.event];
-    const ktrace_instances wanted = KTRACE_LOAD(event->recorded) & KTRACE_LOAD(ktrace_state.on) &
-                                    KTRACE_ACQUIRE(cpu->instances);
-
-    return KTRACE_LOAD(event->run_rules) != NULL || wanted == 0 || (wanted & (wanted - 1)) != 0 ||
-                   probe->rule.event >= KTRACE_SHORT_IDS
-               ? NULL
-               : KTRACE_LOAD(cpu->rings[ktrace_instance_index(wanted)]);
+    const size_t index = KTRACE_ACQUIRE(ktrace_state.events[probe->rule.event].plain_index);
+    return index < KTRACE_MAX_INSTANCES ? KTRACE_LOAD(ktrace_this_cpu()->rings[index]) : NULL;
 }
 
-HANDLERS_SHORTCUT(handlers_write_probe)
+static __attribute__((noinline)) void
+handlers_write_probe(uintptr_t function, uintptr_t *return_slot, const uintptr_t *registers,
+                     uintptr_t saved, const struct ktrace_function_site *site)
 {
     const struct probe *probe = (const struct probe *)KTRACE_ACQUIRE(site->probes);
     struct ktrace_ring *ring = handlers_probe_ring(probe);
@@ -221,27 +269,7 @@ HANDLERS_SHORTCUT(handlers_write_probe)
         ktrace_port_restore_interrupts(saved);
         return;
     }
-    if (ring != NULL) {
-        ktrace_give_up(&room, ring);
-    }
-    ktrace_enter_call(function, return_slot, registers, site, saved);
-}
-
-static __attribute__((noinline)) void handlers_look_up(uintptr_t function, uintptr_t *return_slot,
-                                                       const uintptr_t *registers, uintptr_t saved)
-{
-    const struct ktrace_function_site *site = ktrace_find_site(function);
-    const uint8_t shortcut = KTRACE_LOAD(site->shortcut);
-
-    if (shortcut == KTRACE_SHORTCUT_PROBE) {
-        handlers_write_probe(function, return_slot, registers, site, saved);
-    } else if (shortcut == KTRACE_SHORTCUT_ROOT) {
-        handlers_enter_root(function, return_slot, registers, site, saved);
-    } else if (shortcut == KTRACE_SHORTCUT_ARGUMENTS) {
-        handlers_write_arguments(function, return_slot, registers, site, saved);
-    } else {
-        ktrace_enter_call(function, return_slot, registers, site, saved);
-    }
+    handlers_enter(function, return_slot, registers, saved);
 }
 
 void ktrace_on_entry(uintptr_t function, uintptr_t *return_slot, const uintptr_t *registers)
@@ -249,9 +277,19 @@ void ktrace_on_entry(uintptr_t function, uintptr_t *return_slot, const uintptr_t
     const uintptr_t saved = ktrace_port_mask_interrupts();
 
     if (ktrace_functions.only_arguments) {
-        handlers_write_arguments(function, return_slot, registers, NULL, saved);
+        handlers_write_arguments(function, return_slot, registers, saved);
+        return;
+    }
+    const struct ktrace_function_site *site = ktrace_find_site(function);
+    const uint8_t shortcut = KTRACE_LOAD(site->shortcut);
+    if (shortcut == KTRACE_SHORTCUT_ROOT) {
+        handlers_enter_root(function, return_slot, registers, saved);
+    } else if (shortcut == KTRACE_SHORTCUT_PROBE) {
+        handlers_write_probe(function, return_slot, registers, saved, site);
+    } else if (shortcut == KTRACE_SHORTCUT_ARGUMENTS) {
+        handlers_write_arguments(function, return_slot, registers, saved);
     } else {
-        handlers_look_up(function, return_slot, registers, saved);
+        ktrace_enter_call(function, return_slot, registers, site, saved);
     }
 }
 

@@ -122,19 +122,6 @@ static size_t boot_largest(void)
     return boot.largest() > spared ? boot.largest() - spared : 0;
 }
 
-static uint32_t boot_context(uintptr_t saved)
-{
-    const uint32_t context =
-        ktrace_glue.kernel->context != NULL ? ktrace_glue.kernel->context() : 0;
-
-#ifdef KTRACE_ARCH
-    return context | (ktrace_arch_was_masked(saved) ? KTRACE_INTERRUPTS_OFF : 0U);
-#else
-    (void)saved;
-    return context;
-#endif
-}
-
 #ifdef KTRACE_ARCH
 void ktrace_synchronize_cpus(void)
 {
@@ -155,7 +142,7 @@ void ktrace_describe_kernel(void)
 #ifdef KTRACE_ARCH
     ktrace_describe("arch " KTRACE_ARCH);
 #endif
-    inspector.context = kernel->context != NULL ? boot_context : NULL;
+    inspector.context = kernel->context;
     inspector.backtrace = kernel->stack_top != NULL ? ktrace_backtrace : NULL;
     ktrace_use_inspector(&inspector);
 #ifdef KTRACE_ARCH_FRAME_OFFSET

@@ -141,6 +141,7 @@ int32_t ktrace_use_sites(void)
     patcher->more_registers = more_registers;
     patcher->result_register = KTRACE_ARCH_RESULT_REGISTER;
     patcher->stack_offset = KTRACE_ARCH_STACK_OFFSET;
+    patcher->slot_offset = KTRACE_ARCH_SLOT_OFFSET;
     patch_sites(NULL);
     return ktrace_use_patcher(patcher) == KTRACE_OK
                ? KTRACE_OK

@@ -41,6 +41,8 @@ struct ktrace_patcher {
     size_t register_count;
     const char *result_register;
     size_t stack_offset; /* words from the saved registers to the function's stack pointer */
+    /* If it is not 0, the words to the return slot. ktrace_on_graph() is then never false. */
+    size_t slot_offset;
     /*
      * Optional, and ended by NULL: the registers that a full site saves too. They go downwards from
      * registers[-2], and registers[-1] is then `registers` itself.
@@ -55,7 +57,8 @@ int32_t ktrace_use_patcher(const struct ktrace_patcher *patcher);
 struct ktrace_call {
     uintptr_t return_address;
     uint64_t tag;
-    uint32_t brief; /* function and depth, as a short record holds them */
+    uint32_t brief;        /* function and depth, as a short record holds them */
+    uint32_t depth_inside; /* of the plain calls that it makes */
     /* The fast handlers leave the rest alone. */
     uintptr_t function;
     uint16_t in_root;
@@ -70,7 +73,9 @@ struct ktrace_call_stack {
     struct ktrace_call *top;
     struct ktrace_call *last;
     struct ktrace_call *base;
-    struct ktrace_call *last_plain; /* the deepest that a short record can hold */
+    /* The places that plain calls may have: depths from 0 to the most that a short record holds. */
+    struct ktrace_call *first_plain;
+    struct ktrace_call *last_plain;
 };
 
 /* Give each thread one. It holds count - 1 calls; deeper ones are counted, not traced. */

@@ -49,7 +49,7 @@ struct ktrace_kernel {
     /* For backtraces, with -fno-omit-frame-pointer: the top of the stack that `address` lies in. */
     uintptr_t (*stack_top)(uintptr_t address);
     /* KTRACE_IN_INTERRUPT if it is so, plus the spinlocks held times 256. */
-    uint32_t (*context)(void);
+    uint32_t (*context)(uintptr_t saved);
 
     /*
      * If text is read-only: maps the 4 KiB page of `address` writable, and returns the page's

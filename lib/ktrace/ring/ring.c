@@ -173,7 +173,8 @@ static uint8_t *ring_name_thread(struct ktrace_ring *ring, uint8_t *to,
     }
     /* Another CPU may just have taken the key away, and 0 must match no thread. */
     ring_fill_slot(ring->handles, slot, key != 0 ? key : RING_FREE_SLOT - 1);
-    return ktrace_encode_thread(to, ring_block_end(ring), slot, thread);
+    const size_t left = (size_t)(ring_block_end(ring) - to);
+    return left > KTRACE_LONGEST_THREAD ? ktrace_encode_thread(to, slot, thread) : to + left;
 }
 
 static size_t ring_least_size(const struct ktrace_part *part)
@@ -237,8 +238,8 @@ static uint8_t *ring_put_parts(uint8_t *to, const uint8_t *end, const struct ktr
 }
 
 /* Writes the event's own record, after the descriptions that it needs. */
-static uint8_t *ring_put_event(struct ktrace_ring *ring, uint8_t *to, const struct ktrace_hit *hit,
-                               uint32_t ticks)
+static __attribute__((noinline)) uint8_t *
+ring_put_event(struct ktrace_ring *ring, uint8_t *to, const struct ktrace_hit *hit, uint32_t ticks)
 {
     const uint8_t *const end = ring_block_end(ring);
     size_t room = KTRACE_MAX_PAYLOAD - hit->size;
@@ -294,21 +295,37 @@ static uint8_t *ring_attempt(struct ktrace_ring *ring, const struct ktrace_hit *
         to = ktrace_encode_time(to, end, KTRACE_CODE_TIME, now);
         ring->base = now;
     }
-    return ring_put_event(ring, to, hit, (uint32_t)(now - ring->base));
+    const uint32_t ticks = (uint32_t)(now - ring->base);
+    if (hit->variable || hit->subject != NULL || hit->code == KTRACE_CODE_WIDE ||
+        ktrace_aligned_only || end - to < KTRACE_HEADER_SIZE + hit->size + 8) {
+        return ring_put_event(ring, to, hit, ticks);
+    }
+    ktrace_store_32(to, ticks << 8 | hit->code);
+    ktrace_copy_words(to + KTRACE_HEADER_SIZE, hit->payload, hit->size);
+    return to + KTRACE_HEADER_SIZE + hit->size;
 }
 
 bool ktrace_ring_describe(struct ktrace_ring *ring, struct ktrace_thread *thread)
 {
-    struct ktrace_block *const block = ring->block;
-    const uint32_t fill = block->fill;
-    uint8_t *const start = (uint8_t *)block + (fill & KTRACE_FILL_BYTES);
-    uint8_t handle = 0;
+    const uint32_t room = ktrace_enter(ring);
+    const uint32_t used = (uint16_t)ring->block->fill;
+    struct ktrace_handles *const handles = ring->handles;
+    const size_t handle = KTRACE_LOAD(thread->handle);
+    const uintptr_t key = KTRACE_LOAD(thread->key);
 
-    if (ring_block_end(ring) - start <= KTRACE_LONGEST_THREAD || ring->closed) {
+    if (used + KTRACE_LONGEST_THREAD >= room || ring->closed || key == 0 ||
+        handles->threads[handle] != RING_FREE_SLOT) {
+        ktrace_leave(ring, room);
         return false;
     }
-    const uint32_t size = (uint32_t)(ring_name_thread(ring, start, thread, &handle) - start);
-    KTRACE_RELEASE(block->fill, fill + size); /* [finished] */
+    handles->threads[handle] = key;
+    handles->in_use[handles->used++] = (uint8_t)handle;
+    const uint8_t *const end =
+        ktrace_encode_thread((uint8_t *)ring->block + used, (uint32_t)handle, thread);
+    struct ktrace_block *const block = ring->block;
+    KTRACE_RELEASE(block->fill, (block->fill & ~KTRACE_FILL_BYTES) + /* [finished] */
+                                    (uint32_t)(end - (uint8_t *)block));
+    ktrace_leave(ring, KTRACE_ROOM);
     return true;
 }
 
@@ -330,7 +347,9 @@ void ktrace_ring_write(struct ktrace_ring *ring, const struct ktrace_hit *hit,
         ktrace_ring_flip(ring, false);
     }
     /* A loss starts a new block, whose header then says exactly where it happened. */
-    for (bool fresh = ring->closed || ring_had_nested(ring) || least > KTRACE_ROOM;; fresh = true) {
+    for (bool fresh = ring->closed || ring_had_nested(ring) ||
+                      (least > KTRACE_ROOM && ring->block->fill >= KTRACE_FILL_EVENT);
+         ; fresh = true) {
         if (!fresh || ring_open_block(ring, 0, now)) {
             to = ring_attempt(ring, hit, running, now);
             if (to != ring_block_end(ring)) {

@@ -91,7 +91,7 @@ KTRACE_PRIVATE void ktrace_ring_init(struct ktrace_ring *ring, struct ktrace_han
 /* Needs the ring entered, and keys in the threads. `running` is NULL where there are no threads. */
 KTRACE_PRIVATE void ktrace_ring_write(struct ktrace_ring *ring, const struct ktrace_hit *hit,
                                       struct ktrace_thread *running, uint64_t now);
-/* Has an entered ring's block describe a thread that has a key, if it has room. */
+/* Enters the ring and has its block describe a thread, if that is simple: its handle is free. */
 KTRACE_PRIVATE bool ktrace_ring_describe(struct ktrace_ring *ring, struct ktrace_thread *thread);
 /* Counts an event that found the ring entered. */
 KTRACE_PRIVATE void ktrace_ring_refuse(struct ktrace_ring *ring);
@@ -103,6 +103,22 @@ KTRACE_PRIVATE void ktrace_ring_restart(struct ktrace_ring *ring, uint64_t now);
 
 /* While it is set, every write is careful, and so makes no unaligned store. */
 extern bool ktrace_aligned_only;
+
+/* Copies whole words, and so up to 8 bytes too many. KTRACE_ROOM leaves space for that. */
+KTRACE_INLINE void ktrace_copy_words(uint8_t *to, const uint64_t *payload, size_t size)
+{
+    typedef uintptr_t __attribute__((may_alias)) word;
+
+    /* The first 8 bytes need no test. */
+    ktrace_at(to)->word = *(const word *)payload;
+    if (sizeof(word) < 8) {
+        ktrace_at(to + 4)->word = ((const word *)payload)[1];
+    }
+    for (size_t at = 8; at < size; at += sizeof(word)) {
+        ktrace_at(to + at)->word = *(const word *)((uintptr_t)payload + at);
+        KTRACE_COMPILER_FENCE(); /* or compilers call memcpy */
+    }
+}
 
 #define KTRACE_UNKNOWN_THREAD UINTPTR_MAX
 
@@ -120,7 +136,7 @@ KTRACE_INLINE void ktrace_ring_flip(struct ktrace_ring *ring, bool ahead)
     ((uint8_t *)&ring->base)[__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ ? 7 : 0] ^= 0x80;
 }
 
-/* Call it after publishing a switch that the CPU has yet to make. */
+/* For a switch that the CPU has yet to make. `fill` is the block's, with its record. */
 KTRACE_INLINE void ktrace_ring_go_ahead(struct ktrace_ring *ring, uint32_t fill)
 {
     ring->handles->thread_fill = fill;

@@ -91,7 +91,7 @@ uint64_t ktrace_field_value(const struct ktrace_field *field, struct ktrace_hit 
         const uint64_t time = hit->time != 0 ? hit->time : ktrace_clock();
         return ktrace_nanoseconds(time - ktrace_image.root->header.clock_zero);
     }
-    const uint32_t context = ktrace_state.inspector.context(hit->cpu->saved_interrupts);
+    const uint32_t context = ktrace_context(hit->cpu->saved_interrupts);
     return source == KTRACE_FIELD_FLAGS ? context & 0xff : context >> 8;
 }
 

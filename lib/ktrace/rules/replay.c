@@ -133,8 +133,6 @@ static __attribute__((noinline)) void replay_sample_event(struct ktrace_ring *ri
     if (ktrace_reserve(&room, ring, KTRACE_FIRST_EVENT, 16)) {
         ktrace_at(room.payload)->wide = ktrace_at(room.payload + 8)->wide = value;
         ktrace_publish(&room, ring);
-    } else {
-        ktrace_give_up(&room, ring);
     }
     ktrace_port_restore_interrupts(saved);
 }

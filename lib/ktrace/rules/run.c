@@ -163,12 +163,12 @@ static __attribute__((noinline)) void run_hook(size_t id, const uint64_t *payloa
 static void run_one_filter(size_t id, const uint64_t *payload, size_t size, uintptr_t saved)
 {
     const struct ktrace_event_state *event = &ktrace_state.events[id];
-    const struct ktrace_rule *rule = KTRACE_ACQUIRE(event->sole_filter);
-    const size_t index = KTRACE_ACQUIRE(event->plain_index);
+    const struct ktrace_predicate *filter = KTRACE_ACQUIRE(event->sole_filter);
+    const size_t index = KTRACE_ACQUIRE(event->filtered_index);
 
-    if (!KTRACE_LIKELY(rule != NULL && (rule->instance >> index & 1))) {
+    if (!KTRACE_LIKELY(filter != NULL && index < KTRACE_NOT_PLAIN)) {
         run_hook(id, payload, size, saved);
-    } else if (run_passes_quickly(rule->filter, payload)) {
+    } else if (run_passes_quickly(filter, payload)) {
         ktrace_write_fixed(id, payload, size, saved, KTRACE_LOAD(ktrace_this_cpu()->rings[index]));
     } else {
         ktrace_port_restore_interrupts(saved);
@@ -193,7 +193,9 @@ void ktrace_hook_rules(uint32_t event_limit, ktrace_instances stack_tracing,
         const bool quick = event->before != NULL && event->before->quick;
         const bool sole =
             quick && event->before->next == NULL && event->after == NULL && run_particular == 0;
-        KTRACE_RELEASE(event->sole_filter, sole ? event->before : NULL);
+        KTRACE_STORE(event->filtered_index, KTRACE_NOT_PLAIN); /* until it is routed again */
+        KTRACE_STORE(event->plain_index, KTRACE_NOT_PLAIN);
+        KTRACE_RELEASE(event->sole_filter, sole ? event->before->filter : NULL);
         KTRACE_RELEASE(event->run_rules, sole     ? run_one_filter
                                          : quick  ? run_hook
                                          : needed ? run_any_rules

@@ -104,6 +104,7 @@ KTRACE_ARCH_INLINE unsigned long ktrace_arch_strip(unsigned long address)
         "x23", "x24", "x25", "x26", "x27", "x28", "x29 fp"
 #define KTRACE_ARCH_RESULT_REGISTER "x0"
 #define KTRACE_ARCH_STACK_OFFSET 12
+#define KTRACE_ARCH_SLOT_OFFSET 9
 
 KTRACE_ARCH_INLINE unsigned long long ktrace_arch_site_code(unsigned long site, unsigned kind,
                                                             unsigned long target)

@@ -36,7 +36,6 @@
     sub x0, x30, #8
     add x1, sp, #72
     bl ktrace_on_graph
-    tbz w0, #0, .Lgeneral
     finish ktrace_graph_trampoline
 
     begin ktrace_general_trampoline

@@ -121,6 +121,7 @@ KTRACE_ARCH_INLINE void ktrace_arch_clean_data(unsigned long start, unsigned lon
         "t4", "t5", "t6", "gp", "tp"
 #define KTRACE_ARCH_RESULT_REGISTER "a0"
 #define KTRACE_ARCH_STACK_OFFSET 10
+#define KTRACE_ARCH_SLOT_OFFSET 0
 
 extern const char ktrace_trampoline_table[];
 

@@ -26,10 +26,9 @@ KTRACE_ARCH_INLINE int ktrace_arch_was_masked(unsigned long saved)
 /* It needs an invariant TSC. The fence keeps an effect's time from preceding that of its cause. */
 KTRACE_ARCH_INLINE unsigned long long ktrace_arch_clock(void)
 {
-    unsigned long low;
-    unsigned long high;
-    __asm__ volatile("lfence; rdtsc" : "=a"(low), "=d"(high));
-    return high << 32 | low;
+    unsigned long ticks;
+    __asm__ volatile("lfence; rdtsc; shlq $32, %%rdx; orq %%rdx, %0" : "=a"(ticks) : : "rdx", "cc");
+    return ticks;
 }
 
 /* Gives eax, ebx, ecx and edx. */
@@ -117,6 +116,7 @@ KTRACE_ARCH_INLINE void ktrace_arch_clean_data(unsigned long start, unsigned lon
     "flags", "ax rax", "bx rbx", "bp rbp", "r10", "r11", "r12", "r13", "r14", "r15"
 #define KTRACE_ARCH_RESULT_REGISTER "ax rax"
 #define KTRACE_ARCH_STACK_OFFSET 7
+#define KTRACE_ARCH_SLOT_OFFSET 7
 
 KTRACE_ARCH_INLINE unsigned long long ktrace_arch_site_code(unsigned long site, unsigned kind,
                                                             unsigned long target)

@@ -33,8 +33,6 @@
     subq $5, %rdi
     leaq 56(%rsp), %rsi
     call ktrace_on_graph
-    testb %al, %al
-    jz .Lgeneral
     finish ktrace_graph_trampoline
 
     begin ktrace_general_trampoline

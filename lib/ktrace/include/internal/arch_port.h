@@ -12,7 +12,7 @@
  * one, which the return address follows. For patching it has ktrace_trampolines.S, and defines:
  *   KTRACE_ARCH_SITE_SIZE, KTRACE_ARCH_LANDING_PAD, KTRACE_ARCH_IS_FRESH_SITE (as compiled)
  *   KTRACE_ARCH_CODE_UNIT, a type as wide as instructions are aligned
- *   KTRACE_ARCH_REGISTERS, _MORE_REGISTERS, _RESULT_REGISTER and _STACK_OFFSET, for the patcher
+ *   KTRACE_ARCH_REGISTERS, _MORE_REGISTERS, _RESULT_REGISTER, _STACK_OFFSET and _SLOT_OFFSET
  *   site_code      a site's bytes, for an enum ktrace_site_kind and its trampoline
  *   sync_text      makes stores to a range reach the instruction caches
  */

@@ -177,9 +177,9 @@ KTRACE_EXTERN void ktrace_record_switch(const union ktrace_name *name, uint64_t 
             struct ktrace_fields##id *ktrace_to = (struct ktrace_fields##id *)( \
                 ktrace_room.payload + KTRACE_PREFIX##id - KTRACE_LEAD##id); \
             ktrace_u8 *ktrace_end = ktrace_room.payload + KTRACE_STORED##id; \
-            const ktrace_u8 *const ktrace_limit = ktrace_record_limit(&ktrace_room); \
-            ktrace_u32 ktrace_handle = 0; \
-            (void)ktrace_to, (void)ktrace_limit; \
+            ktrace_u32 ktrace_tails = 0; \
+            ktrace_size ktrace_handle = 0; \
+            (void)ktrace_to, (void)ktrace_tails; \
             KTRACE_RUN_OF(KTRACE_ASSIGN, __VA_ARGS__) \
             if (1 KTRACE_RUN_OF(KTRACE_PUT, __VA_ARGS__)) { \
                 if (KTRACE_LEAD##id != 0) { \
@@ -193,8 +193,8 @@ KTRACE_EXTERN void ktrace_record_switch(const union ktrace_name *name, uint64_t 
                 ktrace_port_restore_interrupts(ktrace_saved); \
                 return; \
             } \
+            ktrace_give_up(&ktrace_room, ktrace_ring); \
         } \
-        ktrace_give_up(&ktrace_room, ktrace_ring); \
         ktrace_port_restore_interrupts(ktrace_saved); \
         ktrace_shared##id(KTRACE_ARGUMENTS_OF(__VA_ARGS__)); \
     }
@@ -228,8 +228,8 @@ KTRACE_EXTERN void ktrace_record_switch(const union ktrace_name *name, uint64_t 
         const ktrace_u64 ktrace_time = ktrace_clock(); \
         struct ktrace_reservation ktrace_room; \
         ktrace_room.room = KTRACE_ROOM; \
-        while (ktrace_begin_record(&ktrace_room, ktrace_ring, ktrace_time, KTRACE_ID##id, \
-                                   KTRACE_SIZE##id)) { \
+        while (ktrace_find_room(&ktrace_room, ktrace_ring, KTRACE_SIZE##id) && \
+               ktrace_stamp(&ktrace_room, ktrace_ring, ktrace_time, KTRACE_ID##id)) { \
             struct ktrace_fields##id *ktrace_to = (struct ktrace_fields##id *)ktrace_room.payload; \
             KTRACE_RUN_OF(KTRACE_ASSIGN, __VA_ARGS__) \
             struct ktrace_ring *const ktrace_next = ktrace_ring->next; \

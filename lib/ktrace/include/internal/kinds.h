@@ -110,15 +110,16 @@ KTRACE_INLINE struct ktrace_part *ktrace_add_part(struct ktrace_part *part, uint
     ktrace_part = ktrace_add_part(ktrace_part, KTRACE_PART_THREAD, field, 0);
 #define KTRACE_PART_LOG(c_type, type, code, field, name) (void)field;
 
+#define KTRACE_MAY_PUT ktrace_may_put(ktrace_end, &ktrace_room, ktrace_ring, &ktrace_tails)
 #define KTRACE_PUT(e, field) KTRACE_BY_KIND(KTRACE_PUT, field)
 #define KTRACE_PUT_NUMBER KTRACE_SKIP
 #define KTRACE_PUT_NAME KTRACE_SKIP
 #define KTRACE_PUT_SWITCH KTRACE_SKIP
-#define KTRACE_PUT_STRING(c_type, type, code, field, name) && ktrace_put_string(&ktrace_end, ktrace_limit, field)
+#define KTRACE_PUT_STRING(c_type, type, code, field, name) && KTRACE_MAY_PUT && ktrace_put_string(&ktrace_end, &ktrace_room, ktrace_ring, field)
 #define KTRACE_PUT_CONSTANT(c_type, type, code, field, name) \
-    && ktrace_put_constant(&ktrace_end, ktrace_limit, ktrace_ring, field)
+    && KTRACE_MAY_PUT && ktrace_put_constant(&ktrace_end, ktrace_ring, field)
 #define KTRACE_PUT_BYTES(c_type, type, code, field, name) \
-    && ktrace_put_bytes(&ktrace_end, ktrace_limit, field, field##_size)
+    && KTRACE_MAY_PUT && ktrace_put_bytes(&ktrace_end, &ktrace_room, ktrace_ring, field, field##_size)
 #define KTRACE_PUT_THREAD(c_type, type, code, field, name) \
     && ktrace_find_handle(ktrace_ring, field, &ktrace_handle)
 #define KTRACE_PUT_LOG KTRACE_SKIP

@@ -150,8 +150,16 @@ struct ktrace_ring {
 
 /* The most that fits a block after its header, a thread's description and a restart. */
 #define KTRACE_MAX_PAYLOAD (KTRACE_BLOCK_SIZE >= 1024 ? 512U : 136U)
-/* Fast writers leave the last bytes of a block alone, so that they can store whole words. */
-#define KTRACE_ROOM (KTRACE_BLOCK_SIZE - 8U)
+/*
+ * Fast writers leave a block's last 8 bytes alone, so that they can store whole words. With
+ * KTRACE_SLACK, `room` is the last place where a record of up to that size may start.
+ */
+#ifdef __x86_64__
+#define KTRACE_SLACK (KTRACE_BLOCK_SIZE >= 2048 ? 32U : 0U)
+#else
+#define KTRACE_SLACK 0U
+#endif
+#define KTRACE_ROOM (KTRACE_BLOCK_SIZE - 8U - KTRACE_SLACK)
 
 /* A struct ktrace_ring for each CPU follows. */
 struct ktrace_buffer {

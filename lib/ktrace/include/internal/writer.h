@@ -73,69 +73,114 @@ KTRACE_INLINE void ktrace_leave(struct ktrace_ring *ring, uint32_t room)
     KTRACE_STORE(ring->room, room);
 }
 
+/* Keeps a compiler from merging two paths that give up, at the price of a move in the usual one. */
+#define KTRACE_KEEP_APART() __asm__ __volatile__("")
+
 struct ktrace_reservation {
-    struct ktrace_block *block;
     uint8_t *payload;
-    uint32_t fill; /* with the record */
     uint32_t room;
+    uint32_t step; /* what the record adds to its block's fill */
+#ifndef __x86_64__
+    struct ktrace_block *block;
+    uint32_t fill; /* with the record */
+#endif
 };
 
 /*
- * Writes a header in an entered ring, if `size` bytes fit behind it. Whatever is
- * unusual (a full block, a long pause, another thread, a nested writer) fails one of its two tests.
+ * Whatever is unusual (a full block, a nested writer, a long pause, another thread) fails one of
+ * two tests. This is the first: whether a header and `size` bytes fit in an entered ring.
  */
-KTRACE_INLINE bool ktrace_begin_record(struct ktrace_reservation *reservation,
-                                       struct ktrace_ring *ring, uint64_t now, uint32_t id,
-                                       uint32_t size)
+KTRACE_INLINE bool ktrace_find_room(struct ktrace_reservation *reservation,
+                                    const struct ktrace_ring *ring, uint32_t size)
+{
+    const uint32_t room = reservation->room + (KTRACE_MUTANT(OVERRUN) ? 16 : 0);
+
+    reservation->step = KTRACE_FILL_EVENT + KTRACE_HEADER_SIZE + size;
+#ifdef __x86_64__
+    /* Registers are few here, so only the record's place stays in one. */
+    const size_t start = ktrace_at(ring->block)->half;
+    const size_t excess = __builtin_constant_p(size) && KTRACE_HEADER_SIZE + size <= KTRACE_SLACK
+                              ? 0
+                              : KTRACE_HEADER_SIZE + size - (size_t)KTRACE_SLACK;
+    if (!KTRACE_LIKELY(start + excess <= room)) {
+        return false;
+    }
+    uint8_t *record = (uint8_t *)ring->block + start;
+    __asm__("" : "+r"(record)); /* or compilers work the address out more than once */
+    reservation->payload = record + KTRACE_HEADER_SIZE;
+    reservation->room = KTRACE_ROOM;
+#else
+    reservation->block = ring->block;
+    reservation->fill = reservation->block->fill + reservation->step;
+    if (!KTRACE_LIKELY((uint16_t)reservation->fill <= room)) {
+        return false;
+    }
+    uint8_t *end = (uint8_t *)reservation->block + (uint16_t)reservation->fill;
+#ifdef __aarch64__
+    __asm__("add %0, %1, %w2, uxth" : "=r"(end) : "r"(reservation->block), "r"(reservation->fill));
+#else
+    __asm__("" : "+r"(end));
+#endif
+    reservation->payload = end - size;
+#endif
+    return true;
+}
+
+/* The second: whether the time fits a header, which it then writes. */
+KTRACE_INLINE bool ktrace_stamp(const struct ktrace_reservation *reservation,
+                                const struct ktrace_ring *ring, uint64_t now, uint32_t id)
 {
     const uint64_t ticks = now - ring->base;
 
     if (!KTRACE_LIKELY(ticks < ring->window)) {
         return false;
     }
-    struct ktrace_block *block = ring->block;
-    const uint32_t fill = block->fill + (KTRACE_FILL_EVENT + KTRACE_HEADER_SIZE + size);
-    const uint32_t end = (uint16_t)fill;
-    if (!KTRACE_LIKELY(end <= reservation->room + (KTRACE_MUTANT(OVERRUN) ? 16 : 0))) {
-        return false;
-    }
-    uint8_t *payload = (uint8_t *)block + end;
-#ifdef __x86_64__
-    reservation->room = KTRACE_ROOM; /* which frees a register */
-#else
-    __asm__("" : "+r"(payload)); /* or compilers work the address out more than once */
-#endif
-    payload -= size;
-    if (KTRACE_MUTANT(PUBLISHED_EARLY)) {
-        KTRACE_RELEASE(block->fill, fill);
-        KTRACE_COMPILER_FENCE();
-    }
 #ifdef __x86_64__
     /* Two stores and no shift. The last byte lands in the payload, which is stored later. */
-    *(volatile uint8_t *)(payload - 4) = (uint8_t)id;
-    ((volatile struct ktrace_unaligned *)(payload - 3))->whole = (uint32_t)ticks;
+    *(volatile uint8_t *)(reservation->payload - 4) = (uint8_t)id;
+    ((volatile struct ktrace_unaligned *)(reservation->payload - 3))->whole = (uint32_t)ticks;
 #else
-    ktrace_store_32(payload - KTRACE_HEADER_SIZE, ((uint32_t)ticks << 8) + id);
+    ktrace_store_32(reservation->payload - KTRACE_HEADER_SIZE, ((uint32_t)ticks << 8) + id);
 #endif
-    reservation->block = block;
-    reservation->payload = payload;
-    reservation->fill = fill;
+    if (KTRACE_MUTANT(PUBLISHED_EARLY)) {
+        KTRACE_STORE(ring->block->fill, ring->block->fill + reservation->step);
+        KTRACE_COMPILER_FENCE();
+        KTRACE_STORE(ring->block->fill, ring->block->fill - reservation->step);
+    }
     return true;
 }
 
-/* Enters the ring and begins a record. Either ktrace_publish() or ktrace_give_up() follows. */
+/* Enters the ring and begins a record. If it is true, publish the record or give it up. */
 KTRACE_INLINE bool ktrace_reserve(struct ktrace_reservation *reservation, struct ktrace_ring *ring,
                                   uint32_t id, uint32_t size)
 {
-    reservation->room = ktrace_enter(ring);
+    const uint32_t room = reservation->room = ktrace_enter(ring);
+
+    if (!ktrace_find_room(reservation, ring, size)) {
+        ktrace_leave(ring, room);
+        return false;
+    }
     /* The clock is read inside, so that no NMI can put a later record before this one. */
-    return ktrace_begin_record(reservation, ring, ktrace_clock(), id, size);
+    if (!ktrace_stamp(reservation, ring, ktrace_clock(), id)) {
+        ktrace_leave(ring, reservation->room);
+        KTRACE_KEEP_APART();
+        return false;
+    }
+    return true;
 }
 
 KTRACE_INLINE void ktrace_publish(const struct ktrace_reservation *reservation,
                                   struct ktrace_ring *ring)
 {
+#ifdef __x86_64__
+    /* Every store of this architecture is a release. */
+    __asm__ __volatile__("addl %1, %0"
+                         : "+m"(ring->block->fill)
+                         : "ir"(reservation->step)
+                         : "memory", "cc");
+#else
     KTRACE_RELEASE(reservation->block->fill, reservation->fill); /* [finished] */
+#endif
     ktrace_leave(ring, reservation->room);
 }
 
@@ -148,9 +193,10 @@ KTRACE_INLINE void ktrace_give_up(const struct ktrace_reservation *reservation,
 /* The parts of a payload that follow its fixed fields. Each is false if the careful path is due. */
 
 /* Where a record's strings must stop, but for 4 bytes: so that it fits, and its length does. */
-KTRACE_INLINE const uint8_t *ktrace_record_limit(const struct ktrace_reservation *reservation)
+KTRACE_INLINE const uint8_t *ktrace_record_limit(const struct ktrace_reservation *reservation,
+                                                 const struct ktrace_ring *ring)
 {
-    const uint8_t *const block_limit = (const uint8_t *)reservation->block + KTRACE_ROOM - 1;
+    const uint8_t *const block_limit = (const uint8_t *)ring->block + KTRACE_BLOCK_SIZE - 8;
     const uint8_t *const length_limit =
         reservation->payload +
         (KTRACE_MAX_PAYLOAD < KTRACE_VARIABLE ? KTRACE_MAX_PAYLOAD - 4 : 248);
@@ -166,26 +212,44 @@ KTRACE_INLINE bool ktrace_copy_character(uint8_t *to, const char *text, size_t i
     return character == '\0';
 }
 
-KTRACE_INLINE bool ktrace_put_string(uint8_t **to, const uint8_t *limit, const char *text)
+KTRACE_INLINE bool ktrace_step(uint8_t **to, size_t size)
 {
-    __asm__("" : "+r"(text)); /* or compilers unroll it all for a known string */
-    for (; KTRACE_LIKELY(text && *to < limit); *to += 4, text += 4) {
-        const size_t size = ktrace_copy_character(*to, text, 0)   ? 1
-                            : ktrace_copy_character(*to, text, 1) ? 2
-                            : ktrace_copy_character(*to, text, 2) ? 3
-                            : ktrace_copy_character(*to, text, 3) ? 4
-                                                                  : 0;
-        if (size != 0) {
-            *to += size;
-            return true;
-        }
+    *to += size;
+    __asm__("" : "+r"(*to));
+    return true;
+}
+
+KTRACE_INLINE bool ktrace_put_string(uint8_t **to, const struct ktrace_reservation *reservation,
+                                     const struct ktrace_ring *ring, const char *text)
+{
+    if (!KTRACE_LIKELY(text)) {
+        return false;
     }
+    __asm__("" : "+r"(text)); /* or compilers unroll it all for a known string */
+    /* The first four always fit: what came before stopped 8 bytes short of the end. */
+    do {
+        if (ktrace_copy_character(*to, text, 0)) {
+            return ktrace_step(to, 1);
+        }
+        if (ktrace_copy_character(*to, text, 1)) {
+            return ktrace_step(to, 2);
+        }
+        if (ktrace_copy_character(*to, text, 2)) {
+            return ktrace_step(to, 3);
+        }
+        if (ktrace_copy_character(*to, text, 3)) {
+            return ktrace_step(to, 4);
+        }
+        text += 4;
+    } while (ktrace_step(to, 4) && *to < ktrace_record_limit(reservation, ring));
     return false;
 }
 
-KTRACE_INLINE bool ktrace_put_bytes(uint8_t **to, const uint8_t *limit, const void *data,
-                                    size_t size)
+KTRACE_INLINE bool ktrace_put_bytes(uint8_t **to, const struct ktrace_reservation *reservation,
+                                    const struct ktrace_ring *ring, const void *data, size_t size)
 {
+    const uint8_t *const limit = ktrace_record_limit(reservation, ring);
+
     if (*to >= limit || size > (size_t)(limit - *to) || !data) {
         return false;
     }
@@ -203,14 +267,14 @@ KTRACE_INLINE uint32_t ktrace_constant_home(const char *text)
     return (uint32_t)((uintptr_t)text + ((uintptr_t)text >> 5)) % KTRACE_CONSTANT_HANDLES;
 }
 
-KTRACE_INLINE bool ktrace_put_constant(uint8_t **to, const uint8_t *limit,
-                                       const struct ktrace_ring *ring, const char *text)
+KTRACE_INLINE bool ktrace_put_constant(uint8_t **to, const struct ktrace_ring *ring,
+                                       const char *text)
 {
     const uintptr_t *constants = ring->handles->constants;
     uint32_t handle = ktrace_constant_home(text);
 
-    if (*to > limit || (!KTRACE_LIKELY(constants[handle] == (uintptr_t)text) &&
-                        constants[handle ^= 1] != (uintptr_t)text)) {
+    if (!KTRACE_LIKELY(constants[handle] == (uintptr_t)text) &&
+        constants[handle ^= 1] != (uintptr_t)text) {
         return false;
     }
     *(*to)++ = (uint8_t)handle;
@@ -219,23 +283,30 @@ KTRACE_INLINE bool ktrace_put_constant(uint8_t **to, const uint8_t *limit,
 
 /* Gives a thread's handle, if the block has described it. */
 KTRACE_INLINE bool ktrace_find_handle(const struct ktrace_ring *ring,
-                                      const struct ktrace_thread *thread, uint32_t *handle)
+                                      const struct ktrace_thread *thread, size_t *handle)
 {
     *handle = KTRACE_LOAD(thread->handle);
     return KTRACE_LIKELY(ring->handles->threads[*handle] == thread->key);
+}
+
+/* Whether there is room for a part after the first. */
+KTRACE_INLINE bool ktrace_may_put(const uint8_t *to, const struct ktrace_reservation *reservation,
+                                  const struct ktrace_ring *ring, uint32_t *count)
+{
+    return (*count)++ == 0 || to < ktrace_record_limit(reservation, ring);
 }
 
 /* Ends a record of variable length at `end`, and publishes it. */
 KTRACE_INLINE void ktrace_publish_to(struct ktrace_reservation *reservation,
                                      struct ktrace_ring *ring, const uint8_t *end)
 {
-    KTRACE_COMPILER_FENCE(); /* reading these again is cheaper than keeping them in registers */
     const uint32_t length = (uint32_t)(end - reservation->payload) - 1;
 
     reservation->payload[0] = (uint8_t)length;
-    reservation->block = ring->block;
-    reservation->fill =
-        reservation->block->fill + length + KTRACE_FILL_EVENT + KTRACE_HEADER_SIZE + 1;
+    reservation->step = KTRACE_FILL_EVENT + KTRACE_HEADER_SIZE + 1 + length;
+#ifndef __x86_64__
+    reservation->fill = reservation->block->fill + reservation->step;
+#endif
     ktrace_publish(reservation, ring);
 }
 
