@@ -37,7 +37,7 @@ lint-scripts:
 
 tidy = $(Q)clang-tidy --quiet --header-filter='.*' $(1) -- -fno-caret-diagnostics $(2)
 
-tidy/tests/ring/%: HOST_CPPFLAGS += -DKTRACE_SETTINGS=0 -DKTRACE_BLOCK_SIZE=256
+tidy/tests/ring/%: HOST_CPPFLAGS += -DKTRACE_CONFIG='"mutants.h"' -Itests/ring
 $(HOST_TIDY): tidy/%:
 	$(call tidy,$*,$(HOST_CPPFLAGS))
 

@@ -2,6 +2,12 @@
 
 #include <string.h>
 
+#include "ktrace/format/decode.h"
+
+#define LONGEST_CHUNK 2048
+
+uint64_t audit_nested;
+
 void audit_read(struct audit_image *image, struct ktrace_root *root, uint32_t flags, size_t piece)
 {
     struct ktrace_reader reader;
@@ -17,25 +23,75 @@ void audit_read(struct audit_image *image, struct ktrace_root *root, uint32_t fl
     } while (size > 0);
 }
 
-static bool is_event(const uint64_t *payload, uint32_t words, uint64_t number, uint64_t time,
-                     uint64_t thread)
+static bool is_named(const struct ktrace_decoder *decoder, const struct ktrace_record *record,
+                     uint64_t hash)
 {
-    for (uint32_t i = 0; i < words; i++) {
-        if (payload[i] != rig_word(number, time, thread, words, i)) {
-            return false;
-        }
+    const uint8_t *at = record->payload + 1 + sizeof(hash);
+    const uint8_t *const end = record->payload + record->size;
+    struct ktrace_thread subject;
+
+    if (at >= end || memcmp(record->payload + 1, &hash, sizeof(hash)) != 0) {
+        return false;
     }
-    return words > 0;
+    const char *text = ktrace_decode_constant(decoder, &at, end);
+    return text != NULL && at == end && strcmp(text, rig_text(hash)) == 0 &&
+           ktrace_decode_thread(decoder, record->payload[0], &subject) &&
+           rig_is_thread(&subject.record, rig_subject(hash));
 }
 
-/* A write and the one that interrupts it may land in either order, at times that neither knew. */
-static uint64_t number_near(const uint64_t *payload, uint32_t words, uint64_t place,
-                            uint64_t thread)
+static bool is_switch(const struct ktrace_record *record, uint64_t hash, uint64_t thread)
 {
-    if (is_event(payload, words, place - 1, 0, thread)) {
-        return place - 1;
+    struct ktrace_thread_fields fields[2];
+
+    CHECK(record->size == KTRACE_SWITCH_SIZE);
+    memcpy(fields, record->payload, record->size);
+    const struct ktrace_thread_record next = {.id = fields[1].id, .name = fields[1].name};
+    return fields[0].id == thread && fields[0].state == hash % KTRACE_STATE_LIMIT &&
+           rig_is_thread(&next, rig_next_thread(thread));
+}
+
+static bool is_event(const struct ktrace_decoder *decoder, const struct ktrace_record *record,
+                     uint64_t number, uint64_t thread)
+{
+    const uint64_t hash = rig_hash(number, rig_cpu.ticking ? 0 : record->time, thread);
+    const uint64_t fixed[] = {hash, ~hash};
+
+    switch (record->id - KTRACE_FIRST_EVENT) {
+    case RIG_FIXED:
+        return record->size == sizeof(fixed) && memcmp(record->payload, fixed, sizeof(fixed)) == 0;
+    case RIG_BYTES:
+        for (uint32_t i = 2; i < record->size; i++) {
+            if (record->payload[i] != rig_byte(hash, record->size - 2, i - 2)) {
+                return false;
+            }
+        }
+        return record->size >= 10 && ktrace_load_16(record->payload) == record->size - 2;
+    case RIG_NAMED:
+        return is_named(decoder, record, hash);
+    case RIG_SWITCH:
+        return is_switch(record, hash, thread);
+    default:
+        return false;
     }
-    return is_event(payload, words, place + 1, 0, thread) ? place + 1 : place;
+}
+
+/*
+ * A write and the one that interrupts it may land in either order, at times that neither knew. One
+ * that interrupts a switch may belong to either thread.
+ */
+static uint64_t number_near(const struct ktrace_decoder *decoder,
+                            const struct ktrace_record *record, uint64_t place, uint64_t thread)
+{
+    const uint64_t numbers[] = {place, place - 1, place + 1};
+
+    for (size_t i = 0; i < 3; i++) {
+        if (is_event(decoder, record, numbers[i], thread) ||
+            (numbers[i] == audit_nested &&
+             is_event(decoder, record, numbers[i], rig_next_thread(thread)))) {
+            return numbers[i];
+        }
+    }
+    rig_fail(__FILE__, __LINE__, "the event is one of those written");
 }
 
 static void advance(struct audit_ring *ring, const struct ktrace_counts *at)
@@ -46,42 +102,37 @@ static void advance(struct audit_ring *ring, const struct ktrace_counts *at)
 }
 
 static void decode_block(struct audit_ring *ring, const struct ktrace_block_info *info,
-                         const uint64_t *end, uint64_t *last_time)
+                         const uint8_t *end, uint64_t *last_time)
 {
-    uint64_t thread = 0;
+    struct ktrace_decoder decoder = {
+        .walk = {(const uint8_t *)(info + 1), end, (const uint8_t *)(ktrace_state.codebook + 1),
+                 ktrace_state.codebook->ids, info->time},
+        .codebook = ktrace_state.codebook,
+    };
+    struct ktrace_record record;
 
     advance(ring, &info->at);
-    for (const uint64_t *word = (const uint64_t *)(info + 1); word < end;) {
-        const uint64_t header = *word++;
-        const uint32_t words = (header >> 12 & 15) == 15 ? (uint32_t)*word++ : header >> 12 & 15;
-        const uint64_t *payload = word;
-        CHECK(words <= end - word);
-        word += words;
-        if ((header & 0xffff) == KTRACE_RECORD_THREAD) {
-            CHECK(word < end); /* a restart is published with the event after it */
-            continue;
-        }
-        if ((header & 0xfff) == KTRACE_RECORD_THREAD) {
-            thread = payload[0];
-            CHECK(words == (thread % 2 ? 6 : 3) && payload[1] == ~thread);
-            continue;
-        }
-        const uint64_t time =
-            info->time + (uint64_t)((int64_t)((header & ~0xffffULL) - (info->time << 16)) >> 16);
+    ktrace_decode_block(&decoder);
+    while (ktrace_decode_next(&decoder, &record)) {
+        const uint64_t thread = decoder.has_thread ? decoder.thread.record.id : 0;
         uint64_t number = ktrace_counts_total(&ring->end);
+
+        CHECK(thread <= RIG_MAX_THREADS && rig_is_thread(&decoder.thread.record, thread));
         if (rig_cpu.ticking) {
-            number = number_near(payload, words, number, thread);
-            CHECK(time > *last_time);
+            number = number_near(&decoder, &record, number, thread);
+            CHECK(record.time > *last_time);
+        } else {
+            CHECK(is_event(&decoder, &record, number, thread));
         }
-        CHECK((header & 0xfff) == KTRACE_FIRST_EVENT);
-        CHECK(is_event(payload, words, number, rig_cpu.ticking ? 0 : time, thread));
         CHECK(ring->count < AUDIT_MAX_EVENTS);
         CHECK(ring->count == 0 || ring->numbers[ring->count - 1] != number);
+        ring->restarts[ring->count] = decoder.restarted;
         ring->numbers[ring->count++] = number;
         ring->end.events++;
-        *last_time = time;
+        decoder.restarted = 0;
+        *last_time = record.time;
     }
-    CHECK(ring->end.events == info->at.events + info->events);
+    CHECK(decoder.walk.at == end && ring->end.events == info->at.events + info->events);
 }
 
 static void decode_ring(struct audit_ring *ring, const struct ktrace_ring_info *info)
@@ -102,17 +153,20 @@ void audit_decode(struct audit *audit, const struct audit_image *image)
     uint64_t last_times[RIG_CPUS] = {0};
 
     for (size_t at = 0; at < image->size; at += sizeof(chunk) + chunk.length) {
+        uint64_t aligned[LONGEST_CHUNK / 8];
+        const void *payload = aligned;
+
         memcpy(&chunk, image->bytes + at, sizeof(chunk));
-        const void *payload = image->bytes + at + sizeof(chunk);
-        CHECK(chunk.magic == KTRACE_CHUNK_MAGIC);
+        CHECK(chunk.magic == KTRACE_CHUNK_MAGIC && chunk.length <= sizeof(aligned));
+        memcpy(aligned, image->bytes + at + sizeof(chunk), chunk.length);
         CHECK(chunk.check == ktrace_checksum(chunk.type, payload, chunk.length));
         if (chunk.type == KTRACE_CHUNK_RING) {
             const struct ktrace_ring_info *info = payload;
             decode_ring(&audit->rings[info->cpu], info);
         } else if (chunk.type == KTRACE_CHUNK_BLOCK) {
             const struct ktrace_block_info *info = payload;
-            decode_block(&audit->rings[info->cpu], info,
-                         (const uint64_t *)payload + chunk.length / 8, &last_times[info->cpu]);
+            decode_block(&audit->rings[info->cpu], info, (const uint8_t *)payload + chunk.length,
+                         &last_times[info->cpu]);
         }
     }
     CHECK(chunk.type == KTRACE_CHUNK_END);

@@ -1,5 +1,5 @@
 /*
- * Decodes an image by docs/image-format.md alone, and checks each event against the place that the
+ * Decodes an image, and checks each event against the place that the
  * image gives it. An event that is torn, stale, repeated, mistimed, another thread's, or after a
  * miscounted loss therefore fails the proof.
  */
@@ -8,7 +8,7 @@
 
 #include "rig.h"
 
-#define AUDIT_MAX_EVENTS (RIG_MAX_SLOTS * KTRACE_BLOCK_SIZE / 16)
+#define AUDIT_MAX_EVENTS (RIG_MAX_SLOTS * KTRACE_BLOCK_SIZE / 4)
 
 struct audit_ring {
     struct ktrace_counts begin;
@@ -17,16 +17,19 @@ struct audit_ring {
     bool half_written;
     size_t count;
     uint64_t numbers[AUDIT_MAX_EVENTS];
+    uint64_t restarts[AUDIT_MAX_EVENTS]; /* when tracing came back on before each, or 0 */
 };
 
 struct audit_image {
     size_t size;
-    _Alignas(8) uint8_t bytes[RIG_CPUS * (RIG_MAX_SLOTS + 4) * (KTRACE_BLOCK_SIZE + 64)];
+    _Alignas(8) uint8_t bytes[RIG_CPUS * (RIG_MAX_SLOTS + 4) * (KTRACE_BLOCK_SIZE + 64) + 2048];
 };
 
 struct audit {
     struct audit_ring rings[RIG_CPUS];
 };
+
+extern uint64_t audit_nested; /* the number of an event that interrupted another */
 
 /* One pass, `piece` bytes at a time. */
 void audit_read(struct audit_image *image, struct ktrace_root *root, uint32_t flags, size_t piece);

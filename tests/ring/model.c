@@ -1,7 +1,7 @@
 /*
  * Seeded random histories on tiny rings, against a model with no sequence numbers, cursors or
- * barriers: it only notes which event went into which block. The two must agree on every event that
- * is kept and every one that is lost.
+ * barriers. It leaves to the writer how many events fit a block, within bounds, and notes which
+ * went where. The two must agree on every event that is kept and every one that is lost.
  */
 #include <stdio.h>
 
@@ -9,14 +9,13 @@
 
 #define SEEDS 1500
 #define OPERATIONS 400
-#define BLOCK_HEADER 40U
-#define TIME_SPAN (1ULL << 47)
+/* The most that goes with an event's bytes: two threads, a text, a restart and a time. */
+#define OVERHEAD 140U
+#define TIME_SPAN ((uint64_t)KTRACE_TIME_SPAN)
 
 struct model_block {
     uint64_t first; /* the number of its first event; the others follow with no gap */
-    uint64_t time;
     uint32_t events;
-    uint32_t bytes;
     bool overwritten;
 };
 
@@ -33,11 +32,11 @@ struct model {
     uint64_t dropped;
     bool circular;
     bool closed;
-    bool thread_known;
-    bool restarted;
+    uint64_t restarted;            /* when, if no event has been written since */
+    uint64_t restarts[OPERATIONS]; /* before each event, by its number modulo this */
 };
 
-static bool open_block(struct model *model)
+static bool open_block(struct model *model, uint64_t first)
 {
     const uint32_t slot = model->head + 1 < model->slots ? model->head + 1 : model->pin;
     const uint32_t victim = model->in_slot[slot];
@@ -48,39 +47,34 @@ static bool open_block(struct model *model)
     if (victim > 0) {
         model->blocks[victim - 1].overwritten = true;
     }
-    model->blocks[model->block_count++] = (struct model_block){
-        .first = rig_cpu.attempts, .time = rig_cpu.clock, .bytes = BLOCK_HEADER};
+    model->blocks[model->block_count++] = (struct model_block){.first = first};
     model->in_slot[slot] = model->block_count;
     model->head = slot;
-    model->thread_known = false;
     return true;
 }
 
-static uint32_t bytes_for(const struct model *model, uint32_t words)
+static void write_both(struct model *model, enum rig_kind kind, uint32_t size)
 {
-    const uint32_t thread = rig_cpu.thread == 0 ? 0 : rig_cpu.thread % 2 ? 56 : 32;
-    return 8 + 8 * words + (words >= 15 ? 8 : 0) + (model->thread_known ? 0 : thread) +
-           (model->restarted ? 8 : 0);
-}
+    const struct ktrace_ring *ring = rig_ring(0);
+    const struct ktrace_block *block = ring->block;
+    const uint32_t fill = block->fill;
+    const uint64_t number = rig_cpu.attempts;
 
-static void write_both(struct model *model, uint32_t words)
-{
-    struct model_block *block = &model->blocks[model->block_count - 1];
-
-    if (model->closed || block->bytes + bytes_for(model, words) > KTRACE_BLOCK_SIZE ||
-        rig_cpu.clock >= block->time + TIME_SPAN) {
-        model->closed = !open_block(model);
-        block = &model->blocks[model->block_count - 1];
+    rig_write(kind, size);
+    CHECK((ring->block->fill & KTRACE_FILL_BYTES) <= KTRACE_BLOCK_SIZE);
+    if (ring->block == block && block->fill >> 16 != fill >> 16) {
+        CHECK(!model->closed);
+    } else {
+        CHECK(model->closed || (fill & KTRACE_FILL_BYTES) + size + OVERHEAD > KTRACE_BLOCK_SIZE);
+        model->closed = !open_block(model, number);
     }
     if (model->closed) {
         model->dropped++;
     } else {
-        block->bytes += bytes_for(model, words);
-        block->events++;
-        model->thread_known = true;
-        model->restarted = false;
+        model->blocks[model->block_count - 1].events++;
+        model->restarts[number % OPERATIONS] = model->restarted;
+        model->restarted = 0;
     }
-    rig_write(words);
 }
 
 static void consume_all(struct model *model)
@@ -107,7 +101,7 @@ static void compare(const struct model *model, struct ktrace_root *root, uint32_
         for (uint64_t number = block->first; number < block->first + block->events; number++) {
             if (!block->overwritten && number >= model->tail) {
                 CHECK(count < ring->count && ring->numbers[count] == number);
-                count++;
+                CHECK(ring->restarts[count++] == model->restarts[number % OPERATIONS]);
             }
         }
     }
@@ -157,12 +151,11 @@ static void control(struct model *model, uint64_t *seed)
         model->circular = mode == KTRACE_CIRCULAR;
         CHECK(ktrace_start(KTRACE_GRP_ALL, mode) == KTRACE_OK);
     } else if (choice == 5) {
-        const uint64_t unwanted[RIG_FAST_WORDS] = {0};
         ktrace_stop();
-        rig_emit(unwanted, RIG_FAST_WORDS);
+        rig_write(rig_cpu.thread != 0 ? (enum rig_kind)rig_random(seed, RIG_KINDS) : RIG_FIXED, 8);
+        rig_cpu.attempts--;
         ktrace_start(KTRACE_GRP_ALL, model->circular ? KTRACE_CIRCULAR : KTRACE_ONESHOT);
-        model->thread_known = false;
-        model->restarted = rig_cpu.clock != 0;
+        model->restarted = rig_cpu.clock;
     } else {
         end_boot(model);
     }
@@ -181,8 +174,9 @@ static void run_history(uint64_t seed)
     if (kind == 1) {
         rig_age();
     }
+    rig_threads = 2 + (uint32_t)rig_random(&seed, rig_random(&seed, 2) ? 3 : RIG_MAX_THREADS - 1);
     model = (struct model){
-        .blocks[0] = {.first = rig_cpu.attempts, .bytes = BLOCK_HEADER},
+        .blocks[0] = {.first = rig_cpu.attempts},
         .block_count = 1,
         .in_slot[0] = 1,
         .slots = slots,
@@ -201,11 +195,12 @@ static void run_history(uint64_t seed)
         } else if (choice < 16) {
             pass_time(&seed);
         } else if (choice < 22 && has_threads) {
-            rig_switch_thread();
-            model.thread_known = false;
+            rig_set_thread();
         } else {
-            write_both(&model, choice % 2 ? RIG_FAST_WORDS
-                                          : 1 + (uint32_t)rig_random(&seed, RIG_MAX_WORDS));
+            const enum rig_kind how =
+                (enum rig_kind)rig_random(&seed, rig_cpu.thread != 0 ? RIG_KINDS : RIG_SWITCH);
+            write_both(&model, how,
+                       how == RIG_BYTES ? 8 + (uint32_t)rig_random(&seed, RIG_MAX_BYTES - 7) : 0);
         }
     }
     compare(&model, ktrace_live_root(), 0, SIZE_MAX);

@@ -4,15 +4,15 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define METADATA_SIZE 128
+#define METADATA_SIZE 2048
 
-/* clang-format off */
-#define RIG_EVENTS(GROUP, EVENT) EVENT(probe, rig, sample, "", (u64, first), (u64, second))
-/* clang-format on */
-KTRACE_DECLARE_EVENTS(RIG_EVENTS);
 KTRACE_DEFINE_EVENTS(RIG_EVENTS);
 
 _Thread_local volatile struct rig_cpu rig_cpu;
+uint32_t rig_threads;
+unsigned long long rig_mutant;
+
+static struct ktrace_thread threads[RIG_CPUS][RIG_MAX_THREADS + 1];
 
 uintptr_t ktrace_port_mask_interrupts(void)
 {
@@ -55,9 +55,53 @@ uint64_t rig_random(uint64_t *seed, uint64_t limit)
     return mix(mix(++*seed)) % limit;
 }
 
-uint64_t rig_word(uint64_t number, uint64_t time, uint64_t thread, uint32_t words, uint32_t index)
+uint64_t rig_hash(uint64_t number, uint64_t time, uint64_t thread)
 {
-    return mix(mix(mix(mix(number + 1) + time) + thread) + (words << 8 | index));
+    return mix(mix(mix(number + 1) + time) + thread);
+}
+
+uint8_t rig_byte(uint64_t hash, uint32_t size, uint32_t index)
+{
+    return (uint8_t)mix(hash + (size << 8 | index));
+}
+
+/* There are more of these than a block has handles. */
+const char *rig_text(uint64_t hash)
+{
+    static const char letters[] = "abcdefghijklmnopqrstuvwx";
+
+    return letters + (hash >> 32) % sizeof(letters);
+}
+
+uint64_t rig_subject(uint64_t hash)
+{
+    return 1 + (hash >> 16) % rig_threads;
+}
+
+uint64_t rig_next_thread(uint64_t thread)
+{
+    return thread % rig_threads + 1;
+}
+
+bool rig_is_thread(const struct ktrace_thread_record *record, uint64_t id)
+{
+    return record->id == id && ktrace_same_name(&record->name, &threads[0][id].record.name);
+}
+
+/* Each boot has new names, since the library's cache of threads outlives it here. */
+static void make_threads(void)
+{
+    static uint32_t boots;
+
+    boots++;
+    memset(threads, 0, sizeof(threads));
+    for (uint32_t id = 1; id <= RIG_MAX_THREADS; id++) {
+        struct ktrace_thread_record record = {.id = id};
+        snprintf(record.name.text, sizeof(record.name.text), "%hu/%hx", (uint16_t)id,
+                 (uint16_t)boots);
+        threads[0][id].record = threads[1][id].record = record;
+    }
+    rig_threads = 3;
 }
 
 void rig_boot(uint32_t cpus, uint32_t slots, enum ktrace_mode mode, bool pin_boot)
@@ -79,7 +123,8 @@ void rig_boot(uint32_t cpus, uint32_t slots, enum ktrace_mode mode, bool pin_boo
 
     memset(&ktrace_state, 0, sizeof(ktrace_state));
     memset(&ktrace_image, 0, sizeof(ktrace_image));
-    rig_cpu = (struct rig_cpu){0};
+    rig_cpu = (struct rig_cpu){.clock = rig_cpu.clock};
+    make_threads();
     CHECK(ktrace_init_rings(&config) == KTRACE_OK);
     CHECK(rig_ring(0)->slots == slots);
 }
@@ -89,8 +134,8 @@ void rig_age(void)
     struct ktrace_ring *ring = rig_ring(0);
     const struct ktrace_counts at = {.events = UINT32_MAX - 20, .full = UINT32_MAX - 1};
 
-    ring->block.pointer->sequence = ring->tail.sequence = UINT32_MAX - 3;
-    ring->block.pointer->at = ring->tail.at = at;
+    ring->block->sequence = ring->tail.sequence = UINT32_MAX - 3;
+    ring->block->at = ring->tail.at = at;
     ring->full.low = (uint32_t)at.full;
     rig_cpu.attempts = ring->rewound = ktrace_counts_total(&at);
 }
@@ -100,40 +145,62 @@ struct ktrace_ring *rig_ring(uint32_t cpu)
     return ktrace_buffer_ring(ktrace_live_buffer(0), cpu);
 }
 
-void rig_switch_thread(void)
+void rig_set_thread(void)
 {
-    struct ktrace_thread_record thread = {.id = ++rig_cpu.thread};
-
-    thread.name.words[0] = ~thread.id;
-    thread.process = thread.id % 2;
-    ktrace_set_thread(&thread);
+    rig_cpu.thread = rig_next_thread(rig_cpu.thread);
+    ktrace_set_thread(&threads[rig_cpu.index][rig_cpu.thread].record);
 }
 
-void rig_fill(uint64_t *payload, uint32_t words)
+void rig_prepare(struct rig_event *event, enum rig_kind kind, uint32_t size)
 {
-    const uint64_t number = rig_cpu.attempts++;
-
-    for (uint32_t i = 0; i < words; i++) {
-        payload[i] =
-            rig_word(number, rig_cpu.ticking ? 0 : rig_cpu.clock, rig_cpu.thread, words, i);
+    event->kind = kind;
+    event->size = size;
+    event->thread = rig_cpu.thread;
+    event->hash = rig_hash(rig_cpu.attempts++, rig_cpu.ticking ? 0 : rig_cpu.clock, event->thread);
+    for (uint32_t i = 0; kind == RIG_BYTES && i < size; i++) {
+        event->bytes[i] = rig_byte(event->hash, size, i);
+    }
+    if (kind == RIG_SWITCH || kind == RIG_SWITCH_BY_NAME) {
+        rig_cpu.thread = rig_next_thread(event->thread);
     }
 }
 
-void rig_emit(const uint64_t *payload, uint32_t words)
+void rig_emit(const struct rig_event *event)
 {
-    if (words == RIG_FAST_WORDS) {
-        KTRACE(sample, payload[0], payload[1]);
-    } else {
-        ktrace_record(KTRACE_FIRST_EVENT, payload, words);
+    struct ktrace_thread *const mine = threads[rig_cpu.index];
+    struct ktrace_thread *const next = &mine[rig_next_thread(event->thread)];
+    const uint32_t state = event->hash % KTRACE_STATE_LIMIT;
+    const uint64_t payload[] = {event->hash, ~event->hash, 0};
+
+    switch (event->kind) {
+    case RIG_FIXED:
+        KTRACE(fixed, payload[0], payload[1]);
+        break;
+    case RIG_BYTES:
+        KTRACE(bytes, event->bytes, event->size);
+        break;
+    case RIG_NAMED:
+        KTRACE(named, &mine[rig_subject(event->hash)], event->hash, rig_text(event->hash));
+        break;
+    case RIG_SWITCH:
+        ktrace_switch(next, state);
+        break;
+    case RIG_SWITCH_BY_NAME:
+        KTRACE(sched_switch, &mine[event->thread].record.name, event->thread, 0, state,
+               &next->record.name, next->record.id, 0);
+        ktrace_set_thread(&next->record);
+        break;
+    default:
+        ktrace_record(KTRACE_FIRST_EVENT + RIG_FIXED, payload, 2 * sizeof(*payload));
     }
 }
 
-void rig_write(uint32_t words)
+void rig_write(enum rig_kind kind, uint32_t size)
 {
-    uint64_t payload[RIG_MAX_WORDS];
+    struct rig_event event;
 
-    rig_fill(payload, words);
-    rig_emit(payload, words);
+    rig_prepare(&event, kind, size);
+    rig_emit(&event);
 }
 
 int main(int argc, char **argv)
@@ -147,12 +214,15 @@ int main(int argc, char **argv)
         {"reader_steps", prove_reader_steps}, {"threads", prove_racing_threads},
     };
 
-    for (size_t i = 0; argc == 2 && i < sizeof(proofs) / sizeof(proofs[0]); i++) {
+    if (argc == 3) {
+        memcpy(&rig_mutant, argv[2], strnlen(argv[2], sizeof(rig_mutant)));
+    }
+    for (size_t i = 0; argc >= 2 && i < sizeof(proofs) / sizeof(proofs[0]); i++) {
         if (strcmp(argv[1], proofs[i].name) == 0) {
             proofs[i].prove();
             return 0;
         }
     }
-    fprintf(stderr, "usage: %s PROOF\n", argv[0]);
+    fprintf(stderr, "usage: %s PROOF [MUTANT]\n", argv[0]);
     return 2;
 }

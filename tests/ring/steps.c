@@ -5,54 +5,53 @@
 #include "stepper.h"
 
 #define SLOTS 3
-#define BURST 9 /* fast events that fill a block */
+#define BURST 10 /* fixed events that fill a block */
 
-static uint64_t payload[RIG_MAX_WORDS];
-static uint32_t payload_words;
+static struct rig_event stepped_event;
 
 static void write_many(uint32_t count)
 {
     for (uint32_t i = 0; i < count; i++) {
         rig_cpu.clock++;
-        rig_write(RIG_FAST_WORDS);
+        rig_write(RIG_FIXED, 0);
     }
 }
 
 static void emit(void)
 {
-    rig_emit(payload, payload_words);
+    rig_emit(&stepped_event);
 }
 
-static size_t step_write(uint32_t words, void (*interruption)(void), void (*verdict)(void))
+static size_t step_write(enum rig_kind kind, uint32_t size, void (*interruption)(void),
+                         void (*verdict)(void))
 {
     rig_cpu.clock++;
-    payload_words = words;
-    rig_fill(payload, words);
+    rig_prepare(&stepped_event, kind, size);
     return at_every_step(emit, interruption, verdict);
 }
 
 /*
- * Takes a write down each of its paths: fast, general, long, with a thread record, into a new slot,
- * into a used one, and dropped, while the counts and the sequence number carry.
+ * Takes a write down each of its paths: fast and careful, with new handles and known ones, into a
+ * new slot, into a used one, and dropped, while the counts and the sequence number carry.
  */
 static void step_each_path(bool ticking, void (*interruption)(void), void (*verdict)(void))
 {
-    static const uint32_t sizes[] = {2, 2, 1, 16, 2, 3, 2, 17, 18, 2, 2};
+    static const enum rig_kind kinds[] = {
+        RIG_FIXED, RIG_FIXED, RIG_SWITCH, RIG_SWITCH, RIG_SWITCH, RIG_SHARED, RIG_SWITCH_BY_NAME,
+        RIG_NAMED, RIG_BYTES, RIG_BYTES,  RIG_BYTES,  RIG_FIXED,  RIG_FIXED};
     size_t steps = 0;
 
     for (enum ktrace_mode mode = KTRACE_CIRCULAR; mode <= KTRACE_STREAMING; mode++) {
         rig_boot(1, SLOTS, mode, false);
         rig_age();
         rig_cpu.ticking = ticking;
-        rig_switch_thread();
-        for (size_t i = 0; i < sizeof(sizes) / sizeof(sizes[0]); i++) {
-            if (i == 5) {
-                rig_switch_thread();
-            }
-            if (i == 10) {
+        rig_threads = 2;
+        rig_set_thread();
+        for (size_t i = 0; i < sizeof(kinds) / sizeof(kinds[0]); i++) {
+            if (i == 12) {
                 audit_pass(KTRACE_READ_CONSUME);
             }
-            steps += step_write(sizes[i], interruption, verdict);
+            steps += step_write(kinds[i], RIG_MAX_BYTES, interruption, verdict);
         }
     }
     printf("%zu steps\n", steps);
@@ -100,7 +99,8 @@ void prove_writer_steps(void)
 /* As an NMI would, whatever the mask. */
 static void write_nested(void)
 {
-    rig_write(rig_cpu.attempts % 2 ? RIG_FAST_WORDS : 4);
+    audit_nested = rig_cpu.attempts;
+    rig_write(rig_cpu.attempts % 2 ? RIG_FIXED : RIG_BYTES, 30);
 }
 
 void prove_nested_writers(void)
@@ -127,15 +127,15 @@ void prove_migration(void)
 {
     size_t steps = 0;
 
-    for (uint32_t words = 1; words <= RIG_FAST_WORDS; words++) {
+    for (enum rig_kind kind = RIG_FIXED; kind <= RIG_SHARED; kind += RIG_SHARED) {
         rig_boot(2, SLOTS, KTRACE_CIRCULAR, false);
         for (uint32_t cpu = 2; cpu-- > 0;) { /* the first event of a ring is never fast */
             rig_cpu.index = cpu;
             rig_cpu.attempts = 0;
-            rig_write(1);
+            rig_write(RIG_FIXED, 0);
         }
         ktrace_rewind();
-        steps += step_write(words, migrate_if_allowed, check_written_where_it_ran);
+        steps += step_write(kind, 0, migrate_if_allowed, check_written_where_it_ran);
     }
     printf("%zu steps\n", steps);
 }

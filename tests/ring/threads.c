@@ -22,15 +22,17 @@ static void *write_until_finished(void *argument)
     uint64_t seed = (uint64_t)writer->cpu << 32;
 
     rig_cpu.index = writer->cpu;
+    rig_set_thread();
     while (!__atomic_load_n(&finished, __ATOMIC_RELAXED)) {
         const uint64_t choice = rig_random(&seed, 4096);
         if (choice == 0) {
             sched_yield(); /* on a busy host, lets the reader in between time slices too */
         } else if (choice < 256) {
-            rig_switch_thread();
+            rig_set_thread();
         }
         rig_cpu.clock += choice;
-        rig_write(choice % 4 ? RIG_FAST_WORDS : 1 + (uint32_t)(choice / 4 % RIG_MAX_WORDS));
+        rig_write((enum rig_kind)(choice % RIG_KINDS),
+                  8 + (uint32_t)choice / 8 % (RIG_MAX_BYTES - 7));
     }
     writer->attempts = rig_cpu.attempts;
     return NULL;

@@ -161,7 +161,7 @@ def test_a_site_in_the_tracer_fails_the_build(tmp_path, arch):
 def test_probes_and_the_graph_work_behind_x86s_landing_pads(tmp_path):
     """docs/porting.md does the same on arm64."""
     run("cp", "-a", BUILD / "x86_64", tmp_path)
-    (tmp_path / "x86_64/kernel/vm.o").unlink()
+    os.utime(tmp_path / "x86_64/kernel/vm.o", (0, 0))
     run("make", f"BUILD={tmp_path}", tmp_path / "x86_64/kernel.elf",
         "TRACED_CFLAGS_x86_64=-fpatchable-function-entry=5 -fcf-protection=full", cwd=ROOT)
     found = traced(tmp_path, "x86_64", "ftrace=function_graph ftrace_graph_filter=handle_mm_fault "

@@ -67,8 +67,7 @@ __attribute__((noinline)) void ktrace_write_carefully(size_t id, const uint64_t 
 {
     struct ktrace_hit hit;
 
-    ktrace_hit_init(&hit, KTRACE_MUTANT(CPUS_SHARE_RING) ? ktrace_state.cpus : ktrace_this_cpu(),
-                    (uint32_t)id, payload, (uint32_t)size);
+    ktrace_hit_init(&hit, ktrace_this_cpu(), (uint32_t)id, payload, (uint32_t)size);
     ktrace_write_to(instances, &hit);
     ktrace_port_restore_interrupts(saved);
 }

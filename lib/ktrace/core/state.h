@@ -165,7 +165,7 @@ extern struct ktrace_state ktrace_state;
 
 KTRACE_INLINE size_t ktrace_cpu_index(void)
 {
-    return KTRACE_MAX_CPUS > 1 ? ktrace_port_cpu() : 0;
+    return KTRACE_MAX_CPUS > 1 && !KTRACE_MUTANT(CPUS_SHARE_RING) ? ktrace_port_cpu() : 0;
 }
 
 KTRACE_INLINE struct ktrace_cpu *ktrace_this_cpu(void)
