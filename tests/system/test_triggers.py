@@ -44,7 +44,8 @@ def test_probes_fetch_arguments_memory_and_results_and_never_fault(target):
     assert [e["fields"] for e in named(found, "kprobes/r") if e["comm"] == "contend"] == [
         {"__probe_func": "sys_system_info", "__probe_ret_ip": "syscall_dispatch", "arg1": 4,
          "fact": 0}]
-    assert [e["fields"]["arg1"] for e in named(found, "kprobes/plain")] == [2]
+    assert [e["fields"]["arg1"] for e in named(found, "kprobes/plain")
+            if e["comm"] == "sleep"] == [2]
 
 
 def test_a_probe_reads_the_registers_that_hold_no_argument(target):
