@@ -36,7 +36,8 @@ void lock_add_waiter(struct timeline *timeline, struct span *wait, const struct 
     struct lock *const lock = wait->lock;
 
     /* All ones, in a field of any size, mean that the target does not know. */
-    if (field != NULL && field->type <= FIELD_HEX && id != UINT64_MAX && id != UINT64_MAX >> (64 - 8 * field->size) % 64 &&
+    if (field != NULL && field->type <= FIELD_HEX && id != UINT64_MAX &&
+        id != UINT64_MAX >> (64 - 8 * field->size) % 64 &&
         !is_idle_id(&timeline->trace->metadata, id)) {
         lock_set_owner(lock, living_thread(timeline, id, event->cpu), event->time);
     } else if (!timeline->has_ends[KIND_HOLD] && !timeline->has_begins[KIND_HOLD]) {

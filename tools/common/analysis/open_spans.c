@@ -26,7 +26,8 @@ const char *timeline_symbol_name(struct timeline *timeline, const struct symbol 
 
         text->size = 0;
         put_format(text, "%s@%s", symbol->name, symbol->file != NULL ? symbol->file : "");
-        if (symbol->file == NULL || text_map_find(&timeline->function_names.map, text->data) != NULL) {
+        if (symbol->file == NULL ||
+            text_map_find(&timeline->function_names.map, text->data) != NULL) {
             text->size = 0;
             put_format(text, "%s#%u", symbol->name, name->uses);
         }
@@ -36,10 +37,12 @@ const char *timeline_symbol_name(struct timeline *timeline, const struct symbol 
     return name->name;
 }
 
-const char *timeline_label(struct timeline *timeline, const struct trace_event *event, struct buffer *scratch)
+const char *timeline_label(struct timeline *timeline, const struct trace_event *event,
+                           struct buffer *scratch)
 {
     const struct field *const label = event->schema->attributes[ATTRIBUTE_LABEL];
-    const struct symbol *const symbol = label != NULL && label->type == FIELD_SYMBOL ? event_symbol(event, label) : NULL;
+    const struct symbol *const symbol =
+        label != NULL && label->type == FIELD_SYMBOL ? event_symbol(event, label) : NULL;
 
     return symbol != NULL ? timeline_symbol_name(timeline, symbol) : event_label(event, scratch);
 }
@@ -91,9 +94,12 @@ static void select_span(struct timeline *timeline, struct span *span, const stru
     struct span *const parent = span->parent;
 
     span->selected = thread->selected && timeline->cpus[span->cpu].selected &&
-                     timeline->schema_selected[span->schema->index] && span->start.time <= timeline->to;
+                     timeline->schema_selected[span->schema->index] &&
+                     span->start.time <= timeline->to;
     if (span->lane == LANE_CALLS) {
-        span->call_level = parent != NULL && parent->call_level != 0 ? parent->call_level + 1 : roots->count == 0 || globs_match(roots, span->label);
+        span->call_level = parent != NULL && parent->call_level != 0
+                               ? parent->call_level + 1
+                               : roots->count == 0 || globs_match(roots, span->label);
         span->selected &= span->call_level != 0 && is_within_depth(timeline, span);
     }
     span->shown_parent = parent == NULL || parent->selected ? parent : parent->shown_parent;
@@ -102,7 +108,8 @@ static void select_span(struct timeline *timeline, struct span *span, const stru
     if (span->selected && span->lane >= LANE_HOLDS) {
         struct slots *const slots = &span->thread->slots[span->lane - LANE_HOLDS];
 
-        span->level = slots->free.count != 0 ? slots->free.items[--slots->free.count] : slots->count++;
+        span->level =
+            slots->free.count != 0 ? slots->free.items[--slots->free.count] : slots->count++;
     }
 }
 
@@ -114,7 +121,8 @@ static struct span_list *list_of(struct timeline *timeline, const struct span *s
 struct span *span_open(struct timeline *timeline, struct thread *thread, enum lane lane,
                        const struct trace_event *event)
 {
-    struct thread *const holder = lane == LANE_INTERRUPTS ? timeline->cpus[event->cpu].idle : thread;
+    struct thread *const holder =
+        lane == LANE_INTERRUPTS ? timeline->cpus[event->cpu].idle : thread;
     struct span *const parent = lane < LANE_HOLDS ? innermost(holder, lane) : NULL;
     struct span *span = TAILQ_FIRST(&timeline->spare_spans);
 
@@ -160,7 +168,8 @@ static uint64_t less(uint64_t whole, uint64_t part)
     return whole - MIN(whole, part);
 }
 
-static void show_end(struct timeline *timeline, struct span *span, uint64_t time, struct span_end *end)
+static void show_end(struct timeline *timeline, struct span *span, uint64_t time,
+                     struct span_end *end)
 {
     if (span->lane >= LANE_HOLDS) {
         ARRAY_PUSH(span->thread->slots[span->lane - LANE_HOLDS].free, span->level);
@@ -191,7 +200,8 @@ void span_close(struct timeline *timeline, struct span *span, struct moment at,
     end.self_off_cpu = MIN(less(end.off_cpu, span->child_off_cpu), end.self);
     if (span->lane == LANE_INTERRUPTS) {
         timeline->cpus[span->cpu].interrupt_time += end.self;
-        timeline->cpus[span->cpu].interrupts_cut += cut != NULL && at.time <= timeline->to && at.time >= timeline->from;
+        timeline->cpus[span->cpu].interrupts_cut +=
+            cut != NULL && at.time <= timeline->to && at.time >= timeline->from;
     }
     if (parent == NULL) {
         span->thread->outer_time[span->lane] += end.total;
@@ -216,7 +226,8 @@ void span_close(struct timeline *timeline, struct span *span, struct moment at,
 
 void spans_free(struct timeline *timeline)
 {
-    for (struct span *span = TAILQ_FIRST(&timeline->spare_spans), *next; span != NULL; span = next) {
+    for (struct span *span = TAILQ_FIRST(&timeline->spare_spans), *next; span != NULL;
+         span = next) {
         next = TAILQ_NEXT(span, link);
         buffer_free(&span->own_label);
         buffer_free(&span->begin_payload);
@@ -233,8 +244,10 @@ void spans_free(struct timeline *timeline)
 
 const char *kind_title(enum span_kind kind, const char *label, struct buffer *scratch)
 {
-    static const char *const prefixes[SPAN_KINDS] = {
-        [KIND_INTERRUPT] = "IRQ (", [KIND_LOCK] = "lock wait (", [KIND_HOLD] = "holding (", [KIND_TIMER] = "timer ("};
+    static const char *const prefixes[SPAN_KINDS] = {[KIND_INTERRUPT] = "IRQ (",
+                                                     [KIND_LOCK] = "lock wait (",
+                                                     [KIND_HOLD] = "holding (",
+                                                     [KIND_TIMER] = "timer ("};
 
     if (prefixes[kind] == NULL) {
         return label;
@@ -256,7 +269,8 @@ const char *point_title(const struct point *point, struct buffer *scratch)
     const struct schema *const schema = point->event->schema;
 
     if (!point_is_labelled(point)) {
-        return schema->role == ROLE_LOST || point->event->buffer == NULL ? schema->name : schema->short_name;
+        return schema->role == ROLE_LOST || point->event->buffer == NULL ? schema->name
+                                                                         : schema->short_name;
     }
     return event_label(point->event, scratch);
 }

@@ -55,8 +55,10 @@ static bool repeats_in_tick(struct timeline_cpu *cpu, const struct trace_event *
         cpu->tick_instance = instance;
         cpu->tick_matched = 0;
     }
-    for (size_t i = cpu->tick_matched; i < MIN(cpu->tick.count, cpu->tick_matched + SEARCH_LIMIT); i++) {
-        if (cpu->tick.items[i].content == content && (cpu->tick.items[i].instances & instance) == 0) {
+    for (size_t i = cpu->tick_matched; i < MIN(cpu->tick.count, cpu->tick_matched + SEARCH_LIMIT);
+         i++) {
+        if (cpu->tick.items[i].content == content &&
+            (cpu->tick.items[i].instances & instance) == 0) {
             cpu->tick.items[i].instances |= instance;
             cpu->tick_matched = i + 1;
             return true;
@@ -68,7 +70,9 @@ static bool repeats_in_tick(struct timeline_cpu *cpu, const struct trace_event *
 
 bool repeats_event(struct timeline *timeline, const struct trace_event *event)
 {
-    return timeline->trace->header.version == 1 ? repeats_nearby(timeline, event) : repeats_in_tick(&timeline->cpus[event->cpu], event);
+    return timeline->trace->header.version == 1
+               ? repeats_nearby(timeline, event)
+               : repeats_in_tick(&timeline->cpus[event->cpu], event);
 }
 
 void repeats_free(struct timeline *timeline)

@@ -1,6 +1,6 @@
 /*
- * A program's spans may overlap, end on another thread, or never end. Only their ends show that, and
- * a view must know at the begin, so a first reading of just those events marks the exceptions.
+ * A program's spans may overlap, end on another thread, or never end. Only their ends show that,
+ * and a view must know at the begin, so a first reading of just those events marks the exceptions.
  */
 #include <stdlib.h>
 
@@ -72,7 +72,8 @@ static struct family *family_of(struct survey *survey, const struct trace_event 
     return family;
 }
 
-static struct begin_list *open_on_thread(struct survey *survey, struct family *family, const struct trace_event *event)
+static struct begin_list *open_on_thread(struct survey *survey, struct family *family,
+                                         const struct trace_event *event)
 {
     const bool idle = event_is_idle(event);
     struct map *const map = idle ? &family->idle_threads : &family->threads;
@@ -88,10 +89,12 @@ static struct begin_list *open_on_thread(struct survey *survey, struct family *f
     return open;
 }
 
-static struct label *label_of(struct survey *survey, struct family *family, const struct trace_event *event)
+static struct label *label_of(struct survey *survey, struct family *family,
+                              const struct trace_event *event)
 {
     const size_t known = family->labels.count;
-    struct label *const label = TEXT_MAP_ITEM(family->labels, event_label(event, &survey->timeline->scratch));
+    struct label *const label =
+        TEXT_MAP_ITEM(family->labels, event_label(event, &survey->timeline->scratch));
 
     if (family->labels.count != known) {
         TAILQ_INIT(&label->unclaimed);
@@ -152,7 +155,10 @@ static void take_event(struct survey *survey, const struct trace_event *event)
 
     survey->ordinal++;
     if (event->schema->role == ROLE_END) {
-        take_end(survey, open, event->schema->attributes[ATTRIBUTE_LABEL] != NULL ? label_of(survey, family, event) : NULL);
+        take_end(survey, open,
+                 event->schema->attributes[ATTRIBUTE_LABEL] != NULL
+                     ? label_of(survey, family, event)
+                     : NULL);
         return;
     }
     struct begin *const begin = alloc_zeroed(1, sizeof(*begin));
@@ -170,7 +176,8 @@ static void settle(struct survey *survey, bool at_end)
         for (struct begin *begin = TAILQ_FIRST(*open), *next; begin != NULL; begin = next) {
             next = TAILQ_NEXT(begin, of_thread);
             /* A thread that begins such spans itself is more likely to be ending one of its own. */
-            if (begin->claim != 0 && map_get(&begin->label->beginners, (uintptr_t)begin->claimant) == NULL) {
+            if (begin->claim != 0 &&
+                map_get(&begin->label->beginners, (uintptr_t)begin->claimant) == NULL) {
                 mark_loose(survey, begin, begin->claim);
             } else if (at_end && begin->claim == 0) {
                 mark(survey, begin->ordinal, SURVEY_UNENDED);
@@ -237,7 +244,8 @@ void pair_probes(struct trace *trace)
     struct map first[2] = {0}; /* the first entry probe and return probe of each function */
     const struct trace_event *event;
 
-    if (!trace_has(trace, &selection, ROLE_PROBE_ENTRY, 0) || !trace_has(trace, &selection, ROLE_PROBE_RETURN, 0)) {
+    if (!trace_has(trace, &selection, ROLE_PROBE_ENTRY, 0) ||
+        !trace_has(trace, &selection, ROLE_PROBE_RETURN, 0)) {
         return;
     }
     struct merge *const merge = merge_create(trace, &selection);

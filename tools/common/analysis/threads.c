@@ -16,7 +16,8 @@ struct thread *threads_add(struct threads *threads, uint32_t tid, const char *na
     thread->tid = tid;
     thread->name = copy_text(name);
     thread->priority = NO_PRIORITY;
-    thread->selected = threads->selected == NULL || (thread->index < threads->selected_count && threads->selected[thread->index]);
+    thread->selected = threads->selected == NULL || (thread->index < threads->selected_count &&
+                                                     threads->selected[thread->index]);
     for (size_t lane = 0; lane < LANES; lane++) {
         TAILQ_INIT(&thread->lanes[lane]);
     }
@@ -63,7 +64,8 @@ bool thread_has_other_name(const struct thread *thread, const char *name, size_t
     const size_t kept = sizeof(padded) - 1;
 
     memcpy(padded, name, MIN(size, kept));
-    return size != 0 && thread->recorded_name[0] != '\0' && memcmp(padded, thread->recorded_name, kept) != 0 &&
+    return size != 0 && thread->recorded_name[0] != '\0' &&
+           memcmp(padded, thread->recorded_name, kept) != 0 &&
            memcmp(padded, thread->given_name, kept) != 0;
 }
 

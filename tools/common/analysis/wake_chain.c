@@ -8,17 +8,21 @@ void chain_start(struct timeline *timeline)
 
     if (metadata->has_milestone[MILESTONE_USER]) {
         timeline->chain.has_milestone = true;
-        timeline->chain.boot_end = trace_time(timeline->trace, metadata->milestone_ticks[MILESTONE_USER]);
+        timeline->chain.boot_end =
+            trace_time(timeline->trace, metadata->milestone_ticks[MILESTONE_USER]);
     }
 }
 
 /* The boot ends in the first thread of a program, else with the last stage, else with the trace. */
-void chain_follow(struct wake_chain *chain, const struct thread *thread, const struct trace_event *event)
+void chain_follow(struct wake_chain *chain, const struct thread *thread,
+                  const struct trace_event *event)
 {
     const bool over = chain->has_milestone && event->time >= chain->boot_end;
-    const bool ends_stage = !chain->has_milestone && event->schema->role == ROLE_END && event->schema->kind == KIND_STAGE;
+    const bool ends_stage = !chain->has_milestone && event->schema->role == ROLE_END &&
+                            event->schema->kind == KIND_STAGE;
 
-    if (ends_stage || (!chain->settled && thread_is_real(thread) && (!over || thread->process != NULL))) {
+    if (ends_stage ||
+        (!chain->settled && thread_is_real(thread) && (!over || thread->process != NULL))) {
         chain->boot_end = ends_stage ? event->time : chain->boot_end;
         chain->ender = thread;
         chain->last = thread->last_wake;
@@ -41,7 +45,8 @@ void chain_add(struct timeline *timeline, const struct point *point, const char 
         .interrupt = interrupt != NULL ? TEXT_MAP_ITEM(chain->interrupts, interrupt)->name : NULL,
         .time = point->event->time,
         .latency = UINT64_MAX,
-        .cause = (interrupt != NULL || point->thread->tid == 0 ? point->subject : point->thread)->last_wake,
+        .cause = (interrupt != NULL || point->thread->tid == 0 ? point->subject : point->thread)
+                     ->last_wake,
     };
     point->subject->last_wake = wake;
     ARRAY_PUSH(chain->all, wake);

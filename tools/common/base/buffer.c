@@ -61,15 +61,36 @@ static size_t count_bits(uint64_t value)
     return 64 - (size_t)__builtin_clzll(value | 1);
 }
 
+static inline void put_leading_digits(struct buffer *buffer, uint32_t value)
+{
+    const uint64_t digits = spread_digits(value);
+
+    put_digits(buffer, digits, 8 - (size_t)__builtin_ctzll(digits | UINT64_C(1) << 56) / 8);
+}
+
+/* Out of line, so that short numbers do not pay for its registers. */
+static __attribute__((noinline)) void put_long_decimal(struct buffer *buffer, uint64_t value)
+{
+    const uint64_t upper = value / EIGHT_DIGITS;
+
+    if (upper >= EIGHT_DIGITS) {
+        put_leading_digits(buffer, (uint32_t)(upper / EIGHT_DIGITS));
+        put_digits(buffer, spread_digits((uint32_t)(upper % EIGHT_DIGITS)), 8);
+    } else {
+        put_leading_digits(buffer, (uint32_t)upper);
+    }
+    put_digits(buffer, spread_digits((uint32_t)(value % EIGHT_DIGITS)), 8);
+}
+
 void put_decimal(struct buffer *buffer, uint64_t value)
 {
-    if (value >= EIGHT_DIGITS) {
-        put_decimal(buffer, value / EIGHT_DIGITS);
-        put_digits(buffer, spread_digits((uint32_t)(value % EIGHT_DIGITS)), 8);
-        return;
+    if (value < 10) {
+        put_char(buffer, (char)('0' + value));
+    } else if (value < EIGHT_DIGITS) {
+        put_leading_digits(buffer, (uint32_t)value);
+    } else {
+        put_long_decimal(buffer, value);
     }
-    const uint64_t digits = spread_digits((uint32_t)value);
-    put_digits(buffer, digits, 8 - (size_t)__builtin_ctzll(digits | UINT64_C(1) << 56) / 8);
 }
 
 void put_padded(struct buffer *buffer, uint64_t value, size_t width, char padding)

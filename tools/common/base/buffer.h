@@ -55,15 +55,21 @@ static inline void put_char(struct buffer *buffer, char character)
 /* For a short text with SHORT_TEXT bytes that may be read from its start: one move and no call. */
 #define SHORT_TEXT 32U
 
-static inline void put_short(struct buffer *buffer, const char *text, size_t size)
+static inline void copy_short(char *to, const char *text, size_t size)
 {
     if (size > SHORT_TEXT) {
-        put_bytes(buffer, text, size);
-        return;
+        memcpy(to, text, size);
+    } else {
+        memcpy(to, text, SHORT_TEXT);
     }
-    char *const at = buffer_room(buffer, SHORT_TEXT);
+}
+
+static inline void put_short(struct buffer *buffer, const char *text, size_t size)
+{
+    char *const at = buffer_room(buffer, size + SHORT_TEXT);
+
     buffer->size += size;
-    memcpy(at, text, SHORT_TEXT);
+    copy_short(at, text, size);
 }
 
 static inline void put_text(struct buffer *buffer, const char *text)

@@ -109,9 +109,13 @@ void put_field_with_offset(struct buffer *out, const struct trace_event *event,
 __attribute__((always_inline)) static inline void
 put_named_field(struct buffer *out, const struct trace_event *event, const struct field *field)
 {
-    put_char(out, ' ');
-    put_short(out, field->name, field->name_size);
-    put_char(out, '=');
+    const size_t size = field->name_size;
+    char *const at = buffer_room(out, size + SHORT_TEXT + 2);
+
+    out->size += size + 2;
+    at[0] = ' ';
+    copy_short(at + 1, field->name, size);
+    at[size + 1] = '=';
     if (field->type == FIELD_UNSIGNED && field->names == NULL && !field->is_thread) {
         put_decimal(out, event_number(event, field));
     } else {

@@ -67,7 +67,8 @@ bool selection_has_instance(const struct selection *selection, const char *name)
 
 bool selection_has_schema(const struct selection *selection, const struct schema *schema)
 {
-    return (selection->wants == NULL || selection->wants(schema)) && selection_has_event(selection, schema->name) &&
+    return (selection->wants == NULL || selection->wants(schema)) &&
+           selection_has_event(selection, schema->name) &&
            (selection->groups.count == 0 ||
             any_matches(&selection->groups, glob_matches, schema->group));
 }
