@@ -78,7 +78,8 @@ def main() -> None:
         run_lttng(folder)
         report(bench_port.m3_sizes(folder) | bench_port.m3_costs(folder))
         report(ftrace_figures(folder))
-        print(run_in(folder, sys.executable, ROOT / "tests/bench/bench_guest.py"), end="")
+        for bench in "bench_records.py", "bench_guest.py":
+            print(run_in(folder, sys.executable, ROOT / "tests/bench" / bench), end="")
 
 
 if __name__ == "__main__":

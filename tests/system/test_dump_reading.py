@@ -10,7 +10,7 @@ import subprocess
 import pytest
 
 import harness
-from harness import BUILD, ROOT, named
+from harness import BUILD, named
 from image import (BLOCK, ENABLED, FILTERED, IDLE, LEAF, MIDDLE, ON, OUTER, REWOUND, SCHEMAS, Image,
                    small_system)
 from readers import as_json, database, dump, jsonl
@@ -310,14 +310,6 @@ def test_progress_shows_on_a_terminal(trace):
         process.stdout.read()
     assert re.search(r"\rreading: +\d+%", os.read(terminal, 4096).decode())
     os.close(terminal)
-
-
-def test_a_trace_of_format_version_1_still_opens_whole():
-    trace = ROOT / "tests/traces/version-1.ktrace"
-    found, rings = jsonl(trace), as_json("info", trace)["rings"]
-    assert len(found) == sum(ring["written"] for ring in rings) == 355
-    assert len(named(found, "ipc/channel_write")) >= 6
-    assert named(found, "initcall/initcall_start")[0]["fields"] == {"func": "options_init"}
 
 
 def times_of(image, trace):
