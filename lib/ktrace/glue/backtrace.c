@@ -40,6 +40,12 @@ static uintptr_t backtrace_step(struct backtrace_walk *walk)
     return KTRACE_ARCH_RETURN_ADDRESS(saved[1]);
 }
 
+/* A 64-bit kernel in the upper half of the address space has its programs in the lower. */
+static bool backtrace_has_upper_half(void)
+{
+    return sizeof(uintptr_t) == 8 && (intptr_t)backtrace_step < 0;
+}
+
 size_t ktrace_walk_frames(uintptr_t frame, uintptr_t *addresses, size_t capacity)
 {
     struct backtrace_walk walk;
@@ -49,20 +55,18 @@ size_t ktrace_walk_frames(uintptr_t frame, uintptr_t *addresses, size_t capacity
     while (count < capacity && (addresses[count] = backtrace_step(&walk)) != 0) {
         count++;
     }
+    /* The frame of the kernel's entry returns to a program, which has no symbols here. */
+    count -= count > 0 && backtrace_has_upper_half() && (intptr_t)addresses[count - 1] >= 0;
     if (KTRACE_FUNCTIONS) {
         ktrace_unhook_backtrace(addresses, count);
     }
     return count;
 }
 
-/* Goes on where the chain leaves the kernel's stack, which is where a program entered the kernel.
- */
+/* Goes on in the program, where the chain leaves the kernel's stack. */
 static size_t backtrace_user(uintptr_t frame, uintptr_t *addresses, size_t capacity)
 {
     bool (*const read)(void *, uintptr_t, size_t) = ktrace_glue.kernel->read;
-    /* A program sets its own frame pointer, and must not lead this into a kernel in the upper half.
-     */
-    const bool upper_kernel = (intptr_t)&frame < 0;
     uintptr_t saved[2];
     size_t count = 0;
 
@@ -70,7 +74,8 @@ static size_t backtrace_user(uintptr_t frame, uintptr_t *addresses, size_t capac
          frame = saved[0]) {
         const uintptr_t at = frame + (uintptr_t)KTRACE_ARCH_FRAME_OFFSET * sizeof(uintptr_t);
 
-        if ((upper_kernel && (intptr_t)at < 0) || at % sizeof(uintptr_t) != 0 ||
+        /* A program sets its own frame pointer, and must not lead this into the kernel. */
+        if ((backtrace_has_upper_half() && (intptr_t)at < 0) || at % sizeof(uintptr_t) != 0 ||
             !read(saved, at, sizeof(saved)) || saved[1] == 0) {
             break;
         }
