@@ -4,7 +4,7 @@
 FUZZ_SECONDS ?= 300
 FUZZ_NAMES := $(patsubst tests/fuzz/fuzz_%.c,%,$(wildcard tests/fuzz/fuzz_*.c))
 FUZZ_RUNS := $(FUZZ_NAMES:%=fuzz-%)
-FUZZ_CPPFLAGS := $(HOST_CPPFLAGS) -DKTRACE_FUNCTIONS=1
+FUZZ_CPPFLAGS := $(HOST_CPPFLAGS) -DKTRACE_FUNCTIONS=1 -DKTRACE_ASSERTIONS=1
 FUZZ_SOURCES := $(sort $(COMMON_SOURCES) $(LIBRARY_SOURCES) \
 	$(filter-out %/main.c,$(call find_files,tools,*.c)) \
 	$(filter-out tests/fuzz/fuzz_%,$(wildcard tests/fuzz/*.c)))

@@ -20,8 +20,10 @@
 /* clang-format off */
 #define TARGET_EVENTS(GROUP, EVENT) \
     KTRACE_STANDARD_EVENTS(EVENT) \
+    KTRACE_SYSCALL_EVENTS(EVENT) \
     GROUP(own, 0x1000) \
-    EVENT(own, own, mixed, "", (u8, a), (s16, b), (x32, c), (sym, func), (str, s), (str, t))
+    EVENT(own, own, mixed, "", (u8, a), (s16, b), (x32, c), (sym, func), (str, s), (str, t)) \
+    EVENT(own, own, parts, "", (thread, who), (bool, on), (literal, why), (bytes, data))
 /* clang-format on */
 KTRACE_DECLARE_EVENTS(TARGET_EVENTS);
 KTRACE_DEFINE_EVENTS(TARGET_EVENTS);
@@ -45,6 +47,7 @@ static struct {
     } allocations[MAX_ALLOCATIONS];
     struct ktrace_call calls[CPUS][FUNCTIONS]; /* one too few, so that they overrun */
     struct ktrace_call_stack stacks[CPUS];
+    struct ktrace_thread threads[CPUS];
 } target;
 
 uintptr_t ktrace_port_mask_interrupts(void)
@@ -139,7 +142,7 @@ static void call(size_t function)
     uintptr_t return_address = sites[0] + function;
 
     const uint8_t kind = target.site_kinds[function];
-    if (kind == KTRACE_SITE_GENERAL ||
+    if (kind >= KTRACE_SITE_GENERAL ||
         (kind == KTRACE_SITE_FUNCTION && !ktrace_on_function(return_address, sites[function])) ||
         (kind == KTRACE_SITE_GRAPH && !ktrace_on_graph(sites[function], &return_address))) {
         ktrace_on_entry(sites[function], &return_address, registers);
@@ -178,6 +181,12 @@ static void emit_events(int32_t round)
     KTRACE(begin, "span", round);
     KTRACE(mark, "n", round == 2 ? INT64_MIN : -round);
     KTRACE(mixed, (uint8_t)round, -2, UINT32_MAX, sites[1], round ? long_text : "", "t");
+    KTRACE(parts, &target.threads[target.cpu], round == 1, "why", long_text, (size_t)round * 200);
+    KTRACE_LOG("%d of %s", round, round ? long_text : "");
+    KTRACE(sys_enter, 1);
+    KTRACE(sys_exit, 1, -round);
+    ktrace_switch(&target.threads[target.cpu], KTRACE_ASLEEP);
+    ktrace_sample(sites[2], 0);
     KTRACE(end, "span", round);
 }
 
@@ -243,6 +252,7 @@ void target_boot(const char *settings, size_t size)
     FUZZ_CHECK(ktrace_use_heap(&heap) == KTRACE_OK);
     ktrace_use_symbols(symbols, sizeof(symbols) / sizeof(symbols[0]));
     ktrace_use_inspector(&inspector);
+    ktrace_describe("name syscall 1 write");
     ktrace_use_latency_tracers();
     FUZZ_CHECK(ktrace_use_patcher(&patcher) == KTRACE_OK);
     for (target.cpu = CPUS; target.cpu > 0;) {
@@ -264,6 +274,10 @@ void target_check_trace(void)
                                           .output = fopen("/dev/null", "w")};
     struct trace_summary summary;
 
+    const struct ktrace_metadata *metadata =
+        (const struct ktrace_metadata *)(ktrace_live_root() + 1);
+
+    FUZZ_CHECK(memmem(metadata + 1, metadata->capacity, "stopped itself", 14) == NULL);
     FUZZ_CHECK(ktrace_read_begin(&reader, ktrace_live_root(), NULL, 0) == KTRACE_OK);
     for (size_t size = 0; (size = ktrace_read(&reader, bytes, sizeof(bytes))) > 0;) {
         FUZZ_CHECK(write(conversion.input, bytes, size) == (ssize_t)size);

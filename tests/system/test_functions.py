@@ -158,15 +158,30 @@ def test_a_site_in_the_tracer_fails_the_build(tmp_path, arch):
     assert not (tmp_path / arch / "kernel.elf").exists()
 
 
-def test_probes_and_the_graph_work_behind_x86s_landing_pads(tmp_path):
+@pytest.fixture(scope="module")
+def checked_kernel(tmp_path_factory):
+    """For x86_64, with landing pads and the library's assertions."""
+    folder = tmp_path_factory.mktemp("checked")
+    run("make", "-j2", f"BUILD={folder}", folder / "x86_64/kernel.elf",
+        "KERNEL_CFLAGS=-DKTRACE_ASSERTIONS=1 -fcf-protection=full -g0", cwd=ROOT, timeout=300)
+    return folder / "x86_64/kernel.elf"
+
+
+@pytest.mark.parametrize("mode", ["oneshot", "circular"])
+def test_a_busy_kernel_breaks_no_assertion(tmp_path, checked_kernel, mode):
+    boot(tmp_path / "t.ktrace", "x86_64", f"ktrace.grpmask=0xfff ktrace.mode={mode} ktrace.bufsize=1 "
+         "ftrace=function_graph trace_trigger=sched_waking.stacktrace", "pingpong 500", "faults 50",
+         extra=["--kernel", checked_kernel])
+    shown = tool("ktrace-dump", "info", tmp_path / "t.ktrace")
+    assert "warning" not in shown.stdout.lower() and "stopped itself" not in shown.stderr
+    assert len(named(events(tmp_path / "t.ktrace"), ENTRY)) > 1000
+
+
+def test_probes_and_the_graph_work_behind_x86s_landing_pads(tmp_path, checked_kernel):
     """docs/porting.md does the same on arm64."""
-    run("cp", "-a", BUILD / "x86_64", tmp_path)
-    os.utime(tmp_path / "x86_64/kernel/vm.o", (0, 0))
-    run("make", f"BUILD={tmp_path}", tmp_path / "x86_64/kernel.elf",
-        "TRACED_CFLAGS_x86_64=-fpatchable-function-entry=5 -fcf-protection=full", cwd=ROOT)
     found = traced(tmp_path, "x86_64", "ftrace=function_graph ftrace_graph_filter=handle_mm_fault "
                    "kprobe_event=p:in,handle_mm_fault,code=@handle_mm_fault:x32", "faults 5",
-                   extra=["--kernel", tmp_path / "x86_64/kernel.elf"])
+                   extra=["--kernel", checked_kernel])
     pads = [e["fields"]["code"] for e in named(found, "kprobes/in")]
     assert len(pads) >= 5 and set(pads) == {0xfa1e0ff3}
     assert call_paths(found).count(("handle_mm_fault",)) == len(pads)

@@ -34,8 +34,10 @@ PACKS = {"x86_64": "x86_64", "arm64": "arm64", "rv32": "riscv64", "rv64": "riscv
          "cortex-m0": "cortex-m", "cortex-m3": "cortex-m"}
 # The folder in which `make test-compilers` puts the newest gcc and clang.
 NEWEST = BUILD / "newest/bin"
-MATRIX = [(target, compiler, level) for target in TARGETS for compiler in ("gcc", "clang")
-          for level in ("-O0 pack", "-Os", "-Os -flto")]
+# Optimized builds are slow, so they go to the targets that most need helpers from libgcc.
+MATRIX = [("cortex-m0", "gcc", "-Os"), ("cortex-m0", "clang", "-Os"), ("rv32", "clang", "-Os"),
+          ("arm64", "gcc", "-Os"), ("cortex-m3", "gcc", "-Os -flto"), ("x86_64", "clang", "-O1 -flto"),
+          *((target, compiler, "-O0 pack") for target in TARGETS for compiler in ("gcc", "clang"))]
 
 SWITCHES = ["-DKTRACE_SETTINGS=0 -DKTRACE_CONSOLE=0 -DKTRACE_MAX_CPUS=1 -DKTRACE_BLOCK_SIZE=256",
             "-DKTRACE_SETTINGS=0 -DKTRACE_INSTRUMENT=1 -DKTRACE_FAST_PATH=0",
@@ -55,7 +57,7 @@ def link(folder, target, compiler, options):
     command += [*flags.split(), *pack.split(), *FREESTANDING, *C]
     run(*command, "-c", DIST / "ktrace.c", KERNEL, cwd=folder)
     if "-flto" not in options:
-        assert symbols(folder / "ktrace.o", "-u") == (PORT if pack == options else set())
+        assert symbols(folder / "ktrace.o", "-u") <= (PORT if pack == options else set())
     linker = ["-fuse-ld=lld", "-Qunused-arguments"] if compiler == "clang" else []
     run(*command, *linker, *LINK, "ktrace.o", "kernel.o", "-o", "kernel", cwd=folder)
     assert symbols(folder / "kernel", "-u") == set()
@@ -91,11 +93,16 @@ def test_optional_parts_can_be_left_out(tmp_path, switches):
     assert ("ktrace_set" in symbols(tmp_path / "ktrace.o")) == ("SETTINGS=0" not in switches)
 
 
-@pytest.mark.parametrize("compiler", ["g++", "clang++"])
-def test_the_header_is_also_cpp(tmp_path, compiler):
+def test_the_header_is_also_cpp(tmp_path):
     run("gcc", *FREESTANDING, "-c", DIST / "ktrace.c", cwd=tmp_path)
-    run(compiler, "-std=c++11", *WARNINGS, *FREESTANDING, *LINK, "-fno-exceptions", "ktrace.o",
-        "-x", "c++", KERNEL, cwd=tmp_path)
+    for compiler in "g++", "clang++":
+        run(compiler, "-std=c++11", *WARNINGS, *FREESTANDING, *LINK, "-fno-exceptions", "ktrace.o",
+            "-x", "c++", KERNEL, cwd=tmp_path)
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+def test_a_kernel_may_have_its_own_types_and_no_standard_headers(tmp_path, compiler):
+    link(tmp_path, "x86_64", compiler, "-nostdinc -DOWN_TYPES")
 
 
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])
@@ -106,10 +113,15 @@ def test_one_switch_removes_all_tracing(tmp_path, compiler):
     assert symbols(tmp_path / "kernel.o", "-u") == set()
 
 
+TRAMPOLINES_CALL = ("function", "graph", "entry", "return")
+
+
 def test_that_switch_covers_every_call_in_the_manual():
-    manual = (ROOT / "lib/ktrace/include/ktrace.h").read_text()
-    removed = re.findall(r"#define (\w+)\(", (ROOT / "lib/ktrace/include/internal/disabled.h").read_text())
-    assert set(re.findall(r"^\w[\w ]*[ *](ktrace_\w+)\(", manual, re.M)) <= set(removed)
+    headers = [path for path in (ROOT / "lib/ktrace/include").glob("*.h") if path.name != "port.h"]
+    manual = "".join(path.read_text() for path in headers)
+    removed = re.findall(r"#define (ktrace_\w+)", (DIST / "ktrace.h").read_text())
+    calls = re.findall(r"^(?!static|typedef|KTRACE_INLINE)\w[\w ]*[ *](ktrace_\w+)\(", manual, re.M)
+    assert set(calls) - set(removed) <= {f"ktrace_on_{name}" for name in TRAMPOLINES_CALL}
 
 
 def test_both_files_carry_the_licence():

@@ -2,16 +2,6 @@
 
 #include "conversion.h"
 
-bool ktrace_same_text(const char *first, const char *second)
-{
-    for (; *first == *second; first++, second++) {
-        if (*first == '\0') {
-            return true;
-        }
-    }
-    return false;
-}
-
 static void text_repeat(struct ktrace_text *text, char character, int32_t count)
 {
     for (; count > 0; count--) {

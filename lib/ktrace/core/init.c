@@ -101,7 +101,8 @@ int32_t ktrace_init_rings(const struct ktrace_config *config)
     ktrace_list_extent(&buffer->extent, KTRACE_EXTENT_BUFFER, (size_t)buffer->size);
     ktrace_state.instances[0].buffers[0] = buffer;
     ktrace_state.instances[0].settings.tracer =
-        KTRACE_INSTRUMENT ? KTRACE_TRACER_GRAPH : KTRACE_TRACER_NOP;
+        KTRACE_INSTRUMENT && (config->groups != 0 || !KTRACE_SETTINGS) ? KTRACE_TRACER_GRAPH
+                                                                       : KTRACE_TRACER_NOP;
     ktrace_state.buffered = KTRACE_MAIN;
     KTRACE_FENCE(__ATOMIC_RELEASE);
     root->magic = KTRACE_ROOT_MAGIC;

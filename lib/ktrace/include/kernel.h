@@ -167,15 +167,15 @@ void ktrace_close_session(struct ktrace_session *session);
 #define ktrace_start_kernel_rings(...) \
     KTRACE_INSTEAD(KTRACE_OK, ktrace_start_kernel_rings(__VA_ARGS__))
 #define ktrace_use_sites(...) KTRACE_INSTEAD(KTRACE_OK, ktrace_use_sites(__VA_ARGS__))
-#define ktrace_on_warning(...) KTRACE_INSTEAD(false, ktrace_on_warning(__VA_ARGS__))
-#define ktrace_dump(...) KTRACE_INSTEAD(false, ktrace_dump(__VA_ARGS__))
-#define ktrace_previous_root(...) KTRACE_INSTEAD(NULL, ktrace_previous_root(__VA_ARGS__))
+#define ktrace_on_warning(...) KTRACE_INSTEAD(0, ktrace_on_warning(__VA_ARGS__))
+#define ktrace_dump(...) KTRACE_INSTEAD(0, ktrace_dump(__VA_ARGS__))
+#define ktrace_previous_root(...) KTRACE_INSTEAD(KTRACE_NULL, ktrace_previous_root(__VA_ARGS__))
 #define ktrace_walk_frames(...) KTRACE_INSTEAD(0U, ktrace_walk_frames(__VA_ARGS__))
 #define ktrace_sys_control(...) \
     KTRACE_INSTEAD(KTRACE_ERR_NOT_SUPPORTED, ktrace_sys_control(__VA_ARGS__))
 #define ktrace_sys_read(...) KTRACE_INSTEAD(KTRACE_ERR_NOT_SUPPORTED, ktrace_sys_read(__VA_ARGS__))
 #define ktrace_use_symbol_table(...) KTRACE_INSTEAD((void)0, ktrace_use_symbol_table(__VA_ARGS__))
-#define ktrace_synchronize_cpus NULL
+#define ktrace_synchronize_cpus KTRACE_NULL
 #endif
 
 #endif

@@ -276,7 +276,9 @@ void ktrace_thread_running(struct ktrace_wakeup *wakeup);
 #include "stream.h"
 
 #include "internal/disabled.h"
-#include "internal/types_end.h"
 #include "kernel.h"
+
+/* This must come last. */
+#include "internal/types_end.h"
 
 #endif

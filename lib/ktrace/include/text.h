@@ -42,7 +42,15 @@ void ktrace_print(struct ktrace_text *text, const char *format, ...)
 void ktrace_vprint(struct ktrace_text *text, const char *format, va_list arguments)
     __attribute__((format(printf, 2, 0)));
 
-bool ktrace_same_text(const char *first, const char *second);
+static inline bool ktrace_same_text(const char *first, const char *second)
+{
+    for (; *first == *second; first++, second++) {
+        if (*first == '\0') {
+            return true;
+        }
+    }
+    return false;
+}
 
 #ifdef __cplusplus
 }

@@ -66,6 +66,11 @@
 #define ktrace_set_call_stack(...) KTRACE_INSTEAD((void)0, ktrace_set_call_stack(__VA_ARGS__))
 #define ktrace_unhook_backtrace(...) KTRACE_INSTEAD((void)0, ktrace_unhook_backtrace(__VA_ARGS__))
 #define ktrace_stream_pull(...) KTRACE_INSTEAD(0U, ktrace_stream_pull(__VA_ARGS__))
+#define ktrace_print(...) KTRACE_INSTEAD((void)0, ktrace_print(__VA_ARGS__))
+#define ktrace_vprint(...) KTRACE_INSTEAD((void)0, ktrace_vprint(__VA_ARGS__))
+#define ktrace_checksum(...) KTRACE_INSTEAD(0U, ktrace_checksum(__VA_ARGS__))
+#define ktrace_frame_encode(...) KTRACE_INSTEAD((void)0, ktrace_frame_encode(__VA_ARGS__))
+#define ktrace_frame_parse(...) KTRACE_INSTEAD(0, ktrace_frame_parse(__VA_ARGS__))
 #define ktrace_link_serve(...) KTRACE_INSTEAD((void)0, ktrace_link_serve(__VA_ARGS__))
 
 #endif

@@ -36,6 +36,7 @@ enum ktrace_type_code { KTRACE_FIELD_TYPES(KTRACE_TYPE_CODE) KTRACE_TYPE_COUNT }
 #define KTRACE_TYPE_x64 ~, (_NUMBER, ktrace_u64, "x64", KTRACE_IS_x64)
 #define KTRACE_TYPE_sym ~, (_NUMBER, ktrace_u64, "sym", KTRACE_IS_sym)
 #define KTRACE_TYPE_bool ~, (_NUMBER, ktrace_bool, "bool", KTRACE_IS_bool)
+#define KTRACE_TYPE__Bool KTRACE_TYPE_bool /* as a macro of fields leaves it */
 #define KTRACE_TYPE_f32 ~, (_NUMBER, ktrace_u32, "f32", KTRACE_IS_f32)
 #define KTRACE_TYPE_f64 ~, (_NUMBER, ktrace_u64, "f64", KTRACE_IS_f64)
 #if __SIZEOF_POINTER__ == 8
@@ -117,8 +118,12 @@ enum ktrace_type_code { KTRACE_FIELD_TYPES(KTRACE_TYPE_CODE) KTRACE_TYPE_COUNT }
 
 /* An item is a pair, or a macro of the user's that stands for pairs and is left to the next pass. */
 #define KTRACE_ITEM(e, item) \
-    KTRACE_SECOND(KTRACE_IF_PAIR e##item, KTRACE_MACRO_ITEM)(e, e##item)
-#define KTRACE_IF_PAIR(...) ~, KTRACE_PAIR_ITEM
+    KTRACE_SECOND(KTRACE_JOIN(KTRACE_FOUND_, KTRACE_IF_PAIR e##item))(e, e##item)
+#define KTRACE_JOIN(prefix, ...) KTRACE_JOIN_NOW(prefix, __VA_ARGS__)
+#define KTRACE_JOIN_NOW(prefix, ...) prefix##__VA_ARGS__
+#define KTRACE_IF_PAIR(...) A_PAIR
+#define KTRACE_FOUND_A_PAIR ~, KTRACE_PAIR_ITEM
+#define KTRACE_FOUND_KTRACE_IF_PAIR ~, KTRACE_MACRO_ITEM,
 #define KTRACE_PAIR_ITEM(e, item) KTRACE_PAIR e##item,
 #define KTRACE_MACRO_ITEM(e, item) KTRACE_PAIRS KTRACE_NOTHING()(item)
 #define KTRACE_PAIRS(...) KTRACE_EACH(, KTRACE_PAIR_ITEM, KTRACE_NOTHING, , __VA_ARGS__, ~)
