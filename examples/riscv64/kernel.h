@@ -11,7 +11,7 @@
 /* machine.c, which has no function sites. */
 void start_first_cpu(uintptr_t hart, const uint32_t *device_tree);
 void start_second_cpu(void);
-void on_trap(void);
+void on_trap(uintptr_t pc, uintptr_t frame_pointer);
 uint32_t this_cpu(void);
 void console_put(void *unused, char byte);
 void wake_other_cpu(void);

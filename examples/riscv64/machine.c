@@ -119,7 +119,7 @@ void interrupt_other_cpu(void)
     sbi(SBI_IPI, 1U << (first_hart ^ this_cpu() ^ 1), 0);
 }
 
-void on_trap(void)
+void on_trap(uintptr_t pc, uintptr_t frame_pointer)
 {
     uintptr_t cause;
 
@@ -133,6 +133,7 @@ void on_trap(void)
     }
     ktrace_on_interrupt();
     if (cause == (INTERRUPT | TIMER_INTERRUPT)) {
+        ktrace_sample(pc, frame_pointer);
         set_timer();
         on_tick();
     }

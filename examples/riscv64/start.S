@@ -10,16 +10,17 @@ start:
     bltu t0, t1, 1b
     li tp, 0
     la sp, idle_stacks + 8192
-    la ra, start_first_cpu
+    la t1, start_first_cpu
     j 2f
 second_entry:
     li tp, 1
     la sp, idle_stacks + 2 * 8192
-    la ra, start_second_cpu
+    la t1, start_second_cpu
 2:  la t0, trap
     csrw stvec, t0
     li s0, 0
-    ret
+    li ra, 0
+    jr t1
 
     .macro each operation, registers:vararg
     .set .Loffset, 0
@@ -37,6 +38,8 @@ trap:
     csrr t1, sstatus
     sd t0, 128(sp)
     sd t1, 136(sp)
+    mv a0, t0
+    mv a1, s0
     call on_trap
     ld t0, 128(sp)
     ld t1, 136(sp)

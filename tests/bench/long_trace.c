@@ -45,7 +45,7 @@ static size_t fill_block(struct block *block, uint64_t *next, uint64_t events)
                                                     .process = 1,
                                                     .process_name.text = "work"}};
     const uint8_t *const end = block->records + sizeof(block->records);
-    uint8_t *to = ktrace_encode_thread(block->records, end, 0, &thread);
+    uint8_t *to = ktrace_encode_thread(block->records, 0, &thread);
 
     to = ktrace_encode_number(to, end, KTRACE_CODE_RUNNING, 2);
     block->info.time = *next * TICKS_APART;

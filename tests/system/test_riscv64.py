@@ -49,6 +49,13 @@ def test_the_command_line_gives_the_schedule_a_graph_and_a_probe(kernel, tmp_pat
     assert Counter(e["fields"]["cpu"] for e in named(found, "kprobes/entered")) == {0: 2, 1: 4}
 
 
+def test_one_call_in_the_timers_interrupt_gives_samples(kernel, tmp_path):
+    samples = named(events(boot(kernel, tmp_path, "ktrace.profile_hz=1000")), "profile/sample")
+    stacks = [each["fields"]["stack"] for each in samples]
+    assert ["idle"] in stacks
+    assert not any(name.startswith("0x") for stack in stacks for name in stack)
+
+
 def test_the_boot_after_a_panic_prints_the_trace_that_was_left(kernel, tmp_path):
     log = boot(kernel, tmp_path, "crash trace_event=work ftrace=function_graph")
     assert "the trace of boot 1 is kept" in log.read_text()

@@ -71,7 +71,7 @@ static void sample_write(ktrace_instances instances, uintptr_t pc, uintptr_t fra
         depth += ktrace_sample_callers(frame, stack.addresses + 1, SAMPLE_DEPTH - 1);
     }
     stack.addresses[0] = pc;
-    for (size_t i = depth; sizeof(uintptr_t) < sizeof(uint64_t) && i-- > 0;) {
+    for (size_t i = sizeof(uintptr_t) < sizeof(uint64_t) ? depth : 0; i-- > 0;) {
         stack.words[i] = stack.addresses[i];
     }
     ktrace_hit_init(&hit, ktrace_this_cpu(), KTRACE_ID_SAMPLE, stack.words, 8 * (uint32_t)depth);

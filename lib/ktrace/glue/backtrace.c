@@ -108,7 +108,12 @@ __attribute__((noinline)) size_t ktrace_interrupted_callers(uintptr_t frame, uin
     }
     size_t count = own;
     while (count < capacity && (addresses[count] = backtrace_step(&walk)) != 0) {
-        count++;
+        /* A leaf that GCC built for RISC-V has the next frame in place of a return address. */
+        if (count == own && addresses[count] > walk.floor && addresses[count] <= walk.top) {
+            walk.frame = addresses[count];
+        } else {
+            count++;
+        }
     }
     if (KTRACE_FUNCTIONS) {
         ktrace_unhook_backtrace(addresses, count);

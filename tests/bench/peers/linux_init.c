@@ -100,9 +100,9 @@ static void marks(int length)
 
 static void pingpong(int peers)
 {
-    int there[MOST_PEERS][2];
-    int back[2];
-    pid_t children[MOST_PEERS];
+    int there[MOST_PEERS][2] = {{0}};
+    int back[2] = {0};
+    pid_t children[MOST_PEERS] = {0};
     char byte = 0;
 
     for (int i = 0; i < peers; i++) {
