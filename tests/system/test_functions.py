@@ -169,7 +169,8 @@ def checked_kernel(tmp_path_factory):
 
 @pytest.mark.parametrize("mode", ["oneshot", "circular"])
 def test_a_busy_kernel_breaks_no_assertion(tmp_path, checked_kernel, mode):
-    boot(tmp_path / "t.ktrace", "x86_64", f"ktrace.grpmask=0xfff ktrace.mode={mode} ktrace.bufsize=1 "
+    boot(tmp_path / "t.ktrace", "x86_64",
+         f"ktrace.grpmask=0xfff ktrace.mode={mode} ktrace.bufsize=1 "
          "ftrace=function_graph trace_trigger=sched_waking.stacktrace", "pingpong 500", "faults 50",
          extra=["--kernel", checked_kernel])
     shown = tool("ktrace-dump", "info", tmp_path / "t.ktrace")

@@ -19,11 +19,11 @@ void yield(uint64_t id, uint64_t last) {
     if (id < last) { become(id + 1); cpu = !cpu; become(id + 1); yield(id + 1, last); become(id); }
 }
 void changer(void) { ktrace_set("ftrace.ftrace.graph_max_depth=2", 31, 0, NULL); outer(); }
-void become(uint64_t id) { struct ktrace_thread_record thread = {.id = id}; ktrace_set_thread(&thread); }
+void become(uint64_t id) { ktrace_set_thread(&(struct ktrace_thread_record){.id = id}); }
 static void put(void *context, char byte) { putchar(byte); }
 static void synchronize(void) {}
 #define SYMBOL(name) {(uintptr_t)name, 1, #name, "main.c"}
-static int lower(const void *a, const void *b) { return *(uintptr_t *)a < *(uintptr_t *)b ? -1 : 1; }
+static int lower(const void *a, const void *b) { return *(long *)a < *(long *)b ? -1 : 1; }
 int main(int count, char **words) {
     static uint64_t heap[40000];
     static char said[200];
@@ -34,7 +34,7 @@ int main(int count, char **words) {
     start();
     ktrace_use_array_as_heap(heap, sizeof heap, synchronize);
     ktrace_use_symbols(symbols, 8);
-    if (ktrace_set(words[2], strlen(words[2]), 0, &text) != KTRACE_OK) return fputs(said, stderr), 1;
+    if (ktrace_set(words[2], strlen(words[2]), 0, &text) != 0) return fputs(said, stderr), 1;
     become(1);
     switch (words[1][0]) {
     case 'o': outer(); break;

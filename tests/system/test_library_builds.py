@@ -36,7 +36,8 @@ PACKS = {"x86_64": "x86_64", "arm64": "arm64", "rv32": "riscv64", "rv64": "riscv
 NEWEST = BUILD / "newest/bin"
 # Optimized builds are slow, so they go to the targets that most need helpers from libgcc.
 MATRIX = [("cortex-m0", "gcc", "-Os"), ("cortex-m0", "clang", "-Os"), ("rv32", "clang", "-Os"),
-          ("arm64", "gcc", "-Os"), ("cortex-m3", "gcc", "-Os -flto"), ("x86_64", "clang", "-O1 -flto"),
+          ("arm64", "gcc", "-Os"), ("cortex-m3", "gcc", "-Os -flto"),
+          ("x86_64", "clang", "-O1 -flto"),
           *((target, compiler, "-O0 pack") for target in TARGETS for compiler in ("gcc", "clang"))]
 
 SWITCHES = ["-DKTRACE_SETTINGS=0 -DKTRACE_CONSOLE=0 -DKTRACE_MAX_CPUS=1 -DKTRACE_BLOCK_SIZE=256",

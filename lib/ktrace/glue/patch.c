@@ -55,6 +55,7 @@ static void patch_write_sites(const void *argument)
                 page = (site + done) / PATCH_PAGE_SIZE * PATCH_PAGE_SIZE;
                 alias = alias_text != NULL ? (uintptr_t)alias_text(page) : page;
             }
+            /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): no code lies at 0 */
             *(patch_unit *)(alias + site + done - page) = (KTRACE_ARCH_CODE_UNIT)(code >> 8 * done);
         }
         ktrace_arch_sync_text(site, KTRACE_ARCH_SITE_SIZE);

@@ -193,7 +193,8 @@ static uint8_t *ring_name_constants(struct ktrace_ring *ring, uint8_t *to,
 {
     const volatile uintptr_t *const texts = ring_slots(ring->handles) + KTRACE_THREAD_HANDLES;
 
-    for (struct ktrace_part *part = hit->parts; part != hit->parts + hit->part_count; part++) {
+    for (size_t i = 0; i < hit->part_count; i++) {
+        struct ktrace_part *const part = &hit->parts[i];
         uint32_t slot = ktrace_constant_home(part->data);
 
         part->handle = KTRACE_NO_HANDLE;
@@ -226,8 +227,8 @@ static uint8_t *ring_name_constants(struct ktrace_ring *ring, uint8_t *to,
 static uint8_t *ring_put_parts(uint8_t *to, const uint8_t *end, const struct ktrace_hit *hit,
                                size_t room)
 {
-    for (const struct ktrace_part *part = hit->parts; part != hit->parts + hit->part_count;
-         part++) {
+    for (size_t i = 0; i < hit->part_count; i++) {
+        const struct ktrace_part *const part = &hit->parts[i];
         const uint8_t *const start = to;
 
         room += ring_least_size(part);

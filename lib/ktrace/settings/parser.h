@@ -135,7 +135,7 @@ enum ktrace_filter_result {
 };
 
 /* Compiles the end of rule->text, from `offset` on, for rule->event. */
-enum ktrace_filter_result ktrace_compile_filter(struct ktrace_parser *parser,
+enum ktrace_filter_result ktrace_compile_filter(struct ktrace_parser *context,
                                                 struct ktrace_rule *rule, size_t offset,
                                                 bool optional);
 
