@@ -55,7 +55,9 @@ def test_the_report_says_who_held_a_lock_and_for_how_long(trace):
     assert report["lock_waits"][0]["holders"][0] == {
         "tid": 5, "comm": "low", "kept_waiting_ns": 700, "holds": 1, "held_ns": 900,
         "longest_ns": 900}
-    assert "held by low-5 for 900 ns; others waited 700 ns" in dump("report", trace).stdout
+    text = dump("report", trace).stdout
+    assert "held by low-5 for 900 ns; others waited 700 ns" in text
+    assert re.search(r"\n  low-5 +1.220 us", text)
     assert (100, 900, "holding (bus)", False) in pftrace_slices(export(trace, "pftrace"))
 
 

@@ -68,8 +68,8 @@ void export_info(struct export_job *job)
     struct buffer *const out = &job->out;
 
     put_format(out, "arch:     %s, %u CPUs, boot %u\ncmdline:  %s\nclock:    %" PRIu64 " Hz%s\n",
-               metadata->arch, trace->cpus, trace->header.boot_id, metadata->cmdline,
-               trace_clock_hz(trace),
+               *metadata->arch != '\0' ? metadata->arch : "unknown", trace->cpus,
+               trace->header.boot_id, metadata->cmdline, trace_clock_hz(trace),
                metadata->deterministic ? ", deterministic (a nanosecond is an instruction)" : "");
     put_format(out, "events:   %" PRIu64 " kept, %" PRIu64 " lost", trace_kept(trace),
                trace_lost(trace));

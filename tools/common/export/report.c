@@ -26,7 +26,7 @@ static void put_thread_cell(struct report *report, const struct thread *thread)
 {
     report->cell.size = 0;
     put_thread(&report->cell, thread);
-    put_format(report->out, "  %-*s", NAME_WIDTH, report->cell.data);
+    put_format(report->out, "  %-*s", NAME_WIDTH, buffer_text(&report->cell));
 }
 
 static void put_heading(struct report *report, const char *title, size_t shown, size_t count)
