@@ -325,3 +325,17 @@ def test_a_syscall_or_sleep_shows_that_a_handler_is_over(trace, sign):
     ring = image.ring().on(*LOW).add(10, "isr", "disk").add(20, "isr", "timer").add(25, "rti")
     ring.add(100, *sign).add(9000, "tick", 0)
     assert as_json("report", image.save(trace))["cpus"][0]["interrupt_ns"] == 15
+
+
+def test_diff_counts_calls_that_have_no_times_and_keeps_to_a_screen(trace, tmp_path):
+    def entries(functions, path):
+        image = Image(cpus=1)
+        ring = image.ring().on(*LOW)
+        for time, function in enumerate(functions):
+            ring.add(time, "hit", function, OUTER)
+        return image.save(path)
+
+    old = entries([LEAF], tmp_path / "old.ktrace")
+    text = dump("diff", old, entries([LEAF] * 3 + list(range(1, 101)), trace)).stdout
+    assert re.search(r"Functions, by calls\n  leaf +calls 1 -> 3\n", text) and " ns" not in text
+    assert "and 71 smaller changes" in text

@@ -222,19 +222,38 @@ static int by_size(const void *left, const void *right)
 }
 
 /* A function is ranked by its own time, or one slow callee would rank all its callers with it. */
-static uint64_t ranked_time(const struct tally *tally, enum span_kind kind)
+enum ranking {
+    BY_TOTAL,
+    BY_SELF,
+    BY_CALLS
+};
+
+/* The function tracer records no returns, and so no times. */
+static bool lacks_times(const struct tallies *functions)
 {
-    return tally == NULL ? 0 : kind == KIND_CALL ? tally->time.self : tally->time.total;
+    return functions->list.count != 0 && functions->sum.time.total == 0;
 }
 
-static void put_change(struct buffer *out, const struct change *change, enum span_kind kind)
+static uint64_t ranked(const struct tally *tally, enum ranking by)
 {
-    const uint64_t before = ranked_time(change->before, kind);
-    const uint64_t after = ranked_time(change->after, kind);
+    if (tally == NULL) {
+        return 0;
+    }
+    return by == BY_CALLS ? tally->calls : by == BY_SELF ? tally->time.self : tally->time.total;
+}
+
+static void put_change(struct buffer *out, const struct change *change, enum ranking by)
+{
+    const uint64_t before = ranked(change->before, by);
+    const uint64_t after = ranked(change->after, by);
     const uint64_t calls_before = change->before != NULL ? change->before->calls : 0;
     const uint64_t calls_after = change->after != NULL ? change->after->calls : 0;
 
     put_format(out, "  %-28s ", change->name);
+    if (by == BY_CALLS) {
+        put_format(out, "calls %" PRIu64 " -> %" PRIu64 "\n", before, after);
+        return;
+    }
     const size_t start = out->size;
     if (change->after == NULL) {
         put_format(out, "-%" PRIu64 " ns (gone)", before);
@@ -257,30 +276,37 @@ static void put_section(struct diff *diff, const char *title, const char *what, 
     ARRAY(struct change) changes = {0};
     size_t shown = 0;
     size_t hidden = 0;
+    const enum ranking by = kind != KIND_CALL                           ? BY_TOTAL
+                            : lacks_times(before) || lacks_times(after) ? BY_CALLS
+                                                                        : BY_SELF;
 
     ARRAY_FOR (tally, after->list) {
         const struct tally *const old = text_map_find(&before->list.map, (*tally)->name);
-        const uint64_t size = distance(ranked_time(old, kind), ranked_time(*tally, kind));
+        const uint64_t size = distance(ranked(old, by), ranked(*tally, by));
 
         if (old == NULL || size != 0 || old->calls != (*tally)->calls) {
             ARRAY_PUSH(changes, (struct change){(*tally)->name, old, *tally, size});
         }
-        judge(diff, what, kind, old, *tally);
+        if (by != BY_CALLS) {
+            judge(diff, what, kind, old, *tally);
+        }
     }
     ARRAY_FOR (tally, before->list) {
         if (text_map_find(&after->list.map, (*tally)->name) == NULL) {
-            ARRAY_PUSH(changes,
-                       (struct change){(*tally)->name, *tally, NULL, ranked_time(*tally, kind)});
+            ARRAY_PUSH(changes, (struct change){(*tally)->name, *tally, NULL, ranked(*tally, by)});
         }
     }
     ARRAY_SORT(changes, by_size);
     if (changes.count != 0) {
-        put_format(diff->out, "%s\n", title);
+        put_format(diff->out, "%s\n", by == BY_CALLS ? "Functions, by calls" : title);
         diff->differs = true;
     }
     ARRAY_FOR (change, changes) {
-        if (shown++ < diff->top || change->before == NULL || change->after == NULL) {
-            put_change(diff->out, change, kind);
+        /* As many rows again go to names that came or went, however small. */
+        if (shown < diff->top ||
+            (shown / 2 < diff->top && (change->before == NULL || change->after == NULL))) {
+            put_change(diff->out, change, by);
+            shown++;
         } else {
             hidden++;
         }
