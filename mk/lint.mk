@@ -5,7 +5,8 @@ SHELL_FILES := $(call find_files,$(SOURCE_FOLDERS),*.sh) $(wildcard .ci/run)
 # The kernel's and the fuzzers' makefiles add tidy/FILE targets of their own.
 HOST_TIDY := $(addprefix tidy/,$(call find_files,bootopts tools tests/unit tests/ring,*.c) \
 	tests/bench/long_trace.c)
-PORT_TIDY := $(addprefix tidy/,$(wildcard examples/*/*.c tests/portable/*.c tests/bench/port/*.c \
+PORT_TIDY := $(addprefix tidy/,$(wildcard examples/*/*.c examples/*/*/*.c lib/ktrace/freertos/*.c \
+	tests/portable/*.c tests/bench/port/*.c \
 	tests/bench/peers/linux_init.c))
 
 .PHONY: lint lint-all lint-scripts lint-format lint-layers format $(HOST_TIDY) $(PORT_TIDY)
@@ -43,8 +44,12 @@ $(HOST_TIDY): tidy/%:
 
 tidy/tests/bench/port/ktrace_writer.c: PORT_FLAGS := -Itests/bench/port \
 	-DKTRACE_CONFIG='"host_port.h"'
-tidy/examples/cortex-m3/% tidy/tests/bench/port/cortex_m3.c: PORT_FLAGS := -ffreestanding \
-	--target=thumbv7m-none-eabi -Iexamples/cortex-m3 -DKTRACE_CONFIG='"ktrace_config.h"'
+M3_FLAGS := -ffreestanding --target=thumbv7m-none-eabi -Iexamples/cortex-m3 \
+	-DKTRACE_CONFIG='"ktrace_config.h"'
+tidy/examples/cortex-m3/%: PORT_FLAGS := $(M3_FLAGS)
+tidy/examples/cortex-m3/rtos/% tidy/lib/ktrace/freertos/% tidy/tests/bench/port/cortex_m3.c: \
+	PORT_FLAGS := -Iexamples/cortex-m3/rtos -Ilib/ktrace/freertos $(M3_FLAGS) -DROUND=QUEUES \
+	-DTIME_MASKING=1
 tidy/examples/riscv64/%: PORT_FLAGS := -ffreestanding --target=riscv64-unknown-elf \
 	-Iexamples/riscv64 -Ilib/ktrace/arch/riscv64 -DKTRACE_CONFIG='"ktrace_config.h"'
 $(PORT_TIDY): tidy/%:

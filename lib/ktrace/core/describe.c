@@ -18,7 +18,9 @@ void ktrace_describe_events(void)
     describe_clock_rate();
     ktrace_add_line("anchor 0x", (uintptr_t)ktrace_describe_events, "ktrace_describe_events");
     for (uint32_t i = 0; i < list->count; i++) {
-        ktrace_add_line("event 0x", KTRACE_FIRST_EVENT + i, list->events[i].schema);
+        if (list->events[i].schema != NULL) {
+            ktrace_add_line("event 0x", KTRACE_FIRST_EVENT + i, list->events[i].schema);
+        }
     }
     /* The standard groups have the lowest bits, in order. */
     for (uint32_t mask = 1; *name != '\0'; mask <<= 1) {

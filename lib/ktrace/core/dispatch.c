@@ -118,7 +118,61 @@ void ktrace_record(size_t id, const uint64_t *payload, size_t size)
     dispatch_fixed(id, payload, size, saved);
 }
 
-void ktrace_record_parts(uint32_t id, uint64_t *payload, uint32_t shape, struct ktrace_part *parts)
+/* Whether an event with no rules goes to `main` alone, so that a fast write may be tried. */
+KTRACE_INLINE bool dispatch_is_plain(const struct ktrace_cpu *cpu, uint32_t id)
+{
+    return !ktrace_has_rules(id) &&
+           dispatch_open_to(cpu, KTRACE_LOAD(ktrace_state.events[id].recorded)) == KTRACE_MAIN;
+}
+
+/* What an event's own writer does, for builds that have none. False if the careful one is due. */
+static inline bool dispatch_parts_fast(uint32_t id, const uint64_t *payload, uint32_t shape,
+                                       const struct ktrace_part *part)
+{
+    typedef uint32_t __attribute__((may_alias)) word;
+    struct ktrace_ring *const ring = KTRACE_LOAD(ktrace_this_cpu()->rings[0]);
+    const struct ktrace_part *const last = part + (shape >> 16);
+    const word *from = (const word *)payload;
+    uint32_t size = shape & 0xffff;
+    const struct ktrace_thread *subject = NULL;
+    struct ktrace_reservation room;
+    size_t handle = 0;
+
+    if (part->kind == KTRACE_PART_THREAD) {
+        subject = part++->data;
+        from += KTRACE_THREAD_FIELDS_SIZE / sizeof(word);
+        size -= KTRACE_THREAD_FIELDS_SIZE - 1;
+    }
+    const bool variable = part != last;
+    if (!ktrace_reserve(&room, ring, id, size + variable)) {
+        return false;
+    }
+    uint8_t *to = room.payload + variable;
+    uint8_t *end = to + size;
+    bool fits = subject == NULL || ktrace_find_handle(ring, subject, &handle);
+    *to = (uint8_t)handle;
+    for (to += subject != NULL; to < end; to += sizeof(word)) {
+        ktrace_at(to)->whole = *(const volatile word *)from++;
+    }
+    for (uint32_t count = 0; fits && part != last; part++) {
+        fits = ktrace_may_put(end, &room, ring, &count) &&
+               (part->kind == KTRACE_PART_CONSTANT
+                    ? ktrace_put_constant(&end, ring, part->data)
+                    : part->kind == KTRACE_PART_STRING &&
+                          ktrace_put_string(&end, &room, ring, part->data));
+    }
+    if (!fits) {
+        ktrace_give_up(&room, ring);
+    } else if (variable) {
+        ktrace_publish_to(&room, ring, end);
+    } else {
+        ktrace_publish(&room, ring);
+    }
+    return fits;
+}
+
+static inline void dispatch_parts(uint32_t id, uint64_t *payload, uint32_t shape,
+                                  struct ktrace_part *parts)
 {
     const uintptr_t saved = ktrace_port_mask_interrupts();
     const bool has_rules = ktrace_has_rules(id);
@@ -138,4 +192,19 @@ void ktrace_record_parts(uint32_t id, uint64_t *payload, uint32_t shape, struct 
     }
     ktrace_emit(&hit, has_rules, saved);
     ktrace_port_restore_interrupts(saved);
+}
+
+void ktrace_record_parts(uint32_t id, uint64_t *payload, uint32_t shape, struct ktrace_part *parts)
+{
+    if (!KTRACE_FAST_PATH && (KTRACE_MAX_EVENTS <= KTRACE_SHORT_IDS || id < KTRACE_SHORT_IDS)) {
+        const uintptr_t saved = ktrace_port_mask_interrupts();
+        const bool written = dispatch_is_plain(ktrace_this_cpu(), id) &&
+                             dispatch_parts_fast(id, payload, shape, parts);
+
+        ktrace_port_restore_interrupts(saved);
+        if (written) {
+            return;
+        }
+    }
+    dispatch_parts(id, payload, shape, parts);
 }

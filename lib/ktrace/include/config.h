@@ -46,7 +46,7 @@
 #define KTRACE_MAX_EVENTS 256
 #endif
 
-/* Trace points of other groups compile to nothing. */
+/* Events of other groups compile to nothing. */
 #ifndef KTRACE_COMPILED_GROUPS
 #define KTRACE_COMPILED_GROUPS 0xffffffffU
 #endif

@@ -1,20 +1,53 @@
-/* Replaces the tasks of examples/cortex-m3 with a timed loop of events. */
+/*
+ * Replaces the application of examples/cortex-m3/rtos with timed rounds, of the kind that ROUND
+ * names. It has its own port, which with TIME_MASKING also times how long interrupts stay masked.
+ */
 #include "board.h"
-#include "pair.h"
+#include "scheduler.h"
 
-#define EVENTS 100000
+#define ROUNDS 1000
+#define RING_BYTES (160 * 1024)
+#define METADATA_BYTES 3072
 
-KTRACE_DEFINE_EVENTS(PAIR_EVENTS);
+enum round {
+    SWITCHES,
+    VALUES,
+    QUEUES,
+    INTERRUPTS,
+};
 
-static uint64_t memory[KTRACE_MEMORY_SIZE(1, 4096, PAIR_METADATA_BYTES) / 8];
-static struct ktrace_reader reader;
+KTRACE_DEFINE_EVENTS(APP_EVENTS);
 
-void on_pendsv(void)
+static struct QueueDefinition questions = QUEUE("questions");
+static struct QueueDefinition answers = QUEUE("answers");
+static uint32_t masked_at;
+static uint32_t longest_masked;
+
+uintptr_t ktrace_port_mask_interrupts(void)
 {
+    uintptr_t saved = 0;
+
+    __asm__ volatile("mrs %0, primask; cpsid i" : "=r"(saved) : : "memory");
+    masked_at = TIME_MASKING ? TIMER->value : masked_at;
+    return saved;
 }
 
-void on_systick(void)
+void ktrace_port_restore_interrupts(uintptr_t saved)
 {
+    if (TIME_MASKING && masked_at - TIMER->value > longest_masked) {
+        longest_masked = masked_at - TIMER->value;
+    }
+    __asm__ volatile("msr primask, %0" : : "r"(saved) : "memory");
+}
+
+uint32_t ktrace_port_cpu(void)
+{
+    return 0;
+}
+
+uint64_t ktrace_port_clock(void)
+{
+    return ~TIMER->value;
 }
 
 static void put(void *context, char byte)
@@ -23,34 +56,73 @@ static void put(void *context, char byte)
     UART->data = (uint8_t)byte;
 }
 
-static __attribute__((noinline)) uint32_t time_loop(void)
+static void put_hex(uint32_t number)
 {
-    const uint32_t start = TIMER->value;
-
-    for (uint32_t i = 0; i < EVENTS; i++) {
-        KTRACE(pair, i, ~i);
+    for (int32_t shift = 28; shift >= 0; shift -= 4) {
+        put(NULL, "0123456789abcdef"[number >> shift & 15]);
     }
-    return start - TIMER->value;
+    put(NULL, '\n');
+}
+
+static void answer(void)
+{
+    for (;;) {
+        if (ROUND == QUEUES) {
+            queue_take(&questions);
+            queue_give(&answers);
+        } else {
+            task_yield();
+        }
+    }
+}
+
+static void ask(void)
+{
+    static struct ktrace_reader reader;
+
+    SYSTICK->control = 0;
+    task_yield();
+    ktrace_rewind();
+    const uint32_t start = TIMER->value;
+    for (uint32_t i = 0; i < ROUNDS; i++) {
+        if (ROUND == SWITCHES) {
+            task_yield();
+        } else if (ROUND == VALUES) {
+            KTRACE(sample, i * 0x9e3779b1U, i);
+        } else if (ROUND == QUEUES) {
+            queue_give(&questions);
+            queue_take(&answers);
+        } else {
+            traceISR_ENTER();
+            traceISR_EXIT();
+        }
+    }
+    put_hex(start - TIMER->value);
+    put_hex(longest_masked);
+    ktrace_dump_to_console(&reader, put, NULL);
+    *(volatile uint32_t *)0xe000ed0c = 0x05fa0004; /* a reset, which ends QEMU */
 }
 
 int main(void)
 {
-    static const struct ktrace_config config = {.events = &ktrace_events,
-                                                .memory = memory,
-                                                .size = sizeof(memory),
-                                                .metadata_size = PAIR_METADATA_BYTES,
-                                                .cpus = 1,
-                                                .clock_hz = CLOCK_HZ};
+    static struct task asker = {.pcTaskName = "asker"};
+    static struct task answerer = {.pcTaskName = "answerer"};
+    /* Past the 32 KB that the example links for: the board has more. */
+    static const struct ktrace_config config = {
+        .events = &ktrace_events,
+        .memory = (void *)0x20010000,
+        .size = KTRACE_MEMORY_SIZE(1, RING_BYTES, METADATA_BYTES),
+        .metadata_size = METADATA_BYTES,
+        .cpus = 1,
+        .groups = KTRACE_GRP_ALL,
+        .clock_hz = CLOCK_HZ};
 
     UART->control = 1;
     TIMER->reload = TIMER->value = UINT32_MAX;
     TIMER->control = 1;
     ktrace_init(&config);
-    const uint32_t ticks_off = time_loop();
-    ktrace_start(KTRACE_GRP_ALL, KTRACE_CIRCULAR);
-    const uint32_t ticks_on = time_loop();
-    ktrace_describe("cmdline %u", (unsigned)(ticks_on - ticks_off));
-    ktrace_dump_to_console(&reader, put, NULL);
-    *(volatile uint32_t *)0xe000ed0c = 0x05fa0004; /* a reset, which ends QEMU */
+    task_create(&asker, 1, ask);
+    task_create(&answerer, 1, answer);
+    scheduler_start();
     return 0;
 }

@@ -249,7 +249,10 @@ static bool take_role(struct timeline *timeline, struct point *point)
         take_exit(timeline, point);
         break;
     case ROLE_BLOCK:
-        schedule_block(timeline, point->thread, event);
+        point->subject = event->schema->attributes[ATTRIBUTE_THREAD] != NULL
+                             ? take_subject(timeline, event, ATTRIBUTE_THREAD, ATTRIBUTE_NAME)
+                             : point->thread;
+        schedule_block(timeline, point->subject, event);
         break;
     case ROLE_IDLE:
         if ((uint32_t)event_attribute(event, ATTRIBUTE_VALUE) != IDLE_EXIT) {

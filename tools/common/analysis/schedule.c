@@ -265,7 +265,13 @@ static void set_wait(struct thread *thread, const char *kind, const char *name)
 void schedule_block(struct timeline *timeline, struct thread *thread,
                     const struct trace_event *event)
 {
-    if (thread->state == THREAD_RUNNING) {
+    /* Another thread may suspend one that waits. */
+    if (is_waiting(thread)) {
+        change_state(timeline, thread, THREAD_BLOCKED, event->time, (struct wait){0});
+        deactivate(timeline, thread, event->time);
+        thread->woken = false;
+    }
+    if (thread->state == THREAD_RUNNING || thread->state == THREAD_BLOCKED) {
         set_wait(thread, "object", event_label(event, &timeline->scratch));
     }
 }

@@ -40,7 +40,8 @@ enum ktrace_path {
 #endif
 
 struct ktrace_event {
-    const char *schema; /* for the trace: "GROUP SUBSYSTEM/NAME FIELD:TYPE... ATTRIBUTE=VALUE..." */
+    /* "GROUP SUBSYSTEM/NAME FIELD:TYPE... ATTRIBUTE=VALUE...", or NULL if it is compiled out. */
+    const char *schema;
     uint32_t group;
     uint8_t length;         /* for the codebook */
     uint8_t lead;           /* bytes at the start of its payload that a handle stands for */
@@ -247,17 +248,20 @@ KTRACE_EXTERN void ktrace_record_switch(const union ktrace_name *name, uint64_t 
 #define KTRACE_EVENT_TEXT(mask, group, subsystem, id, name, attributes, ...) \
     group " " subsystem "/" name KTRACE_RUN_OF(KTRACE_TEXT_OF, __VA_ARGS__) \
     KTRACE_RUN_OF(KTRACE_LEAD, __VA_ARGS__) " " attributes
-#define KTRACE_EVENT_TEXT_SIZE(...) + sizeof("event 0x123 " KTRACE_EVENT_TEXT(__VA_ARGS__))
+#define KTRACE_EVENT_TEXT_SIZE(mask, group, subsystem, id, ...) \
+    + KTRACE_COMPILED##id * sizeof("event 0x123 " KTRACE_EVENT_TEXT(mask, group, subsystem, id, __VA_ARGS__))
 
 /* KTRACE_LOG() calls the library itself, so any address will do to say that it is on. */
 #define KTRACE_WRITER(id, usable, writer) \
-    (KTRACE_HAS(_SWITCH, id) == 2 ? (ktrace_writer_fn)ktrace_record_switch \
+    (KTRACE_COMPILED##id == 0 ? (ktrace_writer_fn)0 \
+     : KTRACE_HAS(_SWITCH, id) == 2 ? (ktrace_writer_fn)ktrace_record_switch \
      : KTRACE_HAS(_LOG, id) != 0  ? (ktrace_writer_fn)ktrace_describe_events \
      : (usable) != 0              ? (ktrace_writer_fn)writer##id \
                                   : (ktrace_writer_fn)ktrace_shared##id)
 
 #define KTRACE_EVENT_ENTRY(mask, group, subsystem, id, ...) \
-    {KTRACE_EVENT_TEXT(mask, group, subsystem, id, __VA_ARGS__), mask, \
+    {KTRACE_COMPILED##id != 0 ? KTRACE_EVENT_TEXT(mask, group, subsystem, id, __VA_ARGS__) \
+                              : KTRACE_NULL, mask, \
      KTRACE_TAILS##id + KTRACE_HAS(_LOG, id) != 0 ? KTRACE_VARIABLE : 0U + KTRACE_STORED##id, \
      KTRACE_LEAD##id, \
      KTRACE_HAS(_SWITCH, id) != 0 ? KTRACE_WRITES_SWITCH \
