@@ -33,9 +33,11 @@ def bytes_per_event(ring: Any) -> float:
 
 
 def host_figures(folder: Path) -> dict[str, float]:
+    log = host.instructions(host.build_ours(folder, "-DAS_LOG"))
     ours = host.build_ours(folder)
     floor = host.build(folder, "floor", PORT / "floor.c")
     figures = {"host.event.instructions": host.instructions(ours),
+               "host.log.instructions": log,
                "host.floor.instructions": host.instructions(floor)}
     for threads in (1, 2):
         time, least = host.nanoseconds([ours, floor], threads)

@@ -16,8 +16,8 @@ def build(folder: Path, name: str, *arguments: object) -> Path:
     return folder / name
 
 
-def build_ours(folder: Path) -> Path:
-    return build(folder, "ktrace", f"-I{DIST}", '-DKTRACE_CONFIG="host_port.h"',
+def build_ours(folder: Path, *flags: str) -> Path:
+    return build(folder, "ktrace", *flags, f"-I{DIST}", '-DKTRACE_CONFIG="host_port.h"',
                  PORT / "ktrace_writer.c", DIST / "ktrace.c")
 
 

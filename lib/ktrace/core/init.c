@@ -29,7 +29,7 @@ static void init_codebook(struct ktrace_codebook *codebook, const struct ktrace_
 {
     /* In the order of enum ktrace_builtin_event. */
     static const uint8_t builtin[KTRACE_FIRST_EVENT] = {
-        0, 16, 74, 8, 56, 24, 72, 8, 16, 8, KTRACE_VARIABLE, 32, 32, 8, KTRACE_VARIABLE};
+        0, 16, 74, 8, 56, 24, 72, 8, 16, 8, KTRACE_VARIABLE, 32, 32, 0, KTRACE_VARIABLE};
     uint8_t *const lengths = (uint8_t *)(codebook + 1);
 
     ktrace_zero(codebook, sizeof(*codebook));

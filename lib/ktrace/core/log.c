@@ -3,9 +3,8 @@
 #include "../format/encode.h"
 #include "dispatch.h"
 
-#define LOG_LATER_STRINGS                                                  \
-    (9 * KTRACE_LEAST_STRING) /* the room that one string leaves to others \
-                               */
+/* The room that one string leaves to others. */
+#define LOG_LATER_STRINGS (9 * KTRACE_LEAST_STRING)
 
 union log_argument {
     uint32_t halves[2];

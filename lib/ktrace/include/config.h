@@ -60,8 +60,7 @@
 #endif
 #endif
 
-/* How many threads ktrace_set_thread() remembers, over all CPUs: a power of two, 4 a CPU or more.
- */
+/* How many threads ktrace_set_thread() remembers in all: a power of two, 4 a CPU or more. */
 #ifndef KTRACE_THREAD_CACHE
 #if __SIZEOF_POINTER__ < 8
 #define KTRACE_THREAD_CACHE (KTRACE_MAX_CPUS <= 2 ? 8 : KTRACE_MAX_CPUS <= 16 ? 64 : 256)

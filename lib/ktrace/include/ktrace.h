@@ -14,7 +14,7 @@
  *
  *    EVENT takes a group, a subsystem, a unique name, attributes (the roles of
  *    docs/image-format.md) and up to 10 fields. Write KTRACE_DEFINE_EVENTS(MY_EVENTS); in one
- * source file. A field's type is one of these:
+ *    source file. A field's type is one of these:
  *
  *        u8 to u64, s8 to s64, bool
  *        x8 to x64, ptr     shown in hex
@@ -128,8 +128,7 @@ void ktrace_switch(struct ktrace_thread *next, uint32_t state);
 /* Call it after changing a thread's names or priority, or reusing its memory. */
 void ktrace_thread_changed(struct ktrace_thread *thread);
 
-/* Or call this after each KTRACE(sched_switch), and when the running thread is renamed. It copies.
- */
+/* Or call this after each KTRACE(sched_switch) or renaming of the running thread. */
 void ktrace_set_thread(const struct ktrace_thread_record *thread);
 
 /* ---- Control of the instance `main` ---- */

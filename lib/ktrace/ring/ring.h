@@ -51,8 +51,7 @@ struct ktrace_hit {
     uint16_t id;
     uint16_t size; /* of the payload; for KTRACE_CODE_SWITCH, the state */
     uint8_t code;  /* its record's first byte */
-    uint8_t
-        lead; /* bytes at the payload's start that are stored in short: a thread or a function */
+    uint8_t lead;  /* bytes at the payload's start that a handle or a short address stands for */
     uint8_t part_count;
     bool variable; /* its record holds its own length */
     bool replayed; /* it happened earlier, at `time` */

@@ -45,5 +45,9 @@ void writer_finish(void)
 
 void emit(uint64_t first, uint64_t second)
 {
+#ifdef AS_LOG
+    KTRACE_LOG("sent %u bytes to port %u", (unsigned)first, (unsigned)second);
+#else
     KTRACE(pair, first, second);
+#endif
 }

@@ -56,9 +56,8 @@ struct ktrace_metadata {
 
 #define KTRACE_CODEBOOK_SIZE (sizeof(struct ktrace_codebook) + (KTRACE_MAX_EVENTS + 7) / 8 * 8)
 #define KTRACE_METADATA_SLACK 64U /* for lines of the library's that the user need not count */
-#define KTRACE_LINE                                                              \
-    (KTRACE_MAX_CPUS > 1 ? 64U : 8U) /* keeps the CPUs' rings apart in the cache \
-                                      */
+/* Keeps the CPUs' rings apart in the cache. */
+#define KTRACE_LINE (KTRACE_MAX_CPUS > 1 ? 64U : 8U)
 
 /* Records follow. */
 struct ktrace_block {
