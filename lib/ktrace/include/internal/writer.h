@@ -327,6 +327,9 @@ KTRACE_INLINE bool ktrace_enter_all(struct ktrace_ring *const *rings, uint32_t i
             *entered = ring;
         }
         if ((instances >>= 1) == 0) {
+#ifdef __clang_analyzer__
+            __builtin_assume(*entered != KTRACE_NULL); /* it cannot follow the shifts */
+#endif
             return true;
         }
     }
