@@ -109,9 +109,11 @@ void ktrace_record(size_t id, const uint64_t *payload, size_t size)
     const uintptr_t saved = ktrace_port_mask_interrupts();
 
 #if KTRACE_SETTINGS
-    ktrace_rules_hook *const run_rules = KTRACE_LOAD(ktrace_state.events[id].run_rules);
+    const struct ktrace_event_state *event = &ktrace_state.events[id];
+    __asm__("" : "+r"(event)); /* or compilers work its address out twice */
+    ktrace_rules_hook *const run_rules = KTRACE_LOAD(event->run_rules);
     if (run_rules != NULL) {
-        run_rules(id, payload, size, saved);
+        run_rules(id, payload, size, saved, event);
         return;
     }
 #endif

@@ -92,26 +92,57 @@ void ktrace_log_strings(const char *format, const uint64_t *arguments, uint32_t 
     log_emit(format, arguments, size, ktrace_port_mask_interrupts(), log_append_strings);
 }
 
+/* Writes all but the arguments, if that is simple. It leaves room for `most` bytes of them. */
+KTRACE_INLINE struct ktrace_ring *log_begin(struct ktrace_reservation *room, const char *format,
+                                            uint32_t most)
+{
+    struct ktrace_ring *ring = KTRACE_LOAD(ktrace_this_cpu()->routes[KTRACE_WRITES_LOG]);
+
+    if (!KTRACE_IS_RING(ring) ||
+        !ktrace_reserve(room, ring, ktrace_state.library_events[KTRACE_WRITES_LOG], 2 + most)) {
+        return NULL;
+    }
+    uint8_t *to = room->payload + 1;
+    if (!ktrace_put_constant(&to, ring, format)) {
+        ktrace_give_up(room, ring);
+        return NULL;
+    }
+    return ring;
+}
+
 void ktrace_log(const char *format, const uint64_t *arguments, uint32_t size)
 {
     const uintptr_t saved = ktrace_port_mask_interrupts();
-    const uint32_t id = ktrace_state.library_events[KTRACE_WRITES_LOG];
-    struct ktrace_ring *ring = KTRACE_LOAD(ktrace_this_cpu()->routes[KTRACE_WRITES_LOG]);
     struct ktrace_reservation room;
+    struct ktrace_ring *const ring = log_begin(&room, format, size);
 
-    if (KTRACE_IS_RING(ring) &&
-        (KTRACE_MAX_EVENTS <= KTRACE_SHORT_IDS || KTRACE_LIKELY(id < KTRACE_SHORT_IDS))) {
-        if (ktrace_reserve(&room, ring, id, 2 + size)) {
-            uint8_t *to = room.payload + 1;
-            if (ktrace_put_constant(&to, ring, format)) {
-                *room.payload = (uint8_t)(1 + size);
-                ktrace_copy_words(to, arguments, size);
-                ktrace_publish(&room, ring);
-                ktrace_port_restore_interrupts(saved);
-                return;
-            }
-            ktrace_give_up(&room, ring);
-        }
+    if (ring == NULL) {
+        log_emit(format, arguments, size, saved, NULL);
+        return;
     }
-    log_emit(format, arguments, size, saved, NULL);
+    *room.payload = (uint8_t)(1 + size);
+    ktrace_copy_words(room.payload + 2, arguments, size);
+    ktrace_publish(&room, ring);
+    ktrace_port_restore_interrupts(saved);
+}
+
+static __attribute__((noinline)) void log_emit_word(const char *format, uint64_t arguments,
+                                                    uint32_t size, uintptr_t saved)
+{
+    log_emit(format, &arguments, size, saved, NULL);
+}
+
+void ktrace_log_word(const char *format, uint64_t arguments, uint32_t size)
+{
+    const uintptr_t saved = ktrace_port_mask_interrupts();
+    struct ktrace_reservation room;
+    struct ktrace_ring *const ring = log_begin(&room, format, sizeof(arguments));
+
+    if (ring == NULL) {
+        log_emit_word(format, arguments, size, saved);
+        return;
+    }
+    ktrace_at(room.payload + 2)->wide = arguments;
+    ktrace_publish_to(&room, ring, room.payload + 2 + size);
+    ktrace_port_restore_interrupts(saved);
 }

@@ -64,8 +64,12 @@ static void route_event(const struct ktrace_event_list *list, uint32_t index,
     const uint32_t library_writer = list->events[index].library_writer;
     if (library_writer < KTRACE_LIBRARY_WRITERS &&
         ktrace_state.library_events[library_writer] == KTRACE_FIRST_EVENT + index) {
+        /* A switch's record has no id, but a message's has. */
+        const bool is_wide = KTRACE_MAX_EVENTS > KTRACE_SHORT_IDS &&
+                             library_writer == KTRACE_WRITES_LOG &&
+                             KTRACE_FIRST_EVENT + index >= KTRACE_SHORT_IDS;
         for (uint32_t cpu = 0; cpu < KTRACE_CPUS(ktrace_state.cpu_count); cpu++) {
-            struct ktrace_ring *const ring = route_plain_ring(general ? 0 : wanted, cpu);
+            struct ktrace_ring *const ring = route_plain_ring(general || is_wide ? 0 : wanted, cpu);
             KTRACE_RELEASE(ktrace_state.cpus[cpu].routes[library_writer],
                            writer == NULL ? KTRACE_ROUTE_OFF
                            : ring != NULL ? ring

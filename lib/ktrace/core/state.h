@@ -96,7 +96,9 @@ struct ktrace_instance {
 typedef uint32_t ktrace_instances;
 
 /* Takes an event of fixed fields through its rules to the rings, and restores `saved`. */
-typedef void ktrace_rules_hook(size_t id, const uint64_t *payload, size_t size, uintptr_t saved);
+struct ktrace_event_state;
+typedef void ktrace_rules_hook(size_t id, const uint64_t *payload, size_t size, uintptr_t saved,
+                               const struct ktrace_event_state *event);
 
 #define KTRACE_NOT_PLAIN 0x80U
 
@@ -137,9 +139,9 @@ struct ktrace_state {
     uint32_t dynamic_events; /* the ids that probes and synthetic events have taken */
     uint32_t tracers;        /* a bit for each that the port offers */
 #endif
+    struct ktrace_cpu cpus[KTRACE_MAX_CPUS]; /* early, since a small offset saves instructions */
     struct ktrace_instance instances[KTRACE_MAX_INSTANCES];
     struct ktrace_event_state events[KTRACE_MAX_EVENTS];
-    struct ktrace_cpu cpus[KTRACE_MAX_CPUS];
 };
 
 extern struct ktrace_state ktrace_state;

@@ -1,5 +1,4 @@
-/* What the trampolines call. Each writes the usual record itself, and leaves all else to calls.c.
- */
+/* What the trampolines call. Each writes the usual record, and leaves all else to calls.c. */
 #include "calls.h"
 #include "probe.h"
 

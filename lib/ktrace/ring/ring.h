@@ -113,7 +113,12 @@ KTRACE_INLINE void ktrace_copy_words(uint8_t *to, const uint64_t *payload, size_
     if (sizeof(word) < 8) {
         ktrace_at(to + 4)->word = ((const word *)payload)[1];
     }
-    for (size_t at = 8; at < size; at += sizeof(word)) {
+    /* Two words are usual enough to be worth a copy with no loop. */
+    const bool unrolled = KTRACE_FAST_PATH && sizeof(word) == 8;
+    if (unrolled && size > 8) {
+        ktrace_at(to + 8)->word = ((const word *)payload)[1];
+    }
+    for (size_t at = unrolled ? 16 : 8; at < size; at += sizeof(word)) {
         ktrace_at(to + at)->word = *(const word *)((uintptr_t)payload + at);
         KTRACE_COMPILER_FENCE(); /* or compilers call memcpy */
     }

@@ -138,9 +138,9 @@ KTRACE_INLINE bool run_passes_quickly(const struct ktrace_predicate *predicate,
 
 /* Tries the filters on whole words first, with no call and no frame: most events end there. */
 static __attribute__((noinline)) void run_hook(size_t id, const uint64_t *payload, size_t size,
-                                               uintptr_t saved)
+                                               uintptr_t saved,
+                                               const struct ktrace_event_state *event)
 {
-    const struct ktrace_event_state *event = &ktrace_state.events[id];
     struct ktrace_rule *rule = KTRACE_ACQUIRE(event->before);
     ktrace_instances rejected = 0;
 
@@ -160,14 +160,14 @@ static __attribute__((noinline)) void run_hook(size_t id, const uint64_t *payloa
 }
 
 /* For an event whose one rule is a quick filter. While settings change, that may not be so. */
-static void run_one_filter(size_t id, const uint64_t *payload, size_t size, uintptr_t saved)
+static void run_one_filter(size_t id, const uint64_t *payload, size_t size, uintptr_t saved,
+                           const struct ktrace_event_state *event)
 {
-    const struct ktrace_event_state *event = &ktrace_state.events[id];
     const struct ktrace_predicate *filter = KTRACE_ACQUIRE(event->sole_filter);
     const size_t index = KTRACE_ACQUIRE(event->filtered_index);
 
     if (!KTRACE_LIKELY(filter != NULL && index < KTRACE_NOT_PLAIN)) {
-        run_hook(id, payload, size, saved);
+        run_hook(id, payload, size, saved, event);
     } else if (run_passes_quickly(filter, payload)) {
         ktrace_write_fixed(id, payload, size, saved, KTRACE_LOAD(ktrace_this_cpu()->rings[index]));
     } else {
@@ -175,9 +175,10 @@ static void run_one_filter(size_t id, const uint64_t *payload, size_t size, uint
     }
 }
 
-static void run_any_rules(size_t id, const uint64_t *payload, size_t size, uintptr_t saved)
+static void run_any_rules(size_t id, const uint64_t *payload, size_t size, uintptr_t saved,
+                          const struct ktrace_event_state *event)
 {
-    run_rest(id, payload, size, saved, KTRACE_ACQUIRE(ktrace_state.events[id].before), 0);
+    run_rest(id, payload, size, saved, KTRACE_ACQUIRE(event->before), 0);
 }
 
 void ktrace_hook_rules(uint32_t event_limit, ktrace_instances stack_tracing,

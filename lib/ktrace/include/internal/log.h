@@ -7,6 +7,8 @@
 /* The second also stores the text of each %s. */
 KTRACE_EXTERN void ktrace_log(const char *format, const uint64_t *arguments, uint32_t size);
 KTRACE_EXTERN void ktrace_log_strings(const char *format, const uint64_t *arguments, uint32_t size);
+/* For arguments of up to 8 bytes, which then stay in a register. */
+KTRACE_EXTERN void ktrace_log_word(const char *format, uint64_t arguments, uint32_t size);
 
 static inline __attribute__((format(printf, 1, 2))) void ktrace_check_format(const char *format,
                                                                              ...)
@@ -51,10 +53,15 @@ double ktrace_promote(float value);
         } ktrace_stored; \
         ktrace_u32 ktrace_count = 0; \
         int ktrace_pointers = 0; \
+        (void)ktrace_count, ktrace_stored.words[0] = 0; \
         KTRACE_RUN_OF(KTRACE_LOG_STORE, __VA_ARGS__) \
-        __asm__("" : "+m"(ktrace_stored)); /* its padding need not be set */ \
-        (ktrace_pointers ? ktrace_log_strings : ktrace_log)("" format, ktrace_stored.words, \
-                                                            4 * ktrace_count); \
+        if (KTRACE_FAST_PATH && ktrace_bytes <= 8 && !ktrace_pointers) { \
+            ktrace_log_word("" format, ktrace_stored.words[0], ktrace_bytes); \
+        } else { \
+            __asm__("" : "+m"(ktrace_stored)); /* its padding need not be set */ \
+            (ktrace_pointers ? ktrace_log_strings : ktrace_log)("" format, ktrace_stored.words, \
+                                                                ktrace_bytes); \
+        } \
     }
 
 #define KTRACE_LOG(...) \
