@@ -99,6 +99,7 @@ static void a_bad_value_is_named_and_leaves_the_earlier_one(void **state)
         "debug.panic=a/b",
         "trace_instance=a.b",
         "kprobe_event=x,f",
+        "kprobe_event=p",
         "trace_trigger=a",
         "kernel.ftrace=function",
         "\u00a0trace_event=a",

@@ -132,7 +132,7 @@ bool ktrace_split(struct ktrace_span *rest, const char *separators, struct ktrac
 
 bool ktrace_next_item(struct ktrace_span *rest, const char *separators, struct ktrace_span *item)
 {
-    item->size = 0;
+    ktrace_span_set(item, rest->at, 0);
     while (item->size == 0 && rest->size > 0) {
         ktrace_split(rest, separators, item);
         ktrace_trim(item);
