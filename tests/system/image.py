@@ -36,6 +36,7 @@ SCHEMAS = {
     "want": "os mutex/want at:x32 by:u64 which:str role=begin kind=lock label=which id=at owner=by",
     "grab": "os mutex/grab at:x32 which:str role=begin kind=hold label=which id=at",
     "drop": "os mutex/drop at:x32 role=end kind=hold id=at",
+    "halt": "os task/halt task:u64 role=block thread=task",
     "nap": "os task/nap on:str role=block label=on",
     "kill": "os task/kill who:u64 role=exit thread=who",
     "ask": "app io/ask tag:u32 what:str role=begin kind=request label=what id=tag",

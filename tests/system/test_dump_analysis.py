@@ -339,3 +339,15 @@ def test_diff_counts_calls_that_have_no_times_and_keeps_to_a_screen(trace, tmp_p
     text = dump("diff", old, entries([LEAF] * 3 + list(range(1, 101)), trace)).stdout
     assert re.search(r"Functions, by calls\n  leaf +calls 1 -> 3\n", text) and " ns" not in text
     assert "and 71 smaller changes" in text
+
+
+@needs_perfetto
+@pytest.mark.parametrize("extension", ["pftrace", "fxt"])
+def test_a_thread_that_is_suspended_while_ready_sleeps(trace, extension):
+    image = Image(cpus=1)
+    ring = image.ring().on(*IDLE).switch(0, LOW).switch(100, HIGH, 256).add(150, "halt", LOW[0])
+    ring.add(900, "ready", *LOW).switch(1000, LOW).switch(1100, HIGH)
+    assert rows(as_json("threads", image.save(trace)), None, "blocked_ns")["low"] == (750,)
+    assert perfetto(export(trace, extension), asleep="""
+        SELECT ts, dur FROM thread_state JOIN thread USING (utid)
+        WHERE tid = 5 AND state = 'S' AND dur > 0""") == {"asleep": [(150, 750)]}

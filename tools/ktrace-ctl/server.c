@@ -12,7 +12,7 @@
 /* Before the power goes, recorders get as long as they need, unless all stall for this long. */
 #define CLOSING_GRACE_MS 15000
 
-void server_notify(struct server *server, int32_t notice, const char *text)
+static void server_notify(struct server *server, int32_t notice, const char *text)
 {
     const struct ktrace_frame frame = {.type = KTRACE_FRAME_NOTICE,
                                        .argument = notice,

@@ -55,7 +55,6 @@ void client_refuse(struct client *client, int32_t status, const char *why);
 /* Answers the client's request if that needs no guest, and otherwise readies it for the guest. */
 void server_triage(struct server *server, struct client *client);
 
-void server_notify(struct server *server, int32_t notice, const char *text);
 void server_begin_closing(struct server *server);
 
 #endif

@@ -43,7 +43,7 @@ static uint8_t *log_append_strings(uint8_t *to, const uint8_t *end, const struct
 {
     const uint8_t *const start = to;
     struct ktrace_conversion conversion;
-    union log_argument argument;
+    union log_argument argument = {{0, 0}};
     size_t at = 0;
 
     for (const char *format = hit->parts[0].data; *format != '\0';) {

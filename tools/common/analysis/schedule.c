@@ -67,12 +67,19 @@ static void change_state(struct timeline *timeline, struct thread *thread, enum 
     }
 }
 
+static void show_aside(struct timeline *timeline, struct thread *thread, uint64_t time,
+                       bool blocked)
+{
+    if (timeline->view->set_aside != NULL && timeline->shows_schedule && thread->selected &&
+        time <= timeline->to) {
+        timeline->view->set_aside(timeline->context, thread, MAX(time, thread->state_since),
+                                  blocked);
+    }
+}
+
 static void forget_wait(struct timeline *timeline, struct thread *thread, uint64_t time)
 {
-    if (timeline->view->forget != NULL && timeline->shows_schedule && thread->selected &&
-        time <= timeline->to) {
-        timeline->view->forget(timeline->context, thread, MAX(time, thread->state_since));
-    }
+    show_aside(timeline, thread, time, false);
     change_state(timeline, thread, THREAD_UNKNOWN, time, (struct wait){.open = true});
 }
 
@@ -266,6 +273,9 @@ void schedule_block(struct timeline *timeline, struct thread *thread,
                     const struct trace_event *event)
 {
     /* Another thread may suspend one that waits. */
+    if (thread->state == THREAD_RUNNABLE) {
+        show_aside(timeline, thread, event->time, true);
+    }
     if (is_waiting(thread)) {
         change_state(timeline, thread, THREAD_BLOCKED, event->time, (struct wait){0});
         deactivate(timeline, thread, event->time);

@@ -134,8 +134,9 @@ struct timeline_view {
     void (*point)(void *context, const struct point *point);
     void (*run)(void *context, const struct run *run);
     void (*wait)(void *context, const struct wait *wait);
-    /* A gap begins in which a waiting thread may have run, so its state is no longer known. */
-    void (*forget)(void *context, struct thread *thread, uint64_t time);
+    /* With no switch, a waiting thread is `blocked` by another, or a gap makes its state unknown.
+     */
+    void (*set_aside)(void *context, struct thread *thread, uint64_t time, bool blocked);
     /* A thread that was woken at thread->woken_at begins to run. */
     void (*dispatch)(void *context, struct thread *thread, uint64_t time);
     /* A thread is woken to work. `response` comes if all is seen until it blocks again. */

@@ -304,7 +304,7 @@ static void on_run(void *context, const struct run *run)
 }
 
 /* Only a switch can change a state here, so the thread gets a turn of no length on a spare CPU. */
-static void on_forget(void *context, struct thread *thread, uint64_t time)
+static void on_set_aside(void *context, struct thread *thread, uint64_t time, bool blocked)
 {
     struct fxt *const writer = context;
     struct thread *const idle = writer->timeline.cpus[0].idle;
@@ -313,10 +313,12 @@ static void on_forget(void *context, struct thread *thread, uint64_t time)
     time = timeline_clip(&writer->timeline, time);
     put_switch(writer,
                &(struct handover){.cpu = spare, .time = time, .previous = idle, .next = thread});
-    put_switch(
-        writer,
-        &(struct handover){
-            .cpu = spare, .time = time, .previous = thread, .next = idle, .state_unknown = true});
+    put_switch(writer, &(struct handover){.cpu = spare,
+                                          .time = time,
+                                          .previous = thread,
+                                          .next = idle,
+                                          .state = 1 /* asleep */,
+                                          .state_unknown = !blocked});
 }
 
 static void put_wakeup(struct fxt *writer, const struct point *point)
@@ -423,7 +425,7 @@ void export_fxt(struct export_job *job)
                                               .end = on_end,
                                               .point = on_point,
                                               .run = on_run,
-                                              .forget = on_forget,
+                                              .set_aside = on_set_aside,
                                               .sees_all_points = true};
     struct fxt writer = {
         .out = &job->out,

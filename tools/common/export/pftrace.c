@@ -322,7 +322,7 @@ void export_pftrace(struct export_job *job)
                                               .end = on_end,
                                               .point = on_point,
                                               .run = pftrace_run,
-                                              .forget = pftrace_forget,
+                                              .set_aside = pftrace_set_aside,
                                               .sees_all_points = true};
     const struct trace *const trace = job->trace;
     struct pftrace writer = {

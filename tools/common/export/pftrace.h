@@ -42,7 +42,7 @@ static inline void put_interned(struct buffer *out, uint32_t table, uint64_t id,
 /* In pftrace_kernel.c. The first three take the writer as their context. */
 void pftrace_run(void *context, const struct run *run);
 void pftrace_switch(void *context, const struct handover *handover);
-void pftrace_forget(void *context, struct thread *thread, uint64_t time);
+void pftrace_set_aside(void *context, struct thread *thread, uint64_t time, bool blocked);
 void pftrace_wake(struct pftrace *writer, const struct point *point);
 void pftrace_sample(struct pftrace *writer, const struct point *point);
 void pftrace_flag_loss(struct buffer *out, uint32_t cpu);

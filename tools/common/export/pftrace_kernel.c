@@ -6,6 +6,7 @@
 
 #define PERFETTO_STOPPED 4U
 #define PERFETTO_PREEMPTED 0x800U /* when the system is not Linux */
+#define TASK_ASLEEP 4U
 #define TASK_STOPPED 6U
 #define NORMAL_PRIORITY 120U /* any below 100 is labelled real-time */
 #define ONLY_MAPPING 1U
@@ -72,7 +73,7 @@ void pftrace_run(void *context, const struct run *run)
 }
 
 /* Perfetto counts two changes of state at one time as an error, so this comes a nanosecond on. */
-void pftrace_forget(void *context, struct thread *thread, uint64_t time)
+void pftrace_set_aside(void *context, struct thread *thread, uint64_t time, bool blocked)
 {
     struct pftrace *const writer = context;
     struct buffer *const out = writer->out;
@@ -87,7 +88,7 @@ void pftrace_forget(void *context, struct thread *thread, uint64_t time)
     proto_number(out, TASK_CPU, thread->cpu);
     proto_text(out, TASK_NAME, thread->name);
     proto_number(out, TASK_TID, thread->tid);
-    proto_number(out, TASK_STATE, TASK_STOPPED);
+    proto_number(out, TASK_STATE, blocked ? TASK_ASLEEP : TASK_STOPPED);
     proto_close(out, task);
     proto_close(out, packet);
 }

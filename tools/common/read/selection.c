@@ -3,17 +3,6 @@
 #include <fnmatch.h>
 #include <stdlib.h>
 
-void selection_free(struct selection *selection)
-{
-    free(selection->groups.items);
-    free(selection->events.items);
-    free(selection->instances.items);
-    free(selection->thread_names.items);
-    free(selection->thread_ids.items);
-    free(selection->cpus.items);
-    free(selection->roots.items);
-}
-
 bool selection_is_everything(const struct selection *selection)
 {
     return selection->groups.count == 0 && selection->events.count == 0 &&

@@ -37,7 +37,6 @@ bool glob_matches_event(const char *glob, const char *name);
 
 bool globs_match(const struct globs *globs, const char *name);
 
-void selection_free(struct selection *selection);
 bool selection_is_everything(const struct selection *selection);
 
 bool selection_has_event(const struct selection *selection, const char *name);
