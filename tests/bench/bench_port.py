@@ -84,7 +84,7 @@ def m3_run(folder: Path, kind: str, *flags: str) -> list[float]:
            "-no-reboot", "-icount", "shift=6,sleep=off", "-serial", "file:console.log",
            "-kernel", "firmware.elf")
     lines = (folder / "console.log").read_text().splitlines()
-    return [int(line, 16) * M3_INSTRUCTIONS_PER_TICK for line in lines[:2]]
+    return [int(line, 16) * M3_INSTRUCTIONS_PER_TICK for line in lines[1:3]]
 
 
 def m3_costs(folder: Path) -> dict[str, float]:
@@ -99,6 +99,8 @@ def m3_costs(folder: Path) -> dict[str, float]:
         figures[f"cortex_m3.{kind}.bytes"] = ring["used_bytes"] / ROUNDS
     figures["cortex_m3.longest_masked.instructions"] = m3_run(
         folder, "queues", "-DTIME_MASKING=1")[1]
+    m3_run(folder, "values", "-DTIME_MASKING=0")
+    figures["cortex_m3.values.stack_bytes"] = int((folder / "console.log").read_text()[:8], 16)
     return figures
 
 

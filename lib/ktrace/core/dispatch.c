@@ -50,8 +50,8 @@ void ktrace_write_to(ktrace_instances instances, struct ktrace_hit *hit)
     }
 }
 
-void ktrace_finish_copies(size_t id, const uint64_t *payload, size_t size, uintptr_t saved,
-                          struct ktrace_ring *rings, uint64_t now)
+KTRACE_INLINE void dispatch_to_entered(size_t id, const uint64_t *payload, size_t size,
+                                       uintptr_t saved, struct ktrace_ring *rings, uint64_t now)
 {
     struct ktrace_hit hit;
 
@@ -59,6 +59,16 @@ void ktrace_finish_copies(size_t id, const uint64_t *payload, size_t size, uintp
     dispatch_to_rings(rings, &hit, now);
     ktrace_port_restore_interrupts(saved);
 }
+
+/* Without this, a small build has one caller of the careful writer, and one frame for the two. */
+#if KTRACE_MAX_INSTANCES > 1
+__attribute__((noinline)) void ktrace_finish_copies(size_t id, const uint64_t *payload, size_t size,
+                                                    uintptr_t saved, struct ktrace_ring *rings,
+                                                    uint64_t now)
+{
+    dispatch_to_entered(id, payload, size, saved, rings, now);
+}
+#endif
 
 /* Not inlined, so that its callers need no stack frame. */
 __attribute__((noinline)) void ktrace_write_carefully(size_t id, const uint64_t *payload,
@@ -80,8 +90,40 @@ __attribute__((noinline)) void ktrace_write_again(size_t id, const uint64_t *pay
         ktrace_port_restore_interrupts(saved);
     } else {
         ring->next = NULL;
-        ktrace_finish_copies(id, payload, size, saved, ring, ktrace_clock());
+        dispatch_to_entered(id, payload, size, saved, ring, ktrace_clock());
     }
+}
+
+/* The careful way for any event. It is not inlined, so that its frame replaces that of a fast try.
+ */
+static __attribute__((noinline)) void dispatch_any(uint32_t id, uint64_t *payload, uint32_t shape,
+                                                   struct ktrace_part *parts)
+{
+    const uintptr_t saved = ktrace_port_mask_interrupts();
+    const bool has_rules = ktrace_has_rules(id);
+    struct ktrace_hit hit;
+
+    ktrace_hit_init(&hit, ktrace_this_cpu(), id, payload, shape & 0xffff);
+    hit.parts = parts;
+    hit.part_count = (uint8_t)(shape >> 16);
+    if (parts != NULL && parts->kind == KTRACE_PART_THREAD) {
+        hit.subject = (struct ktrace_thread *)(uintptr_t)parts->data;
+        hit.lead = KTRACE_THREAD_FIELDS_SIZE;
+        hit.parts++;
+        hit.part_count--;
+        if (has_rules) {
+            ktrace_lead_with_thread(payload, hit.subject);
+        }
+    }
+    ktrace_emit(&hit, has_rules, saved);
+    ktrace_port_restore_interrupts(saved);
+}
+
+/* Whether an event with no rules goes to `main` alone, so that a fast write may be tried. */
+KTRACE_INLINE bool dispatch_is_plain(const struct ktrace_cpu *cpu, uint32_t id)
+{
+    return !ktrace_has_rules(id) &&
+           dispatch_open_to(cpu, KTRACE_LOAD(ktrace_state.events[id].recorded)) == KTRACE_MAIN;
 }
 
 /* With settings it is not inlined, so that an event with rules saves no registers on its way. */
@@ -117,19 +159,24 @@ void ktrace_record(size_t id, const uint64_t *payload, size_t size)
         return;
     }
 #endif
-    dispatch_fixed(id, payload, size, saved);
-}
-
-/* Whether an event with no rules goes to `main` alone, so that a fast write may be tried. */
-KTRACE_INLINE bool dispatch_is_plain(const struct ktrace_cpu *cpu, uint32_t id)
-{
-    return !ktrace_has_rules(id) &&
-           dispatch_open_to(cpu, KTRACE_LOAD(ktrace_state.events[id].recorded)) == KTRACE_MAIN;
+    if (KTRACE_FAST_PATH) {
+        dispatch_fixed(id, payload, size, saved);
+        return;
+    }
+    /* A small build has less code and needs less stack if it starts again when this fails. */
+    const struct ktrace_cpu *cpu = ktrace_this_cpu();
+    const bool written = dispatch_is_plain(cpu, (uint32_t)id) &&
+                         ktrace_try_fixed(id, payload, size, KTRACE_LOAD(cpu->rings[0]));
+    ktrace_port_restore_interrupts(saved);
+    if (!written) {
+        dispatch_any((uint32_t)id, (uint64_t *)(uintptr_t)payload, (uint32_t)size, NULL);
+    }
 }
 
 /* What an event's own writer does, for builds that have none. False if the careful one is due. */
-static inline bool dispatch_parts_fast(uint32_t id, const uint64_t *payload, uint32_t shape,
-                                       const struct ktrace_part *part)
+static __attribute__((noinline)) bool dispatch_parts_fast(uint32_t id, const uint64_t *payload,
+                                                          uint32_t shape,
+                                                          const struct ktrace_part *part)
 {
     typedef uint32_t __attribute__((may_alias)) word;
     struct ktrace_ring *const ring = KTRACE_LOAD(ktrace_this_cpu()->rings[0]);
@@ -173,29 +220,6 @@ static inline bool dispatch_parts_fast(uint32_t id, const uint64_t *payload, uin
     return fits;
 }
 
-static inline void dispatch_parts(uint32_t id, uint64_t *payload, uint32_t shape,
-                                  struct ktrace_part *parts)
-{
-    const uintptr_t saved = ktrace_port_mask_interrupts();
-    const bool has_rules = ktrace_has_rules(id);
-    struct ktrace_hit hit;
-
-    ktrace_hit_init(&hit, ktrace_this_cpu(), id, payload, shape & 0xffff);
-    hit.parts = parts;
-    hit.part_count = (uint8_t)(shape >> 16);
-    if (parts != NULL && parts->kind == KTRACE_PART_THREAD) {
-        hit.subject = (struct ktrace_thread *)(uintptr_t)parts->data;
-        hit.lead = KTRACE_THREAD_FIELDS_SIZE;
-        hit.parts++;
-        hit.part_count--;
-        if (has_rules) {
-            ktrace_lead_with_thread(payload, hit.subject);
-        }
-    }
-    ktrace_emit(&hit, has_rules, saved);
-    ktrace_port_restore_interrupts(saved);
-}
-
 void ktrace_record_parts(uint32_t id, uint64_t *payload, uint32_t shape, struct ktrace_part *parts)
 {
     if (!KTRACE_FAST_PATH && (KTRACE_MAX_EVENTS <= KTRACE_SHORT_IDS || id < KTRACE_SHORT_IDS)) {
@@ -208,5 +232,5 @@ void ktrace_record_parts(uint32_t id, uint64_t *payload, uint32_t shape, struct 
             return;
         }
     }
-    dispatch_parts(id, payload, shape, parts);
+    dispatch_any(id, payload, shape, parts);
 }

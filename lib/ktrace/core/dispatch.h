@@ -70,19 +70,29 @@ KTRACE_INLINE void ktrace_emit(struct ktrace_hit *hit, bool has_rules, uintptr_t
     ktrace_write_to(KTRACE_LOAD(ktrace_state.events[hit->id].recorded), hit);
 }
 
-/* Writes what ktrace_record() takes to one ring, and restores interrupts to `saved`. */
-KTRACE_INLINE void ktrace_write_fixed(size_t id, const uint64_t *payload, size_t size,
-                                      uintptr_t saved, struct ktrace_ring *ring)
+/* Writes what ktrace_record() takes to one ring. False if the careful writer is due. */
+KTRACE_INLINE bool ktrace_try_fixed(size_t id, const uint64_t *payload, size_t size,
+                                    struct ktrace_ring *ring)
 {
     struct ktrace_reservation room;
 
-    if (ktrace_reserve(&room, ring, (uint32_t)id, (uint32_t)size)) {
-        ktrace_copy_words(room.payload, payload, size);
-        ktrace_publish(&room, ring);
-        ktrace_port_restore_interrupts(saved);
-        return;
+    if (!ktrace_reserve(&room, ring, (uint32_t)id, (uint32_t)size)) {
+        return false;
     }
-    ktrace_write_again(id, payload, size, saved, ring);
+    ktrace_copy_words(room.payload, payload, size);
+    ktrace_publish(&room, ring);
+    return true;
+}
+
+/* The same by either writer. It then restores interrupts to `saved`. */
+KTRACE_INLINE void ktrace_write_fixed(size_t id, const uint64_t *payload, size_t size,
+                                      uintptr_t saved, struct ktrace_ring *ring)
+{
+    if (ktrace_try_fixed(id, payload, size, ring)) {
+        ktrace_port_restore_interrupts(saved);
+    } else {
+        ktrace_write_again(id, payload, size, saved, ring);
+    }
 }
 
 #endif

@@ -53,28 +53,47 @@ void ktrace_thread_changed(struct ktrace_thread *thread)
                       saved);
 }
 
+/* `fields` are needed only by rules, and by a record that is not `brief`. */
+static void thread_emit(struct ktrace_cpu *cpu, const uint64_t *fields, struct ktrace_thread *brief,
+                        uint32_t state, uintptr_t saved)
+{
+    const uint32_t id = ktrace_state.codebook->switch_event;
+    struct ktrace_hit hit;
+
+    ktrace_hit_init(&hit, cpu, id, fields, KTRACE_SWITCH_SIZE);
+    if (brief != NULL) {
+        hit.code = KTRACE_CODE_SWITCH;
+        hit.subject = brief;
+        hit.size = (uint16_t)state;
+    }
+    ktrace_emit(&hit, fields != NULL && ktrace_has_rules(id), saved);
+}
+
+/* It is not inlined, so that the usual switch needs no stack for the fields. */
+static __attribute__((noinline)) void thread_emit_with_fields(struct ktrace_cpu *cpu,
+                                                              const struct ktrace_thread *previous,
+                                                              struct ktrace_thread *next,
+                                                              uint32_t state, uintptr_t saved)
+{
+    const bool brief = previous == cpu->thread && state < KTRACE_STATE_LIMIT;
+    struct ktrace_thread_fields fields[2];
+
+    ktrace_lead_with_thread(&fields[0], previous);
+    ktrace_lead_with_thread(&fields[1], next);
+    fields[0].state = state;
+    fields[1].state = 0;
+    thread_emit(cpu, fields->name.words, brief ? next : NULL, state, saved);
+}
+
 void ktrace_emit_switch(struct ktrace_cpu *cpu, const struct ktrace_thread *previous,
                         struct ktrace_thread *next, uint32_t state, uintptr_t saved)
 {
-    const uint32_t id = ktrace_state.codebook->switch_event;
-    const bool has_rules = ktrace_has_rules(id);
-    const bool brief = previous == cpu->thread && state < KTRACE_STATE_LIMIT;
-    struct ktrace_thread_fields fields[2];
-    struct ktrace_hit hit;
-
-    ktrace_hit_init(&hit, cpu, id, fields->name.words, KTRACE_SWITCH_SIZE);
-    if (has_rules || !brief) {
-        ktrace_lead_with_thread(&fields[0], previous);
-        ktrace_lead_with_thread(&fields[1], next);
-        fields[0].state = state;
-        fields[1].state = 0;
+    if (previous == cpu->thread && state < KTRACE_STATE_LIMIT &&
+        !ktrace_has_rules(ktrace_state.codebook->switch_event)) {
+        thread_emit(cpu, NULL, next, state, saved);
+    } else {
+        thread_emit_with_fields(cpu, previous, next, state, saved);
     }
-    if (brief) {
-        hit.code = KTRACE_CODE_SWITCH;
-        hit.subject = next;
-        hit.size = (uint16_t)state;
-    }
-    ktrace_emit(&hit, has_rules, saved);
 }
 
 static __attribute__((noinline)) void thread_switch_carefully(struct ktrace_thread *next,

@@ -175,7 +175,8 @@ struct ktrace_thread_record {
     union ktrace_name process_name;
 };
 
-static inline bool ktrace_same_name(const union ktrace_name *one, const union ktrace_name *other)
+static inline __attribute__((always_inline)) bool ktrace_same_name(const union ktrace_name *one,
+                                                                   const union ktrace_name *other)
 {
     return one->words[0] == other->words[0] && one->words[1] == other->words[1];
 }

@@ -8,6 +8,13 @@
 #define RING_FREE_SLOT UINTPTR_MAX
 #define RING_PROBES 8U /* handles to try for a thread before one is taken from another */
 
+/* Keeping rare work out of line saves instructions, but its frame costs stack. */
+#if KTRACE_FAST_PATH
+#define RING_APART static __attribute__((noinline))
+#else
+#define RING_APART KTRACE_INLINE
+#endif
+
 bool ktrace_aligned_only;
 
 /* The threads' keys and then the constants, as one table. */
@@ -238,24 +245,22 @@ static uint8_t *ring_put_parts(uint8_t *to, const uint8_t *end, const struct ktr
     return hit->append != NULL ? hit->append(to, end, hit, room) : to;
 }
 
-/* Writes the event's own record, after the descriptions that it needs. */
-static __attribute__((noinline)) uint8_t *
-ring_put_event(struct ktrace_ring *ring, uint8_t *to, const struct ktrace_hit *hit, uint32_t ticks)
+/* Writes the event's record and its constants. `header` is its ticks times 256, plus its subject's
+ * handle. */
+RING_APART uint8_t *ring_put_event(struct ktrace_ring *ring, uint8_t *to,
+                                   const struct ktrace_hit *hit, uint32_t header)
 {
     const uint8_t *const end = ring_block_end(ring);
     size_t room = KTRACE_MAX_PAYLOAD - hit->size;
-    uint8_t handle = 0;
+    const uint32_t handle = header & 0xff;
 
-    if (hit->subject != NULL) {
-        to = ring_name_thread(ring, to, hit->subject, &handle);
-    }
     if (hit->part_count != 0) {
         for (size_t i = 0; i < hit->part_count; i++) {
             room -= ring_least_size(&hit->parts[i]);
         }
         to = ring_name_constants(ring, to, hit, &room);
     }
-    to = ktrace_encode_number(to, end, ticks << 8 | hit->code, KTRACE_HEADER_SIZE);
+    to = ktrace_encode_number(to, end, header - handle + hit->code, KTRACE_HEADER_SIZE);
     if (hit->code == KTRACE_CODE_SWITCH) {
         ring->thread = ring->handles->threads[handle];
         return ktrace_encode_number(to, end, hit->size * KTRACE_HANDLE_LIMIT + handle, 2);
@@ -299,7 +304,9 @@ static uint8_t *ring_attempt(struct ktrace_ring *ring, const struct ktrace_hit *
     const uint32_t ticks = (uint32_t)(now - ring->base);
     if (hit->variable || hit->subject != NULL || hit->code == KTRACE_CODE_WIDE ||
         ktrace_aligned_only || end - to < KTRACE_HEADER_SIZE + hit->size + 8) {
-        return ring_put_event(ring, to, hit, ticks);
+        uint8_t handle = 0;
+        to = hit->subject != NULL ? ring_name_thread(ring, to, hit->subject, &handle) : to;
+        return ring_put_event(ring, to, hit, ticks << 8 | handle);
     }
     ktrace_store_32(to, ticks << 8 | hit->code);
     ktrace_copy_words(to + KTRACE_HEADER_SIZE, hit->payload, hit->size);

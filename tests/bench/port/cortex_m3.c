@@ -76,6 +76,19 @@ static void answer(void)
     }
 }
 
+/* Fills the unused stack with a pattern, and returns how much was used since the last call. */
+static inline __attribute__((always_inline)) uint32_t mark_stack(void)
+{
+    volatile uint32_t *top = NULL;
+    uint32_t used = 0;
+
+    __asm__ volatile("mov %0, sp" : "=r"(top));
+    for (volatile uint32_t *at = top - STACK_WORDS / 2; at < top; *at++ = 0x5a5a5a5a) {
+        used += used != 0 || *at != 0x5a5a5a5a ? sizeof(*at) : 0;
+    }
+    return used;
+}
+
 static void ask(void)
 {
     static struct ktrace_reader reader;
@@ -83,6 +96,7 @@ static void ask(void)
     SYSTICK->control = 0;
     task_yield();
     ktrace_rewind();
+    mark_stack();
     const uint32_t start = TIMER->value;
     for (uint32_t i = 0; i < ROUNDS; i++) {
         if (ROUND == SWITCHES) {
@@ -97,7 +111,9 @@ static void ask(void)
             traceISR_EXIT();
         }
     }
-    put_hex(start - TIMER->value);
+    const uint32_t ticks = start - TIMER->value;
+    put_hex(mark_stack());
+    put_hex(ticks);
     put_hex(longest_masked);
     ktrace_dump_to_console(&reader, put, NULL);
     *(volatile uint32_t *)0xe000ed0c = 0x05fa0004; /* a reset, which ends QEMU */
