@@ -48,7 +48,7 @@ M3_FLAGS := -ffreestanding --target=thumbv7m-none-eabi -Iexamples/cortex-m3 \
 	-DKTRACE_CONFIG='"ktrace_config.h"'
 tidy/examples/cortex-m3/%: PORT_FLAGS := $(M3_FLAGS)
 tidy/examples/cortex-m3/rtos/% tidy/lib/ktrace/freertos/% tidy/tests/bench/port/cortex_m3.c: \
-	PORT_FLAGS := -Iexamples/cortex-m3/rtos -Ilib/ktrace/freertos $(M3_FLAGS) -DROUND=QUEUES \
+	PORT_FLAGS := -Iexamples/cortex-m3/rtos -Ilib/ktrace/freertos $(M3_FLAGS) -DROUND=0 \
 	-DTIME_MASKING=1
 tidy/examples/riscv64/%: PORT_FLAGS := -ffreestanding --target=riscv64-unknown-elf \
 	-Iexamples/riscv64 -Ilib/ktrace/arch/riscv64 -DKTRACE_CONFIG='"ktrace_config.h"'

@@ -76,8 +76,8 @@ static uint64_t count_events(uint64_t *counts)
         CHECK(chunk.magic == KTRACE_CHUNK_MAGIC);
         CHECK(chunk.check == ktrace_checksum(chunk.type, payload, chunk.length));
         codebook = chunk.type == KTRACE_CHUNK_CODEBOOK ? payload : codebook;
-        if (chunk.type == KTRACE_CHUNK_BLOCK) {
-            CHECK(codebook != NULL);
+        CHECK(chunk.type != KTRACE_CHUNK_BLOCK || codebook != NULL);
+        if (chunk.type == KTRACE_CHUNK_BLOCK && codebook != NULL) {
             count_block(payload, chunk.length, codebook, counts);
         }
     }

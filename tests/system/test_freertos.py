@@ -10,7 +10,7 @@ DIST = BUILD / "dist"
 EXAMPLE = ROOT / "examples/cortex-m3"
 MS = 1_000_000
 
-# The hooks that the example's scheduler has no use for, each amid the names that FreeRTOS has there.
+# The hooks that the example's scheduler has no use for, each amid FreeRTOS's names there.
 OTHER_HOOKS = r"""
 #include "board.h"
 #include "scheduler.h"
@@ -118,8 +118,8 @@ def test_each_other_hook_writes_its_event(tmp_path):
     (tmp_path / "rtos/main.c").write_text(OTHER_HOOKS)
     make()
     run_firmware(tmp_path, "!")
-    lines = [line.split(": ", 1)[1] for line in
-             tool("ktrace-dump", tmp_path / "ram.ktrace").stdout.splitlines() if "worker-1 " in line]
+    text = tool("ktrace-dump", tmp_path / "ram.ktrace").stdout
+    lines = [line.split(": ", 1)[1] for line in text.splitlines() if "worker-1 " in line]
     assert [re.sub(r" ?(queue|mutex|object)=0x\w+", "", line) for line in lines] == [
         "task_suspend: comm=victim pid=2 prio=1",
         "sched_waking: comm=victim pid=2 prio=1",

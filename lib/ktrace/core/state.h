@@ -120,6 +120,7 @@ struct ktrace_event_state {
 #endif
 };
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): each CPU has its own cache lines */
 struct ktrace_state {
     const struct ktrace_event_list *list;
     struct ktrace_codebook *codebook;
