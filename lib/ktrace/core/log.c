@@ -43,9 +43,10 @@ static uint8_t *log_append_strings(uint8_t *to, const uint8_t *end, const struct
 {
     const uint8_t *const start = to;
     struct ktrace_conversion conversion;
-    union log_argument argument = {{0, 0}};
+    union log_argument argument;
     size_t at = 0;
 
+    argument.string = NULL; /* an initializer may become a call of memset */
     for (const char *format = hit->parts[0].data; *format != '\0';) {
         if (*format++ != '%') {
             continue;
