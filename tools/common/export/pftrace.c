@@ -259,7 +259,8 @@ static void on_point(void *context, const struct point *point)
     } else if (role == ROLE_IDLE) {
         /* Perfetto draws its own idle states only beside a frequency, which we do not have. */
         writer->scratch.size = 0;
-        put_format(&writer->scratch, "Idle state Cpu %u", event->cpu);
+        put_text(&writer->scratch, "Idle state Cpu ");
+        put_decimal(&writer->scratch, event->cpu);
         put_counter(writer, event, writer->scratch.data);
     } else if (role == ROLE_COUNTER) {
         put_counter(writer, event, event_label(event, &writer->scratch));
