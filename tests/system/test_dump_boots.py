@@ -31,7 +31,9 @@ def trace(arch, tmp_path_factory):
 @pytest.fixture(scope="module")
 def graph(arch, tmp_path_factory):
     path = tmp_path_factory.mktemp("graph") / "graph.ktrace"
-    boot(path, arch, ALL + " ftrace=function_graph", "syscalls 100", "pingpong 10")
+    # Deterministic, or the host's load would decide how the functions rank.
+    boot(path, arch, ALL + " ftrace=function_graph", "syscalls 100", "pingpong 10",
+         extra=["--deterministic"])
     return path
 
 
@@ -145,7 +147,10 @@ def test_call_views_agree(graph):
     assert {row["name"]: row["calls"] for row in functions} == calls and calls["sys_nop"] == 100
     assert sum(int(line.split()[-1]) for line in dump("-f", "folded", graph).stdout.splitlines()
                ) == sum(row["self_ns"] for row in functions)
-    assert "__schedule" not in [row["name"] for row in functions[:2]]
+    on_cpu = [row["total_ns"] for row in functions]
+    assert on_cpu == sorted(on_cpu, reverse=True) and functions[0]["name"] == "syscall_dispatch"
+    schedule = next(row for row in functions if row["name"] == "__schedule")
+    assert schedule["total_ns"] < schedule["off_cpu_ns"]
     assert "__schedule " in max(dump("-f", "folded", "--off-cpu", graph).stdout.splitlines(),
                                 key=lambda line: int(line.split()[-1]))
     text = dump("-f", "graph", graph).stdout

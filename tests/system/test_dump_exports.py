@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from harness import run
+from harness import boot, events, run, tool
 from image import IDLE, LEAF, MIDDLE, OUTER, Image, small_system
 from readers import (FUNCGRAPH_QUERY, as_json, database, dump, export, fxt_slices, jsonl,
                      needs_perfetto, needs_trace_cmd, perfetto, pftrace_slices, protobuf_packets,
@@ -353,3 +353,11 @@ def test_hostile_names_stay_text_in_every_format(trace, name):
     assert outputs["chart -f html"].stdout.count("</script>") == 2
     assert all(re.fullmatch(r"[^;]+(;[^;]+){1,2} \d+", line)
                for line in outputs["-f folded"].stdout.splitlines())
+
+
+def test_each_cpu_has_one_track_of_idle_states(tmp_path):
+    boot(tmp_path / "t.ktrace", "x86_64", "ktrace.grpmask=0xFFF", "pingpong 20", "sleep 5")
+    tool("ktrace-dump", "-o", tmp_path / "t.pftrace", tmp_path / "t.ktrace")
+    cpus = {event["cpu"] for event in events(tmp_path / "t.ktrace", "-e", "cpu_idle")}
+    names = re.findall(rb"(?s)(.)Idle state Cpu (\d+)", (tmp_path / "t.pftrace").read_bytes())
+    assert cpus and sorted(names) == [(b"\x10", b"%d" % cpu) for cpu in sorted(cpus)]

@@ -261,7 +261,7 @@ static void on_point(void *context, const struct point *point)
         writer->scratch.size = 0;
         put_text(&writer->scratch, "Idle state Cpu ");
         put_decimal(&writer->scratch, event->cpu);
-        put_counter(writer, event, writer->scratch.data);
+        put_counter(writer, event, buffer_text(&writer->scratch));
     } else if (role == ROLE_COUNTER) {
         put_counter(writer, event, event_label(event, &writer->scratch));
     } else if (role == ROLE_SAMPLE) {
