@@ -184,18 +184,21 @@ static void take_switch(struct timeline *timeline, struct point *point)
     }
 }
 
+static struct thread *named_or_running_thread(struct timeline *timeline, const struct point *point)
+{
+    return point->event->schema->attributes[ATTRIBUTE_THREAD] != NULL
+               ? take_subject(timeline, point->event, ATTRIBUTE_THREAD, ATTRIBUTE_NAME)
+               : point->thread;
+}
+
 /* A thread that ends itself still has some way to go. One that another ends is gone at once. */
 static void take_exit(struct timeline *timeline, struct point *point)
 {
-    const struct trace_event *const event = point->event;
-
-    point->subject = event->schema->attributes[ATTRIBUTE_THREAD] != NULL
-                         ? take_subject(timeline, event, ATTRIBUTE_THREAD, ATTRIBUTE_NAME)
-                         : point->thread;
+    point->subject = named_or_running_thread(timeline, point);
     if (point->subject == point->thread || point->subject->state == THREAD_RUNNING) {
         point->subject->exited = true;
     } else if (point->subject->tid != 0) {
-        end_life(timeline, point->subject, event->time, true);
+        end_life(timeline, point->subject, point->event->time, true);
     }
 }
 
@@ -249,9 +252,7 @@ static bool take_role(struct timeline *timeline, struct point *point)
         take_exit(timeline, point);
         break;
     case ROLE_BLOCK:
-        point->subject = event->schema->attributes[ATTRIBUTE_THREAD] != NULL
-                             ? take_subject(timeline, event, ATTRIBUTE_THREAD, ATTRIBUTE_NAME)
-                             : point->thread;
+        point->subject = named_or_running_thread(timeline, point);
         schedule_block(timeline, point->subject, event);
         break;
     case ROLE_IDLE:

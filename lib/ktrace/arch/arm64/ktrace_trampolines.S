@@ -24,6 +24,16 @@
     .size \name, . - \name
     .endm
 
+    /* Frames for the caller and for the function, which has not yet made its own. */
+    .macro call_on_entry
+    stp x29, x9, [sp, #-16]!
+    mov x29, sp
+    stp x29, x30, [sp, #-16]!
+    mov x29, sp
+    bl ktrace_on_entry
+    ldr x29, [sp, #16]
+    .endm
+
     .text
     begin ktrace_function_trampoline
     mov x0, x9
@@ -44,13 +54,7 @@
     sub x0, x30, #8
     add x1, sp, #72
     mov x2, sp
-    /* Frames for the caller and for the function, which has not yet made its own. */
-    stp x29, x9, [sp, #-16]!
-    mov x29, sp
-    stp x29, x30, [sp, #-16]!
-    mov x29, sp
-    bl ktrace_on_entry
-    ldr x29, [sp, #16]
+    call_on_entry
     add sp, sp, #32
     finish ktrace_general_trampoline
 
@@ -63,12 +67,7 @@
     .endr
     sub x0, x30, #8
     add x1, x2, #72
-    stp x29, x9, [sp, #-16]!
-    mov x29, sp
-    stp x29, x30, [sp, #-16]!
-    mov x29, sp
-    bl ktrace_on_entry
-    ldr x29, [sp, #16]
+    call_on_entry
     add sp, sp, #208
     finish ktrace_full_trampoline
 

@@ -18,6 +18,19 @@
     .size \name, . - \name
     .endm
 
+    /* Frames for the caller and for the function, which has not yet made its own. */
+    .macro call_on_entry
+    pushq (%rsi)
+    pushq %rbp
+    movq %rsp, %rbp
+    pushq %rdi
+    pushq %rbp
+    movq %rsp, %rbp
+    subq $5, %rdi
+    call ktrace_on_entry
+    movq 16(%rsp), %rbp
+    .endm
+
     .text
     begin ktrace_function_trampoline
     movq 56(%rsp), %rdi
@@ -40,16 +53,7 @@
     movq 48(%rsp), %rdi
     leaq 56(%rsp), %rsi
     movq %rsp, %rdx
-    /* Frames for the caller and for the function, which has not yet made its own. */
-    pushq (%rsi)
-    pushq %rbp
-    movq %rsp, %rbp
-    pushq %rdi
-    pushq %rbp
-    movq %rsp, %rbp
-    subq $5, %rdi
-    call ktrace_on_entry
-    movq 16(%rsp), %rbp
+    call_on_entry
     addq $32, %rsp
     finish ktrace_general_trampoline
 
@@ -62,15 +66,7 @@
     leaq 96(%rsp), %rdx
     movq 48(%rdx), %rdi
     leaq 56(%rdx), %rsi
-    pushq (%rsi)
-    pushq %rbp
-    movq %rsp, %rbp
-    pushq %rdi
-    pushq %rbp
-    movq %rsp, %rbp
-    subq $5, %rdi
-    call ktrace_on_entry
-    movq 16(%rsp), %rbp
+    call_on_entry
     addq $128, %rsp
     finish ktrace_full_trampoline
 
