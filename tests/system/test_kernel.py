@@ -47,7 +47,9 @@ def console_of(arch, append, machine=None, smp=2):
 @pytest.mark.parametrize("smp", [1, 4])
 def test_a_boot_is_traced_whole_and_in_causal_order(tmp_path, arch, smp):
     trace = tmp_path / "boot.ktrace"
-    boot(trace, arch, "ktrace.bufsize=32 ktrace.grpmask=0xFFF", *WORKLOADS, smp=smp)
+    # On the host's clock, a short sleep may be over before the only CPU gets to idle.
+    boot(trace, arch, "ktrace.bufsize=32 ktrace.grpmask=0xFFF", *WORKLOADS, smp=smp,
+         extra=["--deterministic"] if smp == 1 else [])
     found = events(trace)
 
     assert found[0]["event"] == "arch/cpu_online" and found[0]["ts"] > 0
